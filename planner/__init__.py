@@ -1,0 +1,1 @@
+"""A static memory-planning compiler for TensorFlow Lite models."""

@@ -1,0 +1,1 @@
+"""The frozen values that the compiler hands from layer to layer."""

@@ -1,0 +1,34 @@
+"""What a user can ask of the compiler."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal
+
+
+class Cpu(StrEnum):
+    GENERIC = "generic"
+    CORTEX_M4 = "cortex-m4"
+    CORTEX_M55 = "cortex-m55"
+    HOST = "host"
+
+
+Target = Literal["c", "python", "tflite"]
+Solver = Literal["auto", "cp-sat"]
+Kernels = Literal["reference", "cmsis-nn"]
+
+
+@dataclass(frozen=True)
+class Options:
+    """The command's options, with every default resolved."""
+
+    budget_bytes: int | None = None
+    target: Target = "c"
+    cpu: Cpu = Cpu.GENERIC
+    solver: Solver = "auto"
+    effort: float = 1.0
+    kernels: Kernels = "reference"
+    keep_inputs: bool = False
+    feed_rows: bool = False
+    int8_io: bool = False
+    custom_op_bytes: int | None = None
+    """For the `tflite` target: the arena bytes that the model's custom operators ask for, in all."""

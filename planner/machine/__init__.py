@@ -1,0 +1,1 @@
+"""What a runtime on a processor can do, and what that costs."""

@@ -1,0 +1,1 @@
+"""From input files to a verified plan: one module for each kind of target."""

@@ -1,0 +1,68 @@
+"""All that a user can learn about a plan, whatever its target. The JSON, the text and the page are views of this."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from planner.ir.graph import Tensor
+from planner.ir.options import Options
+from planner.ir.program import Port
+from planner.solver.problem import Placement, Problem
+
+
+@dataclass(frozen=True)
+class TensorUse:
+    tensor: Tensor
+    offset: int | None
+    """None unless the tensor is contiguous in the arena."""
+    resident_bytes: int
+    """The most of it that is in the arena at once."""
+    lower: int
+    upper: int
+    """Its lifetime, in the problem's time."""
+
+
+@dataclass(frozen=True)
+class StepUse:
+    op: str
+    name: str
+    """That of its first output."""
+    times: tuple[int, ...]
+    """The problem's time step for each of its calls."""
+    group: int
+    """Steps that are streamed together have the same number."""
+    band: int = 1
+    instructions: int | None = None
+    unplanned_bytes: int = 0
+    """What would be live here if every tensor were whole and nothing were shared."""
+
+
+@dataclass(frozen=True)
+class Summary:
+    name: str
+    options: Options
+    arena_bytes: int
+    lower_bound_bytes: int
+    """The placement's bound, plus the bytes of the arena that are not placed (state, bookkeeping)."""
+    min_arena_bytes: int
+    problem: Problem
+    placement: Placement
+    composition: Mapping[str, int] = field(default_factory=dict)
+    """What the arena is made of, by label. It adds up to `arena_bytes`."""
+    inputs: tuple[Port, ...] = ()
+    outputs: tuple[Port, ...] = ()
+    tensors: tuple[TensorUse, ...] = ()
+    steps: tuple[StepUse, ...] = ()
+    flash: Mapping[str, int] = field(default_factory=dict)
+    """Bytes by label, such as weights, tables and code."""
+    instructions: int | None = None
+    extra_work: float = 0.0
+    """The share of work added by computing something twice."""
+    notes: tuple[str, ...] = ()
+    hints: tuple[str, ...] = ()
+    """If it does not fit, what would help."""
+    models: tuple["Summary", ...] = ()
+    """For models that share an arena, each one's own summary. The other fields then describe the largest."""
+
+    @property
+    def fits(self) -> bool:
+        return self.options.budget_bytes is None or self.arena_bytes <= self.options.budget_bytes

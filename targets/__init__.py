@@ -1,0 +1,1 @@
+"""Serialisers of a finished plan. They decide nothing."""

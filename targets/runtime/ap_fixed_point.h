@@ -1,0 +1,28 @@
+/* TensorFlow Lite's fixed-point arithmetic, to the bit. Right shifts of negative values are taken to be arithmetic. */
+#ifndef AP_FIXED_POINT_H
+#define AP_FIXED_POINT_H
+
+#include <stdint.h>
+
+static inline int32_t ap_clamp(int32_t value, int32_t low, int32_t high) {
+  return value < low ? low : value > high ? high : value;
+}
+
+/* a * b / 2^31, with halves rounded up. The two are not both INT32_MIN. */
+static inline int32_t ap_doubling_high_mul(int32_t a, int32_t b) {
+  return (int32_t)(((int64_t)a * b + (1 << 30)) >> 31);
+}
+
+/* value / 2^bits, with halves rounded away from zero; bits is 0 to 31. */
+static inline int32_t ap_rounding_shift(int32_t value, int32_t bits) {
+  int32_t mask = (int32_t)((1u << bits) - 1);
+  return (value >> bits) + ((value & mask) > (mask >> 1) + (value < 0));
+}
+
+/* value * multiplier * 2^(shift - 31), rounded twice. */
+static inline int32_t ap_rescale(int32_t value, int32_t multiplier, int32_t shift) {
+  if (shift > 0) return ap_doubling_high_mul((int32_t)((uint32_t)value << shift), multiplier);
+  return ap_rounding_shift(ap_doubling_high_mul(value, multiplier), -shift);
+}
+
+#endif

@@ -1,0 +1,105 @@
+/* The runner, and all that a kernel knows about it.
+ *
+ * A model is an image: constant data in which everything refers to everything else by byte offset, so the same bytes
+ * serve linked into firmware or loaded from a file. Every struct in it is made of 32-bit fields. The compiler reads
+ * those structs from these headers, which are their only declaration.
+ */
+#ifndef AP_RUNTIME_H
+#define AP_RUNTIME_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef uint32_t ap_constant; /* an offset into the image; 0 means absent */
+
+/* Where an operand's rows are: evenly spaced from one of three bases, or anywhere in the arena by a table. */
+enum { AP_ARENA, AP_STATE, AP_IMAGE, AP_TABLE16, AP_TABLE32 };
+
+typedef struct {
+  uint32_t space;
+  uint32_t offset; /* of row 0, or of the table */
+  uint32_t row_stride;
+} ap_operand;
+
+typedef struct {
+  uint32_t kernel;
+  ap_constant params;
+  ap_constant operands; /* ap_operand[]: the scratch, with a row for each call, then the kernel's own */
+  int32_t units;
+  int32_t band; /* units to a call */
+} ap_step;
+
+typedef struct {
+  ap_constant steps; /* ap_step[] */
+  ap_constant calls; /* uint16_t[call_count][2]: the step, and which of its calls this is */
+  uint32_t call_count;
+} ap_program;
+
+typedef struct {
+  uint32_t offset;
+  uint32_t size_bytes;
+  ap_constant values; /* if absent, every byte is `fill` */
+  uint32_t fill;
+} ap_variable;
+
+/* The start of an image. */
+typedef struct {
+  ap_constant program;
+  ap_constant variables; /* ap_variable[variable_count] */
+  uint32_t variable_count;
+} ap_model;
+
+typedef struct ap_call ap_call;
+
+/* Computes units `call->first` up to `call->end`. A result other than 0 ends the inference. */
+typedef int (*ap_kernel)(const ap_call *call);
+
+typedef int (*ap_external)(const void *const *inputs, void *const *outputs, const uint8_t *options, size_t option_bytes);
+
+/* All that stays the same through an inference. */
+typedef struct {
+  const void *image;
+  const ap_kernel *kernels;
+  const ap_external *externals;
+  uint8_t *arena;
+  int (*read_row)(void *context, size_t row, void *destination);
+  void *context;
+} ap_session;
+
+struct ap_call {
+  uint8_t *base[3]; /* by AP_ARENA, AP_STATE and AP_IMAGE */
+  const void *params;
+  const ap_operand *operands;
+  void *scratch;
+  int32_t first, end;
+  const ap_session *session;
+};
+
+/* What a kernel returns for an index, computed at run time, that lies outside its tensor. */
+enum { AP_BAD_INDEX = -1 };
+
+static inline const void *ap_data(const ap_call *call, ap_constant offset) { return call->base[AP_IMAGE] + offset; }
+
+/* Row y of an operand. Neighbouring rows need not be neighbours in memory. */
+static inline void *ap_row(const ap_call *call, int operand, int32_t y) {
+  const ap_operand *place = call->operands + operand;
+  if (place->space == AP_TABLE16) return call->base[AP_ARENA] + ((const uint16_t *)ap_data(call, place->offset))[y];
+  if (place->space == AP_TABLE32) return call->base[AP_ARENA] + ((const uint32_t *)ap_data(call, place->offset))[y];
+  return call->base[place->space] + place->offset + (uint32_t)y * place->row_stride;
+}
+
+/* Byte ranges, for a runtime that includes no <string.h>. A copy goes upwards: `to` may overlap `from` from below. */
+void ap_copy_bytes(void *to, const void *from, size_t size_bytes);
+void ap_fill_bytes(void *to, int value, size_t size_bytes);
+
+/* Gives every variable its initial value. */
+void ap_reset(const void *image, uint8_t *arena);
+
+/* Runs a program with `work` as its arena: the session's arena for the model, a call's scratch for a subgraph. */
+int ap_run(const ap_session *session, ap_constant program, uint8_t *work);
+
+static inline int ap_invoke(const ap_session *session) {
+  return ap_run(session, ((const ap_model *)session->image)->program, session->arena);
+}
+
+#endif
