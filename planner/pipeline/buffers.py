@@ -1,0 +1,43 @@
+"""Plans a buffer list: read, place, check, and describe the result as a model's plan is described."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from planner.frontends.buffers import read_buffers
+from planner.ir.options import Options
+from planner.report.summary import Summary
+from planner.solver import solve, validate
+from planner.solver.problem import Placement
+from targets.buffers import render_buffers
+
+
+def plan_buffers(
+    path: Path, options: Options, progress: Callable[[str], None] | None = None
+) -> tuple[Summary, Callable[[str], dict[str, bytes]]]:
+    """Gives the summary, and a function from a name to the files to write."""
+    listed = read_buffers(path)
+    problem = listed.problem
+    placement = solve(problem, options.budget_bytes, solver=options.solver, effort=options.effort, progress=progress)
+    validate(problem, placement.offsets, placement.height)
+    summary = Summary(
+        name=path.stem,
+        options=options,
+        arena_bytes=placement.height,
+        lower_bound_bytes=placement.lower_bound,
+        min_arena_bytes=placement.height,
+        problem=problem,
+        placement=placement,
+        composition={"buffers": placement.height},
+        hints=_hints(placement, options),
+    )
+
+    def render(name: str) -> dict[str, bytes]:
+        return {f"{name}.csv": render_buffers(listed.columns, listed.rows, placement.offsets)}
+
+    return summary, render
+
+
+def _hints(placement: Placement, options: Options) -> tuple[str, ...]:
+    if placement.status == "undecided":
+        return (f"--effort {options.effort * 10:g} searches ten times as long, and may find a fit or rule one out",)
+    return ()
