@@ -1,0 +1,124 @@
+"""Runs a plan's emitted C: on the host under sanitizers, or as bare-metal firmware under QEMU.
+
+The arena has exactly the reported size and starts full of junk. Under QEMU it has no more than the reported alignment,
+guard bytes surround it, and instructions and stack are counted.
+"""
+
+import os
+import re
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from tests.support.toolchain import BOARDS, Board, BuildError, compile_objects, link, require, section_bytes
+
+__all__ = ["BOARDS", "BuildError", "InvokeError", "Run", "run_plan"]
+
+_QEMU_FLAGS = "-display none -monitor none -serial none -nic none -semihosting -kernel"
+
+
+class InvokeError(Exception):
+    """`net_invoke` returned this status."""
+
+    def __init__(self, status: int):
+        super().__init__(f"inference returned {status}")
+        self.status = status
+
+
+@dataclass(frozen=True)
+class Run:
+    """outputs[run][slot], and the last run's figures, which are 0 on the host. Flash includes library routines."""
+
+    outputs: list
+    instructions: int = 0
+    stack_bytes: int = 0
+    code_bytes: int = 0
+    flash_bytes: int = 0
+    step_instructions: tuple[int, ...] = ()
+    """With `profile`, those inside each step's kernel. The total and the stack then include the profiler's."""
+
+
+def _job(report, alignment: int, inputs, results, fed_rows: int) -> bytes:
+    """What driver.c reads: a `job_header`, the ports, then each run's inputs. One that is fed by rows comes last."""
+    ports, first = report["inputs"], int(fed_rows > 0)
+    for values in inputs:
+        assert [np.asarray(value).nbytes for value in values] == [port["size_bytes"] for port in ports]
+    row_bytes = ports[0]["size_bytes"] // fed_rows if fed_rows else 0
+    words = [report["arena_bytes"], alignment, len(inputs), len(ports) - first, len(results), fed_rows, row_bytes]
+    words += [port[field] for port in ports[first:] + results for field in ("offset", "size_bytes")]
+    records = (np.asarray(value).tobytes() for values in inputs for value in (*values[first:], *values[:first]))
+    return np.array(words, "<u4").tobytes() + b"".join(records)
+
+
+def _profiler(program, folder: Path) -> list[str]:
+    """Linker flags that send every kernel call through the driver's `timed_call`, by wrappers written here."""
+    kernels = sorted({f"net_{step.task.kernel}" for step in program.steps})
+    lines = ["int timed_call(int (*kernel)(const void *), const void *call);"]
+    for kernel in kernels:
+        lines.append(f"int __real_{kernel}(const void *call);")
+        lines.append(f"int __wrap_{kernel}(const void *call) {{ return timed_call(__real_{kernel}, call); }}")
+    (folder / "driver_wrappers.c").write_text("\n".join(lines) + "\n")
+    return [f"-Wl,--wrap={kernel}" for kernel in kernels]
+
+
+def _execute(board: Board, program: Path) -> bytes:
+    command = [*board.qemu.split(), *_QEMU_FLAGS.split(), program] if board.qemu else [program]
+    if board.qemu:
+        require(command[0])
+    environment = os.environ | {"ASAN_OPTIONS": "detect_leaks=0"}
+    done = subprocess.run(
+        command, cwd=program.parent, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=300
+    )
+    assert done.returncode == 0, f"exit {done.returncode}: {(done.stdout + done.stderr).decode(errors='replace')}"
+    return (program.parent / "results.bin").read_bytes()
+
+
+def _take(stream: bytearray, dtype, shape):
+    size_bytes = np.dtype(dtype).itemsize * int(np.prod(shape))
+    values = np.frombuffer(bytes(stream[:size_bytes]), dtype).reshape(shape)
+    del stream[:size_bytes]
+    return values
+
+
+def run_plan(plan, inputs, board="host", compiler="gcc", optimize=None, extra_c="", profile=False) -> Run:
+    """Runs inputs[run][slot] after one `net_init`. `extra_c` is linked in too, and may include "net.h"."""
+    device, report, options = BOARDS[board], plan.to_json(), plan.summary.options
+    fed_rows = report["inputs"][0]["shape"][1] if options.feed_rows else 0
+    kept = range(int(options.feed_rows), len(report["inputs"])) if options.keep_inputs else ()
+    results = report["outputs"] + [report["inputs"][slot] for slot in kept]
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        plan.write(folder, name="net")
+        if extra_c:
+            (folder / "extra.c").write_text(extra_c)
+        flags = _profiler(plan.executables[0].program, folder) if profile else []
+        flags.append(f"-Wl,--undefined=net_invoke{'_rows' if fed_rows else ''}")
+        optimize = optimize or ("-O2" if device.qemu else "-O0")
+        link(compile_objects(sorted(folder.glob("*.c")), device, compiler, optimize), device, folder / "net", *flags)
+        alignment = int(re.search(r"#define NET_ARENA_ALIGNMENT +(\d+)", (folder / "net.h").read_text())[1])
+        (folder / "job.bin").write_bytes(_job(report, alignment, inputs, results, fed_rows))
+        stream = bytearray(_execute(device, folder / "net"))
+        sections = section_bytes(device, folder / "net") if device.qemu else {}
+
+    outputs = []
+    for values in inputs:
+        status, ticks, stack_bytes, timed_calls = map(int, _take(stream, "<i4", 4))
+        if status:
+            raise InvokeError(status)
+        call_ticks = _take(stream, "<u4", timed_calls)
+        outputs.append([_take(stream, port["dtype"], port["shape"]) for port in report["outputs"]])
+        for slot in kept:
+            after = _take(stream, "u1", report["inputs"][slot]["size_bytes"])
+            assert after.tobytes() == np.asarray(values[slot]).tobytes(), f"input {slot} was not kept"
+    step_ticks = np.bincount(plan.executables[0].program.order, call_ticks) if profile else ()
+    return Run(
+        outputs,
+        instructions=round(ticks % 2**32 / device.ticks_per_instruction),
+        stack_bytes=stack_bytes,
+        code_bytes=sections.get(".text", 0),
+        flash_bytes=sections.get(".text", 0) + sections.get(".rodata", 0),
+        step_instructions=tuple(round(total / device.ticks_per_instruction) for total in step_ticks),
+    )
