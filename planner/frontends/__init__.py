@@ -1,0 +1,57 @@
+"""Read a model from whatever form its owner has it in.
+
+Every form becomes .tflite bytes first, so one reader validates them all and `Model.flatbuffer` always exists.
+"""
+
+import os
+from pathlib import Path, PurePath
+
+from planner.frontends import formats
+from planner.ir import limits
+from planner.ir.errors import InputError
+from planner.ir.graph import Model
+
+__all__ = ["load", "load_bytes", "read_file"]
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    return load_bytes(read_file(path), os.fspath(path))
+
+
+def read_file(path: str | os.PathLike[str]) -> bytes:
+    """A file's bytes, or an InputError with the next step. It never reads far past the size limit."""
+    shown = repr(os.fspath(path))
+    if Path(path).is_dir():
+        raise InputError(f"{shown} is a folder; name the model file in it, or convert a SavedModel to .tflite first")
+    try:
+        with Path(path).open("rb") as file:
+            data = file.read(limits.MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {shown}: {error.strerror}; check the path and its permissions") from error
+    _check_size(data, shown)
+    return data
+
+
+def load_bytes(data: bytes, name: str = "model") -> Model:
+    """`name` is the file's name, with or without its folder and suffix. Errors start with it."""
+    from planner.frontends.flatbuffer import read_graph
+
+    _check_size(data, repr(name))
+    try:
+        flatbuffer = _to_flatbuffer(bytes(data), name)
+        return Model(PurePath(name).stem, read_graph(flatbuffer), flatbuffer)
+    except InputError as error:
+        raise type(error)(f"{name!r}: {error}") from error
+
+
+def _check_size(data: bytes, shown: str) -> None:
+    if len(data) > limits.MAX_FILE_BYTES:
+        raise InputError(f"{shown} is larger than the limit of {limits.MAX_FILE_BYTES:,} bytes; plan a smaller model")
+
+
+def _to_flatbuffer(data: bytes, name: str) -> bytes:
+    if formats.is_flatbuffer(data):
+        return data
+    if message := formats.wrong_format(data, name):
+        raise InputError(message)
+    raise InputError("this is not a .tflite model: bytes 4 to 7 are not 'TFL3'; convert the model to .tflite first")

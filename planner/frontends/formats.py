@@ -1,0 +1,36 @@
+"""Tell what a file holds from its first bytes, and say what to do about those that are not models."""
+
+import re
+from pathlib import PurePath
+
+_CONVERT = "convert it to .tflite first"
+_WRONG_CONTENT = (
+    (rb"\s*\Z", "the file is empty; copy or download the model again"),
+    (rb"version https://git-lfs", "this is a Git LFS pointer, not the model; run `git lfs pull`"),
+    (rb"(?i)\s*<(!doctype|html|head|body|!--)", "this is an HTML page, not the model; download the raw file"),
+    (rb"\x89HDF", f"this is a Keras or HDF5 file; {_CONVERT}, with tf.lite.TFLiteConverter"),
+    (rb"(?s)PK\x03\x04.*(config|metadata)\.json", f"this is a Keras archive; {_CONVERT}, with tf.lite.TFLiteConverter"),
+    (rb"(?s)PK\x03\x04.*\.pkl|\x80[\x02-\x05]", f"this is a PyTorch or pickle file; {_CONVERT}, with litert-torch"),
+    (rb"PK(\x03\x04|\x05\x06)", "this is a zip archive; unpack it and plan the .tflite file inside"),
+    (rb"\x1f\x8b", "this is a gzip archive; unpack it and plan the .tflite file inside"),
+    (rb"\x08[\x03-\x14][\x12\x1a\x22\x28\x3a]", f"this is an ONNX model; {_CONVERT}, with onnx2tf"),
+    (rb"(?s)....CIR0", "this is a Circle model; plan the .tflite file that it was made from"),
+    (rb"(?s)....ET\d\d", f"this is an ExecuTorch program; take the PyTorch model and {_CONVERT}, with litert-torch"),
+)
+_WRONG_SUFFIXES = {
+    ".onnx": f"this is an ONNX model; {_CONVERT}, with onnx2tf",
+    ".pb": f"this is a TensorFlow graph; {_CONVERT}, with tf.lite.TFLiteConverter",
+}
+_HEAD_BYTES = 4096
+
+
+def is_flatbuffer(data: bytes) -> bool:
+    return data[4:8] == b"TFL3"
+
+
+def wrong_format(data: bytes, name: str) -> str | None:
+    """Why this is no model, if it is something that people often mistake for one."""
+    for pattern, message in _WRONG_CONTENT:
+        if re.match(pattern, data[:_HEAD_BYTES]):
+            return message
+    return _WRONG_SUFFIXES.get(PurePath(name).suffix.lower())

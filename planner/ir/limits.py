@@ -1,0 +1,62 @@
+"""How large a model may be. Each limit is far above what a microcontroller runs, and keeps planning within 1 GiB."""
+
+import math
+
+from planner.ir.errors import InputError
+from planner.ir.graph import Tensor
+
+MIB = 1 << 20
+
+MAX_FILE_BYTES = 64 * MIB
+MAX_RECIPE_BYTES = 2 * MIB
+MAX_OPERATORS = 10_000
+"""A subgraph's operators count once for each use of it, as do its operands."""
+MAX_OPERANDS = 100_000
+MAX_NESTING = 8
+MAX_RANK = 8
+MAX_TENSOR_BYTES = 256 * MIB
+MAX_CONSTANT_BYTES = 128 * MIB
+"""All the constants of a model, once unpacked or filled."""
+MAX_SPARSE_ELEMENTS = 1 << 24
+MAX_FOLDED_BYTES = 64 * MIB
+"""All the constants that folding makes."""
+MAX_DESCRIPTION_ITEMS = 4_000_000
+"""Characters of names, dimensions, scales and option values, in all. A flatbuffer can share one list many times."""
+
+
+def check_rank(tensor: Tensor) -> None:
+    if len(tensor.shape) > MAX_RANK:
+        raise InputError(
+            f"tensor {tensor.name!r} has {len(tensor.shape)} dimensions, and the limit is {MAX_RANK}; "
+            "merge some of them and convert the model again"
+        )
+
+
+def check_tensor(tensor: Tensor) -> None:
+    """Refuse a shape that no buffer can have. A 0 does not excuse the dimensions beside it."""
+    check_rank(tensor)
+    if any(size < 0 for size in tensor.shape):
+        raise InputError(f"{tensor} has a negative dimension; convert the model again with fixed shapes")
+    size_bytes = math.prod(size or 1 for size in tensor.shape) * tensor.dtype.item_bytes
+    if size_bytes > MAX_TENSOR_BYTES:
+        raise InputError(
+            f"{tensor} spans {size_bytes} bytes, and the limit for one tensor is {MAX_TENSOR_BYTES}; "
+            "check the shape, or use a smaller input"
+        )
+
+
+class Allowance:
+    """A running total, which refuses the model as soon as it passes its limit."""
+
+    def __init__(self, limit: int, what: str) -> None:
+        self._limit = limit
+        self._what = what
+        self._used = 0
+
+    def spend(self, amount: int) -> None:
+        self._used += amount
+        if self._used > self._limit:
+            raise InputError(
+                f"the model has at least {self._used:,} {self._what}, and the limit is {self._limit:,}; "
+                "if the file is not damaged, plan a smaller model"
+            )
