@@ -1,0 +1,132 @@
+"""Chooses the order of operators: the lowest peak of whole live tensors, then the least held over time.
+
+A beam search over the sets of operators already run. It is exhaustive wherever a graph has few parallel branches, and
+it never returns an order worse than the one it was given.
+"""
+
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from planner.ir.graph import DType, Graph, Node
+
+BEAM_WIDTH = 24
+BRANCHES = 8
+
+
+@dataclass(frozen=True)
+class Job:
+    """Something to be ordered, with the values that it touches by number."""
+
+    reads: Collection[int]
+    writes: Collection[int]
+    state: Collection[Hashable] = ()
+    """Jobs that name the same state keep their order."""
+    is_barrier: bool = False
+    """It keeps its order with every job that names any state, and with other barriers."""
+
+
+class _Prefix(NamedTuple):
+    peak: int
+    area: int
+    live: int
+    done: int
+    ready: tuple[int, ...]
+    last: int
+    parent: "_Prefix | None"
+
+
+def order(graph: Graph) -> Graph:
+    numbers = {t: i for i, t in enumerate(t for t in graph.tensors if not t.is_constant and not t.is_variable)}
+
+    def job(node: Node) -> Job:
+        return Job(
+            reads=[numbers[tensor] for tensor in node.reads if tensor in numbers],
+            writes=[numbers[tensor] for tensor in node.outputs if tensor in numbers],
+            state=[tensor for tensor in node.reads if tensor.is_variable],
+            is_barrier=bool(node.subgraphs) or node.op == "CUSTOM" or DType.RESOURCE in (t.dtype for t in node.reads),
+        )
+
+    sizes = [tensor.size_bytes for tensor in numbers]
+    kept = [numbers[tensor] for tensor in graph.outputs if tensor in numbers]
+    chosen = best_order([job(node) for node in graph.nodes], sizes, kept)
+    return replace(graph, nodes=tuple(graph.nodes[i] for i in chosen))
+
+
+def best_order(jobs: Sequence[Job], sizes: Sequence[int], kept: Iterable[int]) -> list[int]:
+    """A permutation of `jobs`, which are given in an order that works. Values in `kept` never die."""
+    search = _Search(jobs, sizes, set(kept))
+    given = search.start
+    for job in range(len(jobs)):
+        given = search.extend(given, job)
+    beam = [search.start]
+    for _ in jobs:
+        longer: dict[int, _Prefix] = {}
+        for prefix in beam:
+            for option in search.options(prefix):
+                if option.done not in longer or option[:2] < longer[option.done][:2]:
+                    longer[option.done] = option
+        beam = sorted(longer.values(), key=lambda prefix: (prefix.peak, prefix.area + 4 * prefix.live))[:BEAM_WIDTH]
+    best = beam[0] if beam[0][:2] < given[:2] else given
+    backwards = []
+    while best.parent:
+        backwards.append(best.last)
+        best = best.parent
+    return backwards[::-1]
+
+
+class _Search:
+    """Sets of jobs are bit masks."""
+
+    def __init__(self, jobs: Sequence[Job], sizes: Sequence[int], kept: set[int]) -> None:
+        readers = [0] * len(sizes)
+        for i, job in enumerate(jobs):
+            for value in job.reads:
+                readers[value] |= 1 << i
+        predecessors = _predecessors(jobs)
+        self.waits_for = [sum(1 << j for j in before) for before in predecessors]
+        self.successors: list[list[int]] = [[] for _ in jobs]
+        for i, before in enumerate(predecessors):
+            for j in before:
+                self.successors[j].append(i)
+        self.written = [sum(sizes[value] for value in job.writes) for job in jobs]
+        self.mortal = [[(readers[v], sizes[v]) for v in {*job.reads, *job.writes} - kept] for job in jobs]
+        floor = max((sum(sizes[value] for value in {*job.reads, *job.writes}) for job in jobs), default=0)
+        inputs = sum(size for value, size in enumerate(sizes) if readers[value] or value in kept)
+        inputs -= sum(sizes[value] for job in jobs for value in job.writes if readers[value] or value in kept)
+        self.start = _Prefix(floor, 0, inputs, 0, tuple(i for i, mask in enumerate(self.waits_for) if not mask), -1, None)
+
+    def extend(self, prefix: _Prefix, job: int) -> _Prefix:
+        done, during = prefix.done | 1 << job, prefix.live + self.written[job]
+        live = during - sum(size for readers, size in self.mortal[job] if not readers & ~done)
+        at = prefix.ready.index(job)
+        unlocked = tuple(i for i in self.successors[job] if not self.waits_for[i] & ~done)
+        ready = unlocked + prefix.ready[:at] + prefix.ready[at + 1 :]
+        return _Prefix(max(prefix.peak, during), prefix.area + live, live, done, ready, job, prefix)
+
+    def options(self, prefix: _Prefix) -> list[_Prefix]:
+        """A job that frees memory without raising the peak can only be right, so it is the sole option."""
+        options = []
+        for job in dict.fromkeys((*prefix.ready[:BRANCHES], min(prefix.ready))):
+            option = self.extend(prefix, job)
+            if option.live <= prefix.live and option.peak == prefix.peak:
+                return [option]
+            options.append(option)
+        return options
+
+
+def _predecessors(jobs: Sequence[Job]) -> list[list[int]]:
+    writer = {value: i for i, job in enumerate(jobs) for value in job.writes}
+    last_user: dict[Hashable, int] = {}
+    barrier: list[int] = []
+    result = []
+    for i, job in enumerate(jobs):
+        before = {writer[value] for value in job.reads if value in writer}
+        if job.is_barrier:
+            before.update(barrier, last_user.values())
+            barrier, last_user = [i], {}
+        elif job.state:
+            before.update(barrier, (last_user[name] for name in job.state if name in last_user))
+            last_user.update(dict.fromkeys(job.state, i))
+        result.append(sorted(before))
+    return result
