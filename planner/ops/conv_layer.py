@@ -1,0 +1,168 @@
+"""An int8 convolution, depthwise or dense layer in one form, and its tasks for each walk in `ap_conv.h`.
+
+A processor's module brings `Loops`: a kernel, its packed constants and its cost. What a task reads, writes and may
+overlap follows from the walk alone, so it is stated here, once.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from planner.ir.graph import Array, Node
+from planner.ir.task import Access, Indices, Param, Task
+from planner.ops.fixed_point import activation_range
+from planner.ops.window import Sliding
+
+STACK_TAPS = 50
+"""`AP_STACK_TAPS`: a longer table of a depthwise layer's taps is kept in scratch."""
+
+
+@dataclass(frozen=True)
+class Loops:
+    """One processor's inner loops for a layer. The fields from `weights` on are those of `ap_conv_params`."""
+
+    kernel: str
+    instructions: Callable[[int], float]
+    weights: Array
+    bias: Array | None = None
+    scales: Array | None = None
+    scale_step: int = 1
+    run_depth: int = 0
+    tile: int = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    node: Node
+    sliding: Sliding
+    weights: Array
+    """int8 [output channel, kernel row, tap, input channel of its group]."""
+    bias: Array
+    """int32 for each output channel, with the input's zero point folded in."""
+    multipliers: Indices
+    shifts: Indices
+
+    @property
+    def out_channels(self) -> int:
+        return len(self.weights)
+
+    @property
+    def group_channels(self) -> int:
+        """The input channels that one output channel reads."""
+        return int(self.weights.shape[3])
+
+    @property
+    def groups(self) -> int:
+        return self.sliding.channels // self.group_channels
+
+    @property
+    def taps(self) -> int:
+        return self.sliding.y.size * self.sliding.x.size
+
+    @property
+    def depth(self) -> int:
+        """The products in one output."""
+        return self.taps * self.group_channels
+
+    @property
+    def is_depthwise(self) -> bool:
+        """Each output channel reads one of several input channels. With only one, it is a plain convolution."""
+        return self.groups > 1 and self.group_channels == 1
+
+    @property
+    def is_padded(self) -> bool:
+        return any(window.before or window.after for window in (self.sliding.y, self.sliding.x))
+
+    @property
+    def is_pointwise(self) -> bool:
+        return self.taps == 1 and self.groups == 1 and not self.is_padded
+
+    @property
+    def accumulates(self) -> bool:
+        """The window covers the whole height, and its sums with one input row are smaller than the input."""
+        sliding = self.sliding
+        covers = sliding.units == 1 and sliding.y.size == sliding.y.extent == sliding.height and not sliding.y.before
+        sum_bytes = 4 * sliding.out_width * self.out_channels
+        return covers and sum_bytes < (sliding.height - 1) * sliding.width * sliding.channels
+
+    @cached_property
+    def scale_step(self) -> int:
+        """0 if all channels have the same scale."""
+        return int(bool(np.ptp(self.multipliers) or np.ptp(self.shifts)))
+
+    def patch_weights(self, multiple: int = 1) -> Array:
+        """[output channel, kernel row, run], each kernel row padded to a multiple: the order of a gathered patch."""
+        return pad_axis(self.weights.reshape(self.out_channels, self.sliding.y.size, -1), 2, multiple)
+
+    def block_weights(self, lanes: int, multiple: int = 1) -> Array:
+        """[block, lane, tap, run] for `ap_conv_by_blocks`, each tap padded to a multiple."""
+        by_group = self.weights.reshape(self.groups, -1, self.taps, self.group_channels)
+        padded = pad_axis(pad_axis(by_group, 1, lanes), 3, multiple)
+        return padded.reshape(-1, lanes, *padded.shape[2:])
+
+    def block_bias(self, lanes: int) -> Array:
+        return pad_axis(self.bias.reshape(self.groups, -1), 1, lanes).ravel()
+
+    def by_patches(self, loops: Loops, scratch_bytes: int, alignment: int = 4) -> Task:
+        return self._by_rows(loops, -1, scratch_bytes, alignment)
+
+    def by_pixels(self, loops: Loops, scratch_bytes: int = 0, alignment: int = 4) -> Task:
+        """Loops that have scratch must copy a tile's inputs there before they write."""
+        return self._by_rows(loops, -1 if scratch_bytes else loops.tile - 1, scratch_bytes, alignment)
+
+    def by_blocks(self, loops: Loops) -> Task:
+        return self._by_rows(loops, 0, 0, 4)
+
+    def by_taps(self, loops: Loops) -> Task:
+        """Loops that take several pixels at once say so in `tile`."""
+        table_bytes = 0 if self.taps < STACK_TAPS else 8 * (self.taps + 1)
+        return self._by_rows(loops, loops.tile - 1, table_bytes, 8 if table_bytes else 4)
+
+    def by_input_rows(self, loops: Loops, sums_per_pixel: int) -> Task:
+        """For a layer that `accumulates`."""
+        rows = self.sliding.height
+        reads, writes = (Access.by_rows(self.sliding.source, rows),), (Access.at_end(self.node.output, rows),)
+        sum_bytes = 4 * self.sliding.out_width * sums_per_pixel
+        params = self._params(loops)
+        return Task(self.node, loops.kernel, params, reads, writes, loops.instructions, sum_bytes, keeps_scratch=True)
+
+    def _by_rows(self, loops: Loops, lag: int, scratch_bytes: int, alignment: int) -> Task:
+        sliding, output = self.sliding, self.node.output
+        image = replace(output, shape=(sliding.batches, sliding.out_height, sliding.out_width, self.out_channels))
+        reads, writes = (sliding.read(sliding.sweep(image, lag)),), (Access.by_rows(output, sliding.units),)
+        params = self._params(loops)
+        return Task(self.node, loops.kernel, params, reads, writes, loops.instructions, scratch_bytes, alignment)
+
+    def _params(self, loops: Loops) -> dict[str, Param]:
+        low, high = activation_range(self.node)
+        padding_bytes = self.sliding.channels * (1 if self.is_depthwise else self.sliding.x.size)
+        return {
+            "window": self.sliding.params(),
+            "out_channels": self.out_channels,
+            "groups": self.groups,
+            "tile": loops.tile,
+            "run_depth": loops.run_depth,
+            "output_zero": self.node.output.zero_point,
+            "low": low,
+            "high": high,
+            "scale_step": loops.scale_step,
+            "padding": np.full(padding_bytes, self.sliding.source.zero_point, np.int8) if self.is_padded else None,
+            "weights": loops.weights,
+            "bias": loops.bias,
+            "scales": loops.scales,
+        }
+
+
+def round_up(count: int, multiple: int) -> int:
+    return -(-count // multiple) * multiple
+
+
+def pad_axis(array: Array, axis: int, multiple: int) -> Array:
+    """With zeros added along an axis, up to a multiple."""
+    shape = list(array.shape)
+    shape[axis] = -shape[axis] % multiple
+    return np.concatenate([array, np.zeros(shape, array.dtype)], axis) if shape[axis] else array

@@ -1,0 +1,156 @@
+"""CONV_2D, DEPTHWISE_CONV_2D and FULLY_CONNECTED.
+
+With int8 activations and constant, symmetric weights, all three become one `Layer`, for which the processor's module
+offers tasks. Every other form goes to `general_conv`.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from planner.ir.errors import InputError, UnsupportedError
+from planner.ir.graph import Array, DType, Node, Shape, Tensor
+from planner.ir.options import Cpu
+from planner.ir.task import Indices, Task, Work
+from planner.ops import conv_m55, conv_portable
+from planner.ops.conv_layer import Layer
+from planner.ops.definition import Lowering, Op
+from planner.ops.fixed_point import quantize_multiplier
+from planner.ops.window import Sliding, Window, slid_shape, window_of
+
+_TASKS: dict[Cpu, Callable[[Layer], list[Task]]] = {
+    Cpu.GENERIC: conv_portable.tasks,
+    Cpu.HOST: conv_portable.tasks,
+    Cpu.CORTEX_M4: conv_portable.tasks,
+    Cpu.CORTEX_M55: conv_m55.tasks,
+}
+
+
+def _weights_shape(node: Node, rank: int) -> Shape:
+    weights = node.input(1)
+    if len(weights.shape) != rank or not weights.count:
+        raise InputError(f"{node} needs weights of rank {rank} that are not empty, not {weights}")
+    return weights.shape
+
+
+def _check_bias(node: Node, channels: int) -> None:
+    bias = node.optional(2)
+    if bias is not None and bias.count != channels:
+        raise InputError(f"{node} has {channels} output channels, but its bias is {bias}")
+
+
+def _infer_conv(node: Node) -> list[Shape]:
+    out_channels, height, width, group_channels = _weights_shape(node, 4)
+    shape = slid_shape(node, height, width, out_channels)
+    groups, spare = divmod(node.input(0).shape[3], group_channels)
+    if spare or not groups or out_channels % groups:
+        raise InputError(f"{node}: the channels of {node.input(0)} make no whole groups for {node.input(1)}")
+    _check_bias(node, out_channels)
+    return [shape]
+
+
+def _infer_depthwise(node: Node) -> list[Shape]:
+    one, height, width, out_channels = _weights_shape(node, 4)
+    shape = slid_shape(node, height, width, out_channels)
+    channels = node.input(0).shape[3]
+    if one != 1 or not channels or out_channels % channels:
+        raise InputError(f"{node} needs weights of shape [1,H,W,a multiple of {channels}], not {node.input(1)}")
+    _check_bias(node, out_channels)
+    return [shape]
+
+
+def _infer_dense(node: Node) -> list[Shape]:
+    source, (out_channels, depth) = node.input(0), _weights_shape(node, 2)
+    keeps_rank = node.options.get("keep_num_dims", False)
+    if source.count % depth or (keeps_rank and source.shape[-1:] != (depth,)):
+        raise InputError(f"{node}: {source} does not divide into the vectors of {depth} that {node.input(1)} takes")
+    _check_bias(node, out_channels)
+    return [(*source.shape[:-1], out_channels) if keeps_rank else (source.count // depth, out_channels)]
+
+
+def _window(node: Node, axis: int) -> Window | None:
+    if axis in (1, 2):
+        return window_of(node, axis, node.input(1).shape[axis])
+    return Window() if axis == 0 else None
+
+
+def _is_int8(node: Node) -> bool:
+    weights, bias = node.input(1), node.optional(2)
+    return (
+        node.input(0).dtype == node.output.dtype == DType.INT8
+        and weights.dtype in (DType.INT8, DType.INT4)
+        and weights.is_constant
+        and not (weights.quantization and any(weights.quantization.zero_points))
+        and (bias is None or (bias.is_constant and bias.dtype == DType.INT32))
+    )
+
+
+def _dense_sliding(source: Tensor, depth: int, rows: int) -> Sliding:
+    """A dense layer as a convolution over the rows in which its input arrives: several vectors to a row, or parts."""
+    vectors = source.count // depth
+    if rows > vectors and rows % vectors == 0:
+        parts = rows // vectors
+        return Sliding(source, 1, rows, 1, depth // parts, Window(parts, parts), Window())
+    height = rows if rows > 1 and vectors % rows == 0 else vectors
+    return Sliding(source, 1, height, vectors // height, depth, Window(), Window())
+
+
+def _multipliers(node: Node, channels: int) -> tuple[Indices, Indices]:
+    source, weights, output = node.input(0), node.input(1), node.output
+    scales = weights.quantization.scales if weights.quantization else ()
+    if len(scales) not in (1, channels):
+        raise InputError(f"{node} needs 1 or {channels} quantisation scales on {weights}, which has {len(scales)}")
+    for tensor in (source, output):
+        if not (0 < tensor.scale < math.inf and -128 <= tensor.zero_point <= 127):
+            raise InputError(f"{node}: {tensor} cannot have scale {tensor.scale} and zero point {tensor.zero_point}")
+    reals = [source.scale * scale / output.scale for scale in scales]
+    for real in reals:
+        if not abs(real) < 2**30:
+            raise InputError(f"{node}: its quantisation scales give a multiplier of {real}, beyond 2**30")
+    pairs = np.broadcast_to(np.array([quantize_multiplier(real) for real in reals], np.int64), (channels, 2))
+    return pairs[:, 0], pairs[:, 1]
+
+
+def _layer(node: Node, sliding: Sliding, weights: Array) -> Layer:
+    channels = len(weights)
+    multipliers, shifts = _multipliers(node, channels)
+    weights = weights.reshape(channels, sliding.y.size, sliding.x.size, -1)
+    bias = node.constant(2).ravel() if node.optional(2) else 0
+    folded = bias - sliding.source.zero_point * weights.sum((1, 2, 3), np.int64)
+    return Layer(node, sliding, weights, folded.astype(np.int32), multipliers, shifts)
+
+
+def _as_layer(node: Node, lowering: Lowering) -> Layer:
+    source, weights = node.input(0), node.constant(1)
+    if node.op == "FULLY_CONNECTED":
+        layer = _layer(node, _dense_sliding(source, weights.shape[1], lowering.rows(source)), weights)
+        if layer.is_pointwise or layer.accumulates:
+            return layer
+        return replace(layer, sliding=_dense_sliding(source, layer.depth, 1), weights=weights[:, None, None])
+    if node.op == "DEPTHWISE_CONV_2D":
+        weights = weights.transpose(3, 1, 2, 0)
+    return _layer(node, Sliding.of(node, *weights.shape[1:3]), weights)
+
+
+def _lower(node: Node, lowering: Lowering) -> Sequence[Work]:
+    if node.options.get("weights_format", "DEFAULT") != "DEFAULT":
+        raise UnsupportedError(f"{node} with weights in the format {node.options['weights_format']}")
+    if not _is_int8(node):
+        from planner.ops.general_conv import lower_general
+
+        return lower_general(node, lowering)
+    *faster, task = _TASKS[lowering.cpu](_as_layer(node, lowering))
+    for choice in reversed(faster):
+        task = replace(choice, leaner=task)
+    return [task]
+
+
+_TYPES = "int8 (int8 or int4 weights), int16, uint8, float32"
+
+OPS = (
+    Op("CONV_2D", _infer_conv, _lower, window=_window, types=_TYPES),
+    Op("DEPTHWISE_CONV_2D", _infer_depthwise, _lower, window=_window, types=_TYPES),
+    Op("FULLY_CONNECTED", _infer_dense, _lower, types=_TYPES),
+)

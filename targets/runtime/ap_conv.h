@@ -1,0 +1,199 @@
+/* The outer loops of int8 convolution and dense layers, which every processor shares.
+ *
+ * A kernel is one of the walks below, given a processor's inner loops. The walks find rows, windows and padding; the
+ * inner loops see only runs of bytes, and weights in whatever order the compiler packed for them.
+ *
+ * The input's zero point is folded into the bias, so padding is read from a constant run of zero points.
+ */
+#ifndef AP_CONV_H
+#define AP_CONV_H
+
+#include "ap_fixed_point.h"
+#include "ap_window.h"
+
+enum { AP_MAX_TILE = 8, AP_MAX_LANES = 16, AP_STACK_TAPS = 50 };
+
+typedef struct {
+  ap_window window;
+  int32_t out_channels;
+  int32_t groups;    /* of channels that do not mix; in a depthwise layer, one for each input channel */
+  int32_t tile;      /* pixels that are multiplied together */
+  int32_t run_depth; /* weights for a kernel row of a patch, or for a tap that is read in place, with their padding */
+  int32_t output_zero, low, high;
+  int32_t scale_step;  /* 1, or 0 if all channels share one entry of `scales` */
+  ap_constant padding; /* input zero points, for one kernel row (depthwise: one tap) */
+  ap_constant weights, bias, scales;
+} ap_conv_params;
+
+/* Sums wrap as TFLite Micro's do in practice, which only unsigned arithmetic may. */
+typedef uint32_t ap_sum;
+
+/* Copies `count` inputs into the patch of pixel `slot` of the tile, from its element `at` on. */
+typedef void ap_gather(const ap_call *call, int32_t slot, int32_t at, const int8_t *from, int32_t count);
+
+/* Computes every channel of `pixels` pixels from their gathered patches. */
+typedef void ap_multiply_patches(const ap_call *call, int8_t *const *out, int32_t pixels);
+
+/* Computes every channel of `pixels` pixels, each from one input pixel. */
+typedef void ap_multiply_pixels(const ap_call *call, const int8_t *const *in, int8_t *const *out, int32_t pixels);
+
+/* Adds the products of `count` inputs to a block of channels' sums. */
+typedef void ap_dot(ap_sum *sums, const int8_t *in, const int8_t *weights, int32_t count);
+
+/* Stores the outputs of `count` channels, from `channel` on. */
+typedef void ap_finish(const ap_call *call, const ap_sum *sums, int32_t channel, int32_t count, int8_t *out);
+
+/* Computes neighbouring pixels of a depthwise layer, one after the other. Under tap t, pixel i has the input pixel at
+ * `taps[t] + i * stride_x * channels`. */
+typedef void ap_multiply_taps(const ap_call *call, const int8_t *const *taps, int8_t *out, int32_t pixels);
+
+/* The input pixel in column x of a row, or zero points if either lies outside the image. */
+static inline const int8_t *ap_conv_pixel(const ap_call *call, const int8_t *row, int32_t x) {
+  const ap_conv_params *p = call->params;
+  if (row && (uint32_t)x < (uint32_t)p->window.width) return row + x * p->window.channels;
+  return ap_data(call, p->padding);
+}
+
+/* Whether a kernel row that starts in column x covers neighbouring pixels, all inside the image. */
+static inline int ap_conv_is_run(const ap_window *w, int32_t x) {
+  return w->dilation_x == 1 && x >= 0 && x + w->size_x <= w->width;
+}
+
+/* Gathers the patches of `pixels` neighbours in a unit's row, from `column` on, into the slots from `slot` on. */
+static inline void ap_conv_gather(const ap_call *call, int32_t unit, int32_t column, int32_t slot, int32_t pixels,
+                                  ap_gather *gather) {
+  const ap_conv_params *p = call->params;
+  const ap_window *w = &p->window;
+  const int32_t channels = w->channels, run = w->size_x * channels, left = column * w->stride_x - w->pad_x;
+  for (int32_t tap_y = 0, at = 0; tap_y < w->size_y; tap_y++, at += p->run_depth) {
+    const int8_t *row = ap_window_row(call, w, unit, tap_y);
+    for (int32_t i = 0, x = left; i < pixels; i++, x += w->stride_x) {
+      int whole = !row || ap_conv_is_run(w, x);
+      int32_t count = whole ? run : channels;
+      for (int32_t done = 0, tap_x = x; done < run; done += count, tap_x += w->dilation_x) {
+        gather(call, slot + i, at + done, ap_conv_pixel(call, row, tap_x), count);
+      }
+    }
+  }
+}
+
+/* Any ungrouped convolution, a tile at a time. Tiles run on from one row of the band into the next, and a tile's
+ * windows are all in scratch before any of its outputs is written. */
+static inline int ap_conv_by_patches(const ap_call *call, ap_gather *gather, ap_multiply_patches *multiply) {
+  const ap_conv_params *p = call->params;
+  int8_t *out[AP_MAX_TILE];
+  int32_t filled = 0;
+  for (int32_t unit = call->first; unit < call->end; unit++) {
+    int8_t *next = ap_row(call, 1, unit);
+    for (int32_t column = 0, pixels; column < p->window.out_width; column += pixels) {
+      pixels = p->window.out_width - column;
+      if (pixels > p->tile - filled) pixels = p->tile - filled;
+      ap_conv_gather(call, unit, column, filled, pixels, gather);
+      for (int32_t i = 0; i < pixels; i++, next += p->out_channels) out[filled++] = next;
+      if (filled == p->tile) {
+        multiply(call, out, filled);
+        filled = 0;
+      }
+    }
+  }
+  if (filled) multiply(call, out, filled);
+  return 0;
+}
+
+/* An ungrouped 1x1 convolution without padding, a tile at a time. Tiles run on from one row into the next. */
+static inline int ap_conv_by_pixels(const ap_call *call, ap_multiply_pixels *multiply) {
+  const ap_conv_params *p = call->params;
+  const int32_t in_step = p->window.stride_x * p->window.channels, out_step = p->out_channels;
+  const int8_t *in[AP_MAX_TILE];
+  int8_t *out[AP_MAX_TILE];
+  int32_t filled = 0;
+  for (int32_t unit = call->first; unit < call->end; unit++) {
+    const int8_t *in_row = ap_window_row(call, &p->window, unit, 0);
+    int8_t *out_row = ap_row(call, 1, unit);
+    for (int32_t column = 0; column < p->window.out_width; column++) {
+      in[filled] = in_row + column * in_step;
+      out[filled++] = out_row + column * out_step;
+      if (filled == p->tile) {
+        multiply(call, in, out, filled);
+        filled = 0;
+      }
+    }
+  }
+  if (filled) multiply(call, in, out, filled);
+  return 0;
+}
+
+/* Any convolution, read where it lies: a pixel and a block of `lanes` channels at a time. The weights run by group,
+ * block, kernel row and tap, with `run_depth * lanes` to a tap; the bias has `lanes` entries for each block.
+ *
+ * Without scratch, a unit is an output row. With it, the window covers the input's whole height, a unit is an input
+ * row, and the sums wait in scratch for the next call. */
+static inline int ap_conv_by_blocks(const ap_call *call, int accumulates, int32_t lanes, ap_dot *dot,
+                                    ap_finish *finish) {
+  const ap_conv_params *p = call->params;
+  const ap_window *w = &p->window;
+  const int32_t group_in = w->channels / p->groups, group_out = p->out_channels / p->groups;
+  const int32_t tap_bytes = p->run_depth * lanes, row_bytes = w->size_x * tap_bytes;
+  const int32_t first_tap = accumulates ? call->first : 0, end_tap = accumulates ? call->end : w->size_y;
+  const int32_t first_unit = accumulates ? 0 : call->first, end_unit = accumulates ? 1 : call->end;
+  const int taps_adjoin = p->groups == 1 && p->run_depth == w->channels;
+  ap_sum own[AP_MAX_LANES];
+  ap_sum *sums = accumulates ? call->scratch : own;
+  for (int32_t unit = first_unit; unit < end_unit; unit++) {
+    int8_t *out = ap_row(call, 1, unit);
+    for (int32_t column = 0, x = -w->pad_x; column < w->out_width; column++, x += w->stride_x) {
+      const int8_t *weights = ap_data(call, p->weights);
+      const ap_sum *bias = ap_data(call, p->bias);
+      const int32_t taps = taps_adjoin && ap_conv_is_run(w, x) ? w->size_x : 1;
+      for (int32_t channel = 0, group = 0, group_end = group_out; channel < p->out_channels; bias += lanes) {
+        if (first_tap == 0) {
+          for (int32_t lane = 0; lane < lanes; lane++) sums[lane] = bias[lane];
+        }
+        for (int32_t tap_y = first_tap; tap_y < end_tap; tap_y++) {
+          const int8_t *row = ap_window_row(call, w, unit, tap_y);
+          for (int32_t tap_x = 0; tap_x < w->size_x; tap_x += taps) {
+            const int8_t *in = ap_conv_pixel(call, row, x + tap_x * w->dilation_x) + group * group_in;
+            dot(sums, in, weights + tap_y * row_bytes + tap_x * tap_bytes, taps * group_in);
+          }
+        }
+        int32_t count = group_end - channel < lanes ? group_end - channel : lanes;
+        if (end_tap == w->size_y) finish(call, sums, channel, count, out + column * p->out_channels + channel);
+        if (accumulates) sums += lanes;
+        weights += w->size_y * row_bytes;
+        channel += count;
+        if (channel == group_end) group++, group_end += group_out;
+      }
+    }
+  }
+  return 0;
+}
+
+/* A depthwise convolution. Pixels whose windows lie inside the image share one table of taps, which is kept in scratch
+ * if it is longer than AP_STACK_TAPS. The table ends in a repeat of its first entry, for loops that take taps in pairs. */
+static inline int ap_conv_by_taps(const ap_call *call, ap_multiply_taps *multiply) {
+  const ap_conv_params *p = call->params;
+  const ap_window *w = &p->window;
+  const int32_t size_x = w->size_x, count = w->size_y * size_x;
+  const int32_t last_inside = w->width - 1 - (size_x - 1) * w->dilation_x;
+  const int8_t *own[AP_STACK_TAPS];
+  const int8_t **taps = count < AP_STACK_TAPS ? own : call->scratch;
+  for (int32_t unit = call->first; unit < call->end; unit++) {
+    int8_t *out = ap_row(call, 1, unit);
+    for (int32_t column = 0, pixels; column < w->out_width; column += pixels) {
+      const int32_t x = column * w->stride_x - w->pad_x;
+      const int8_t **tap = taps;
+      int inside = x >= 0 && x < last_inside;
+      for (int32_t tap_y = 0; tap_y < w->size_y; tap_y++) {
+        const int8_t *row = ap_window_row(call, w, unit, tap_y);
+        if (!row) inside = 0;
+        for (int32_t tap_x = 0; tap_x < size_x; tap_x++) *tap++ = ap_conv_pixel(call, row, x + tap_x * w->dilation_x);
+      }
+      *tap = *taps;
+      pixels = inside ? (last_inside - x) / w->stride_x + 1 : 1;
+      multiply(call, taps, out + column * p->out_channels, pixels);
+    }
+  }
+  return 0;
+}
+
+#endif
