@@ -8,7 +8,7 @@ from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Array, Node, Shape
 from planner.ops.arguments import integer_pairs, integers, ranked
 from planner.ops.movement import Piece, at, mover, zero_of
-from planner.ops.padding import border
+from planner.ops.padding import around
 
 MAX_BLOCK_PIXELS = 4096
 
@@ -106,7 +106,7 @@ def _space_to_batch(node: Node) -> Iterator[Piece]:
     zero = zero_of(node.output)
     for pixels, box in _phases(node, node.input(0).shape):
         yield Piece(node.input(0), node.output, at(*pixels), at(*box))
-        yield from border(zero, node.output, box, first_axis=1)
+        yield from (Piece(zero, node.output, put=side) for side in around(box, node.output.shape, first_axis=1))
 
 
 def _batch_to_space(node: Node) -> list[Piece]:

@@ -28,6 +28,10 @@ def everything(items: Array) -> Array:
     return items
 
 
+def as_scalar(items: Array) -> Array:
+    return items.reshape(())
+
+
 def at(*index: int | slice | None) -> View:
     """The view that indexes the leading axes."""
     return lambda items: items[(*index, ...)]
@@ -50,8 +54,9 @@ class Piece:
 
 
 def zero_of(tensor: Tensor) -> Tensor:
-    """The scalar that stands for a real 0 in this tensor."""
-    return Tensor("zero", tensor.dtype, (), data=np.array(tensor.zero_point).astype(tensor.dtype.numpy))
+    """The scalar that stands for a real 0 in this tensor. Only 8-bit types have zero points."""
+    value = tensor.zero_point if tensor.dtype.item_bytes == 1 else 0
+    return Tensor("zero", tensor.dtype, (), data=np.array(value, tensor.dtype.numpy))
 
 
 def mover(
@@ -61,21 +66,27 @@ def mover(
     window: Callable[[Node, int], Window | None] | None = None,
 ) -> Op:
     """The operator whose outputs are made of the pieces that `describe` gives, which cover each item once."""
-
-    def pieces(node: Node) -> list[Piece]:
-        found = [piece for piece in describe(node) if piece.source.count and piece.target.count]
-        for piece in found:
-            require_same_type(node, piece.source, piece.target)
-        return found
-
-    def fold(node: Node) -> list[Array] | None:
-        found = pieces(node)
-        return _fold(node, found) if found and all(piece.source.is_constant for piece in found) else None
-
-    return Op(name, infer, lambda node, lowering: _lower(node, pieces(node), lowering), fold, window, types="any")
+    return Op(
+        name,
+        infer,
+        lower=lambda node, lowering: lower_pieces(node, describe(node), lowering),
+        fold=lambda node: fold_pieces(node, describe(node)),
+        window=window,
+        types="any",
+    )
 
 
-def _fold(node: Node, pieces: Sequence[Piece]) -> list[Array]:
+def _checked(node: Node, pieces: Iterable[Piece]) -> list[Piece]:
+    found = [piece for piece in pieces if piece.source.count and piece.target.count]
+    for piece in found:
+        require_same_type(node, piece.source, piece.target)
+    return found
+
+
+def fold_pieces(node: Node, described: Iterable[Piece]) -> list[Array] | None:
+    pieces = _checked(node, described)
+    if not pieces or not all(piece.source.is_constant for piece in pieces):
+        return None
     results = {tensor: np.empty(tensor.shape, tensor.dtype.numpy) for tensor in node.outputs}
     for piece in pieces:
         values = piece.take(np.asarray(piece.source.data).reshape(piece.source.shape))
@@ -83,9 +94,9 @@ def _fold(node: Node, pieces: Sequence[Piece]) -> list[Array]:
     return list(results.values())
 
 
-def _lower(node: Node, pieces: Sequence[Piece], lowering: Lowering) -> list[Work]:
+def lower_pieces(node: Node, pieces: Iterable[Piece], lowering: Lowering) -> list[Work]:
     nests: dict[Tensor, list[tuple[Piece, Nest]]] = defaultdict(list)
-    for piece in pieces:
+    for piece in _checked(node, pieces):
         if piece.target.dtype in (DType.INT4, DType.RESOURCE):
             raise UnsupportedError(f"{node} on {piece.target.dtype}")
         if nest := Nest.between(piece.source.shape, piece.take, piece.target.shape, piece.put):

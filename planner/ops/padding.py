@@ -6,7 +6,8 @@ from itertools import product
 from planner.ir.errors import InputError
 from planner.ir.graph import Node, Shape, Tensor
 from planner.ops.arguments import integer_pairs
-from planner.ops.movement import Piece, at, mover, zero_of
+from planner.ops.movement import Piece, as_scalar, at, mover, zero_of
+from planner.ops.strides import View
 from planner.ops.window import Window
 
 
@@ -22,12 +23,12 @@ def pad_value(node: Node) -> Tensor:
     return value
 
 
-def border(value: Tensor, target: Tensor, inside: Sequence[slice], first_axis: int = 0) -> Iterator[Piece]:
-    """Fills what lies around the box `inside`, on its axes from `first_axis` on."""
+def around(inside: Sequence[slice], shape: Shape, first_axis: int = 0) -> Iterator[View]:
+    """The boxes that lie around the box `inside`, on its axes from `first_axis` on."""
     for axis in range(first_axis, len(inside)):
-        for side in (slice(0, inside[axis].start), slice(inside[axis].stop, target.shape[axis])):
+        for side in (slice(0, inside[axis].start), slice(inside[axis].stop, shape[axis])):
             if side.start < side.stop:
-                yield Piece(value, target, take=lambda items: items.reshape(()), put=at(*inside[:axis], side))
+                yield at(*inside[:axis], side)
 
 
 def _padded(node: Node) -> list[Shape]:
@@ -37,7 +38,9 @@ def _padded(node: Node) -> list[Shape]:
 def _pad(node: Node) -> list[Piece]:
     source = node.input(0)
     inside = [slice(before, before + size) for size, (before, _) in zip(source.shape, paddings(node), strict=True)]
-    return [Piece(source, node.output, put=at(*inside)), *border(pad_value(node), node.output, inside)]
+    value = pad_value(node)
+    border = [Piece(value, node.output, as_scalar, box) for box in around(inside, node.output.shape)]
+    return [Piece(source, node.output, put=at(*inside)), *border]
 
 
 def _pad_window(node: Node, axis: int) -> Window:

@@ -3,7 +3,7 @@
 from planner.ir.errors import InputError
 from planner.ir.graph import Node, Shape, Tensor, show_shape
 from planner.ops.arguments import integers
-from planner.ops.movement import Piece, mover, zero_of
+from planner.ops.movement import Piece, as_scalar, mover, zero_of
 
 
 def _sizes(node: Node, slot: int, count: int | None = None) -> Shape:
@@ -19,10 +19,14 @@ def _tiling(node: Node) -> list[tuple[int, int]]:
     return list(zip(_sizes(node, 1, len(shape)), shape, strict=True))
 
 
+def repeated(node: Node, once: Shape, spread: Shape) -> list[Piece]:
+    """The input in the shape `once`, broadcast to the output in the shape `spread`."""
+    return [Piece(node.input(0), node.output, lambda items: items.reshape(once), lambda items: items.reshape(spread))]
+
+
 def _tile(node: Node) -> list[Piece]:
-    once = [length for _, size in _tiling(node) for length in (1, size)]
-    tiled = [length for pair in _tiling(node) for length in pair]
-    return [Piece(node.input(0), node.output, lambda items: items.reshape(once), lambda items: items.reshape(tiled))]
+    once = tuple(length for _, size in _tiling(node) for length in (1, size))
+    return repeated(node, once, tuple(length for pair in _tiling(node) for length in pair))
 
 
 def _broadcast(node: Node) -> list[Shape]:
@@ -36,7 +40,7 @@ def _broadcast(node: Node) -> list[Shape]:
 def _fill(node: Node) -> list[Piece]:
     if node.input(1).count != 1:
         raise InputError(f"{node} needs one value to fill with, not {node.input(1)}")
-    return [Piece(node.input(1), node.output, take=lambda items: items.reshape(()))]
+    return [Piece(node.input(1), node.output, as_scalar)]
 
 
 def _zeros(node: Node) -> list[Piece]:

@@ -4,10 +4,15 @@ import math
 from collections.abc import Callable
 
 from planner.ir.errors import InputError
-from planner.ir.graph import Node, Shape, show_shape
+from planner.ir.graph import Node, Shape, Tensor, show_shape
 from planner.ops.arguments import axis_within, integers
 from planner.ops.definition import Op
 from planner.ops.movement import Piece, mover
+
+
+def reshape_node(source: Tensor, target: Tensor, index: int | None) -> Node:
+    """For a pass that needs the same bytes as another tensor."""
+    return Node("RESHAPE", (source,), (target,), {"new_shape": target.shape}, index=index)
 
 
 def _requested(node: Node) -> Shape:

@@ -15,4 +15,9 @@ typedef struct {
  * `advance` apart in the source: AP_BLOCK_BYTES for a copy, or 0 to fill with one block of equal items. */
 void ap_copy_runs(uint8_t *to, const uint8_t *from, const ap_loop *loop, int32_t run_bytes, int32_t advance);
 
+static inline void ap_copy_run(uint8_t *to, const uint8_t *from, int32_t run_bytes) {
+  static const ap_loop once = {1, 0, 0};
+  ap_copy_runs(to, from, &once, run_bytes, AP_BLOCK_BYTES);
+}
+
 #endif

@@ -1,0 +1,87 @@
+"""Gives every input of a model a fixed shape: the one asked for, or else the stored one.
+
+Only the inputs change here. `simplify` then infers all other shapes, and an operator that cannot take them says so.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from passes.simplify import simplify
+from planner.ir import limits
+from planner.ir.errors import InputError
+from planner.ir.graph import Graph, Model, Shape, Tensor, show_shape
+
+_CUSTOM_WITH_SHAPE_RULE = "TFLite_Detection_PostProcess"
+
+
+def resize_inputs(model: Model, shapes: Sequence[tuple[str | None, Shape]]) -> Model:
+    """A shape without a name goes to the first input that has not been given one."""
+    asked = _assigned(model.graph.inputs, shapes)
+    resized: dict[Tensor, Tensor] = {}
+    notes = list(model.notes)
+    for tensor in dict.fromkeys(model.graph.inputs):
+        shape = asked[tensor] if tensor in asked else _default_shape(tensor)
+        if tensor not in asked and _unknown_axes(tensor):
+            notes.append(
+                f"Input {tensor.name!r} has a dynamic batch, planned as {shape[0]}; --input-shape sets another."
+            )
+        if shape != tensor.shape:
+            resized[tensor] = replace(tensor, shape=shape, signature=None)
+            limits.check_tensor(resized[tensor])
+    graph = model.graph.substitute(resized) if resized else model.graph
+    if any(shape != tensor.shape for tensor, shape in asked.items()):
+        _refuse_stale_customs(model.graph, graph)
+    return replace(model, graph=graph, notes=tuple(notes))
+
+
+def _assigned(inputs: Sequence[Tensor], shapes: Sequence[tuple[str | None, Shape]]) -> dict[Tensor, Shape]:
+    asked: dict[Tensor, Shape] = {}
+    for name, shape in sorted(shapes, key=lambda pair: pair[0] is None):
+        option = f"--input-shape {'' if name is None else f'{name!r}='}{'x'.join(map(str, shape))}"
+        tensor = next((each for each in inputs if each not in asked and name in (None, each.name)), None)
+        if tensor is None:
+            known = ", ".join(f"{each.name!r} {show_shape(each.shape)}" for each in inputs) or "none"
+            raise InputError(f"{option} matches no input that is still without a shape; the inputs are: {known}")
+        if len(shape) != len(tensor.shape):
+            raise InputError(f"{option} has {len(shape)} dimensions, but {tensor} has {len(tensor.shape)}")
+        if min(shape, default=1) < 1:
+            raise InputError(f"{option}: every size must be at least 1")
+        if tensor.data is not None or tensor.is_variable:
+            raise InputError(f"{option}: {tensor} has stored values, which fix its shape")
+        asked[tensor] = tuple(shape)
+    return asked
+
+
+def _unknown_axes(tensor: Tensor) -> list[int]:
+    signature = tensor.signature if tensor.signature and len(tensor.signature) == len(tensor.shape) else tensor.shape
+    return [axis for axis, sizes in enumerate(zip(tensor.shape, signature, strict=True)) if -1 in sizes]
+
+
+def _default_shape(tensor: Tensor) -> Shape:
+    unknown = _unknown_axes(tensor)
+    if any(unknown):
+        pattern = "x".join("?" if axis in unknown else str(size) for axis, size in enumerate(tensor.shape))
+        raise InputError(
+            f"input {tensor.name!r} has the dynamic shape {pattern}; "
+            "give its sizes with --input-shape [NAME=]SHAPE, with a number for each ?"
+        )
+    return (max(tensor.shape[0], 1), *tensor.shape[1:]) if unknown else tensor.shape
+
+
+def _refuse_stale_customs(stored: Graph, resized: Graph) -> None:
+    """A custom operator's stored output shapes hold only for its stored input shapes."""
+    customs = {
+        (graph.index, node.index): node
+        for graph in stored.walk()
+        for node in graph.nodes
+        if node.op == "CUSTOM" and node.options["custom_code"] != _CUSTOM_WITH_SHAPE_RULE
+    }
+    for graph in simplify(resized).walk() if customs else ():
+        for node in graph.nodes:
+            before = customs.get((graph.index, node.index), node)
+            for old, new in zip(before.reads, node.reads, strict=True):
+                if old.shape != new.shape:
+                    raise InputError(
+                        f"{node} has no rule for its output shapes, so {old} cannot become {show_shape(new.shape)}; "
+                        "convert the model again at the size that you need"
+                    )

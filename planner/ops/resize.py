@@ -1,0 +1,122 @@
+"""Image resizing. Which input pixels each output pixel takes, and how much of each, is worked out here in the very
+arithmetic of TensorFlow Lite; the kernels only follow the tables. A unit is an output row.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from planner.ir.errors import InputError, UnsupportedError
+from planner.ir.graph import Array, DType, Node, Shape
+from planner.ir.task import Access, Indices, Param, Task, Work
+from planner.ops.arguments import integers, ranked, require_same_type
+from planner.ops.definition import Lowering, Op
+from planner.ops.movement import lower_pieces, rising_access, run_instructions
+from planner.ops.repetition import repeated
+
+MAX_SIDE = 1 << 16
+_ONE = 1 << 10
+"""Of the fixed-point positions that signed integers are interpolated at."""
+
+_Taps = tuple[Indices, Indices, Array]
+"""For each output index along an axis: the two inputs that it lies between, and the weight of the second."""
+
+
+def _resized(node: Node) -> list[Shape]:
+    source, (height, width) = ranked(node, 4), integers(node, 1, 2)
+    if min(height, width, *source.shape[1:3]) < 1 or max(height, width) > MAX_SIDE:
+        raise InputError(f"{node} cannot resize {source} to {height}x{width}: sides must be from 1 to {MAX_SIDE}")
+    if node.op == "RESIZE_BILINEAR" and node.options.get("align_corners") and node.options.get("half_pixel_centers"):
+        raise InputError(f"{node} has both align_corners and half_pixel_centers, which contradict each other")
+    require_same_type(node, source, node.output)
+    return [(source.shape[0], height, width, source.shape[3])]
+
+
+def _spans(node: Node, axis: int) -> tuple[int, int]:
+    """The input and output lengths whose ratio is the step between samples."""
+    inputs, outputs = node.input(0).shape[axis], node.output.shape[axis]
+    return (inputs - 1, outputs - 1) if node.options.get("align_corners") and outputs > 1 else (inputs, outputs)
+
+
+def _centres(node: Node, axis: int) -> Array:
+    inputs, outputs = _spans(node, axis)
+    half = np.float32(0.5 if node.options.get("half_pixel_centers") else 0)
+    return (np.arange(node.output.shape[axis], dtype=np.float32) + half) * (np.float32(inputs) / np.float32(outputs))
+
+
+def _nearest(node: Node, axis: int) -> Indices:
+    rounding = 0.5 if node.options.get("align_corners") else 0
+    picks = np.floor(_centres(node, axis).astype(np.float64) + rounding).astype(np.int64)
+    return np.minimum(picks, node.input(0).shape[axis] - 1)
+
+
+def _float_taps(node: Node, axis: int) -> _Taps:
+    places = _centres(node, axis) - np.float32(0.5 if node.options.get("half_pixel_centers") else 0)
+    last = node.input(0).shape[axis] - 1
+    low, high = (np.clip(edge(places), 0, last) for edge in (np.floor, np.ceil))
+    return low.astype(np.int64), high.astype(np.int64), (places - low).astype(np.float32)
+
+
+def _fixed_taps(node: Node, axis: int) -> _Taps:
+    inputs, outputs = _spans(node, axis)
+    step = (_ONE * inputs + outputs // 2) // outputs
+    places = np.arange(node.output.shape[axis]) * step
+    if node.options.get("half_pixel_centers"):
+        places += step // 2 - _ONE // 2
+    places = np.clip(places, 0, (node.input(0).shape[axis] - 1) * _ONE)
+    return places // _ONE, -(-places // _ONE), (places % _ONE).astype(np.int32)
+
+
+def _task(node: Node, kernel: str, rows: tuple[Indices, Indices], tables: dict[str, Param], per_pixel: float) -> Task:
+    source, (batches, out_height, out_width, channels) = node.input(0), node.output.shape
+    _, height, width, _ = source.shape
+    low, high = (np.add.outer(np.arange(batches) * height, edge).ravel() for edge in rows)
+    read = rising_access(source, width * channels, low, high + 1)
+    params = {"height": height, "out_height": out_height, "out_width": out_width, **tables}
+    write = Access.by_rows(node.output, batches * out_height)
+    return Task(node, kernel, params, (read,), (write,), lambda units: 20 + units * (60 + out_width * per_pixel))
+
+
+def _lower_nearest(node: Node, lowering: Lowering) -> Sequence[Work]:
+    batches, height, width, channels = node.input(0).shape
+    rows, columns = _nearest(node, 1), _nearest(node, 2)
+    down, across = len(rows) // height, len(columns) // width
+    if np.array_equal(rows, np.arange(height).repeat(down)) and np.array_equal(
+        columns, np.arange(width).repeat(across)
+    ):
+        once, spread = (batches, height, 1, width, 1, channels), (batches, height, down, width, across, channels)
+        return lower_pieces(node, repeated(node, once, spread), lowering)
+    pixel_bytes = channels * node.output.dtype.item_bytes
+    tables: dict[str, Param] = {"rows": rows.astype(np.int32), "columns": columns.astype(np.int32)}
+    tables["pixel_bytes"] = pixel_bytes
+    return [_task(node, "resize_nearest", (rows, rows), tables, 30 + run_instructions(pixel_bytes))]
+
+
+_BILINEAR: dict[DType, tuple[Callable[[Node, int], _Taps], int]] = {  # and the instructions for each value
+    DType.INT8: (_fixed_taps, 16),
+    DType.INT16: (_fixed_taps, 24),
+    DType.UINT8: (_float_taps, 32),
+    DType.FLOAT32: (_float_taps, 20),
+}
+
+
+def _lower_bilinear(node: Node, _: Lowering) -> list[Task]:
+    dtype, channels = node.output.dtype, node.output.shape[3]
+    if dtype not in _BILINEAR:
+        raise UnsupportedError(f"{node} on {dtype}")
+    taps_of, per_value = _BILINEAR[dtype]
+    rows, columns = taps_of(node, 1), taps_of(node, 2)
+    tables: dict[str, Param] = {"rows": _tap_table(rows), "columns": _tap_table(columns), "channels": channels}
+    return [_task(node, f"resize_bilinear_{dtype}", rows[:2], tables, 30 + channels * per_value)]
+
+
+def _tap_table(taps: _Taps) -> Array:
+    """As `ap_resize_tap[]`."""
+    low, high, weights = taps
+    return np.stack([low, high, weights.view(np.int32)], axis=1).astype(np.int32).ravel()
+
+
+OPS = (
+    Op("RESIZE_NEAREST_NEIGHBOR", _resized, _lower_nearest, types="any"),
+    Op("RESIZE_BILINEAR", _resized, _lower_bilinear, types="int8, int16, uint8, float32"),
+)

@@ -1,0 +1,45 @@
+/* What the RESIZE_BILINEAR kernels share: the walk over output pixels. A unit is an output row of one batch entry. */
+#ifndef AP_RESIZE_H
+#define AP_RESIZE_H
+
+#include "ap_runtime.h"
+
+/* The two input rows or columns that an output one lies between, and the weight of the second. */
+typedef struct {
+  int32_t low, high;
+  union {
+    int32_t fixed; /* of 1024 */
+    float real;
+  } weight;
+} ap_resize_tap;
+
+typedef struct {
+  int32_t height, out_height, out_width, channels;
+  ap_constant rows, columns; /* ap_resize_tap[] */
+} ap_resize;
+
+/* Defines a kernel. `blend(top_left, bottom_left, top_right, bottom_right, y, x)` gives one value from two taps. */
+#define AP_RESIZE_KERNEL(name, type, blend)                                                      \
+  int name(const ap_call *call) {                                                                \
+    const ap_resize *p = call->params;                                                           \
+    const ap_resize_tap *rows = ap_data(call, p->rows), *columns = ap_data(call, p->columns);    \
+    const int32_t channels = p->channels;                                                        \
+    for (int32_t unit = call->first; unit < call->end; unit++) {                                 \
+      const ap_resize_tap y = rows[unit % p->out_height];                                        \
+      const int32_t first_row = unit / p->out_height * p->height;                                \
+      const type *top = ap_row(call, 0, first_row + y.low);                                      \
+      const type *bottom = ap_row(call, 0, first_row + y.high);                                  \
+      type *out = ap_row(call, 1, unit);                                                         \
+      for (int32_t column = 0; column < p->out_width; column++) {                                \
+        const ap_resize_tap x = columns[column];                                                 \
+        const type *a = top + x.low * channels, *b = bottom + x.low * channels;                  \
+        const type *c = top + x.high * channels, *d = bottom + x.high * channels;                \
+        for (const type *end = out + channels; out != end; out++, a++, b++, c++, d++) {          \
+          *out = blend(*a, *b, *c, *d, y, x);                                                    \
+        }                                                                                        \
+      }                                                                                          \
+    }                                                                                            \
+    return 0;                                                                                    \
+  }
+
+#endif
