@@ -6,7 +6,7 @@ Every form becomes .tflite bytes first, so one reader validates them all and `Mo
 import os
 from pathlib import Path, PurePath
 
-from planner.frontends import formats
+from planner.frontends import c_array, formats
 from planner.ir import limits
 from planner.ir.errors import InputError
 from planner.ir.graph import Model
@@ -54,4 +54,14 @@ def _to_flatbuffer(data: bytes, name: str) -> bytes:
         return data
     if message := formats.wrong_format(data, name):
         raise InputError(message)
-    raise InputError("this is not a .tflite model: bytes 4 to 7 are not 'TFL3'; convert the model to .tflite first")
+    suffix = PurePath(name).suffix.lower()
+    if suffix == ".recipe" or (suffix not in c_array.SUFFIXES and formats.looks_like_recipe(data)):
+        from planner.frontends.recipe import cook
+
+        return cook(data)
+    if suffix in c_array.SUFFIXES or formats.looks_like_c(data):
+        return c_array.extract(data)
+    raise InputError(
+        "this is not a .tflite model (bytes 4 to 7 are not 'TFL3'), a C array of one or a recipe; "
+        "convert the model to .tflite first"
+    )

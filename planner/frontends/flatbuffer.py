@@ -11,9 +11,8 @@ from typing import Any
 
 import networkx as nx
 
-from planner.frontends import schema
 from planner.frontends.tensors import TensorReader
-from planner.ir import limits
+from planner.ir import limits, schema
 from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Graph, Node, Tensor
 

@@ -28,6 +28,15 @@ def is_flatbuffer(data: bytes) -> bool:
     return data[4:8] == b"TFL3"
 
 
+def looks_like_recipe(data: bytes) -> bool:
+    return re.search(rb"\boperand\s*+:?\s*+[{<\[]", data) is not None
+
+
+def looks_like_c(data: bytes) -> bool:
+    """An array's definition, such as `model[] ALIGNED(16) = {`."""
+    return b"\0" not in data and re.search(rb'\][^=;\]]{0,80}+=\s*+[{"]', data) is not None
+
+
 def wrong_format(data: bytes, name: str) -> str | None:
     """Why this is no model, if it is something that people often mistake for one."""
     for pattern, message in _WRONG_CONTENT:

@@ -9,8 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from planner.frontends import schema
-from planner.ir import limits
+from planner.ir import limits, schema
 from planner.ir.errors import InputError
 from planner.ir.graph import Array, Tensor
 
@@ -51,7 +50,7 @@ def _descend(tensor: Tensor, parents: Array, level: Any, extent: int, stride: in
     segments = _indices(tensor, level.ArraySegmentsType(), level.ArraySegments())
     indices = _indices(tensor, level.ArrayIndicesType(), level.ArrayIndices())
     _require(tensor, len(segments) == len(parents) + 1, f"{len(segments)} segment ends for {len(parents)} rows")
-    counts = np.diff(segments.astype(np.int64))
+    counts: Array = np.diff(segments.astype(np.int64))
     in_order = segments[0] == 0 and segments[-1] == len(indices) and ((counts >= 0) & (counts <= extent)).all()
     _require(tensor, in_order, "segments out of order")
     _require(tensor, ((indices >= 0) & (indices < extent)).all(), f"an index outside its dimension of {extent}")

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from planner.frontends import schema, sparse
-from planner.ir import limits
+from planner.frontends import sparse
+from planner.ir import limits, schema
 from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Array, DType, Quantization, Tensor
 

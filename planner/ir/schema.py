@@ -1,0 +1,159 @@
+"""The .tflite schema as data: the names of enum values, and each table's fields with their types.
+
+All of it is recovered from the generated code of the `tflite` package, so every table of every builtin operator is
+read and written by the same few lines.
+"""
+
+import importlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from planner.ir import limits
+
+_ENUM_OF_FIELD = {
+    "algorithm": "RngAlgorithm",
+    "builtin_code": "BuiltinOperator",
+    "builtin_options2_type": "BuiltinOptions2",
+    "builtin_options_type": "BuiltinOptions",
+    "combiner": "CombinerType",
+    "fused_activation_function": "ActivationFunctionType",
+    "idx_out_type": "TensorType",
+    "in_data_type": "TensorType",
+    "kernel_type": "LSTMKernelType",
+    "key_dtype": "TensorType",
+    "mode": "MirrorPadMode",
+    "out_data_type": "TensorType",
+    "out_type": "TensorType",
+    "output_type": "TensorType",
+    "padding": "Padding",
+    "quantized_bias_type": "TensorType",
+    "reduce_function": "ReduceWindowFunction",
+    "value_dtype": "TensorType",
+    "weights_format": "FullyConnectedOptionsWeightsFormat",
+}
+_ENUM_OF_TYPE_FIELD = {"Tensor": "TensorType", "LSHProjectionOptions": "LSHProjectionType"}
+_BUFFER_ALIGNMENT = 16
+_NEWER_THAN_THE_PACKAGE = {
+    "BuiltinOperator": {209: "STABLEHLO_CASE"},
+    "TensorType": {19: "INT2", 20: "UINT4", 21: "FLOAT8_E4M3FN", 22: "FLOAT8_E5M2"},
+}
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    """As in the schema: stride_w."""
+    accessor: str
+    """As in the generated code: StrideW."""
+    scalar: str | None
+    """The numpy type of the value or of a vector's elements; None for strings and tables."""
+    is_vector: bool
+    enum: str | None
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table to write. Its values, by field name, are numbers, enum names, strings, tables, or sequences of numbers
+    or tables. An int in place of a string, table or vector is the offset of one already written; None is left out."""
+
+    name: str
+    values: Mapping[str, Any]
+
+
+def generated(name: str) -> Any:
+    """The generated module of a table or an enum. The package itself binds that name to the class."""
+    return importlib.import_module(f"tflite.{name}")
+
+
+@cache
+def enum_names(enum: str) -> dict[int, str]:
+    members = vars(getattr(generated(enum), enum))
+    names = {value: name for name, value in members.items() if isinstance(value, int) and not name.startswith("_")}
+    return names | _NEWER_THAN_THE_PACKAGE.get(enum, {})
+
+
+@cache
+def enum_values(enum: str) -> dict[str, int]:
+    return {name: value for value, name in enum_names(enum).items()}
+
+
+@cache
+def fields(table: str) -> tuple[Field, ...]:
+    prefix = f"{table}Add"
+    return tuple(_field(table, name.removeprefix(prefix)) for name in vars(generated(table)) if name.startswith(prefix))
+
+
+def _field(table: str, accessor: str) -> Field:
+    reader = getattr(generated(table), table)
+    name = re.sub(r"(?<!^)(?=[A-Z])", "_", accessor).lower()
+    is_vector = hasattr(reader, f"{accessor}Length")
+    # An accessor mentions its element's type, such as Int32Flags, beside the UOffsetTFlags that they all use.
+    mentioned = " ".join(getattr(reader, accessor).__code__.co_names)
+    scalar = re.search(r"\b(Bool|Int\d+|Uint\d+|Float\d+)Flags", mentioned)
+    enum = _ENUM_OF_TYPE_FIELD.get(table) if name == "type" else _ENUM_OF_FIELD.get(name)
+    return Field(name, accessor, scalar[1].lower() if scalar else None, is_vector, None if is_vector else enum)
+
+
+def open_table(table: str, position: Any) -> Any:
+    """The generated reader for the table that a union's accessor returned."""
+    reader = getattr(generated(table), table)()
+    reader.Init(position.Bytes, position.Pos)
+    return reader
+
+
+def write(builder: Any, table: Table) -> int:
+    """Add the table and all that it holds to a flatbuffers.Builder, and return its offset."""
+    by_name = {field.name: field for field in fields(table.name)}
+    stored = {
+        by_name[name].accessor: _store(builder, table, by_name[name], value)
+        for name, value in table.values.items()
+        if value is not None
+    }
+    module = generated(table.name)
+    module.Start(builder)
+    for accessor, value in stored.items():
+        getattr(module, f"Add{accessor}")(builder, value)
+    return int(module.End(builder))
+
+
+def _store(builder: Any, table: Table, field: Field, value: Any) -> Any:
+    if isinstance(value, Table):
+        return write(builder, value)
+    if isinstance(value, str):
+        return enum_values(field.enum)[value] if field.enum else builder.CreateString(value)
+    if not field.is_vector or isinstance(value, int):
+        return value
+    if field.scalar is None:
+        offsets = [item if isinstance(item, int) else write(builder, item) for item in value]
+        builder.StartVector(4, len(offsets), 4)
+        for offset in reversed(offsets):
+            builder.PrependUOffsetTRelative(offset)
+        return builder.EndVector()
+    values = np.frombuffer(value, field.scalar) if isinstance(value, bytes) else np.asarray(value, field.scalar)
+    if table.name == "Buffer":
+        builder.Prep(_BUFFER_ALIGNMENT, values.nbytes)
+    return builder.CreateNumpyVector(values)
+
+
+class Decoder:
+    """Turns vectors and strings into Python values, within one allowance for the whole file."""
+
+    def __init__(self) -> None:
+        self._allowance = limits.Allowance(limits.MAX_DESCRIPTION_ITEMS, "items in its names, shapes and options")
+
+    def vector(self, reader: Any, accessor: str) -> tuple[Any, ...]:
+        """A vector of scalars; empty if it is absent."""
+        if not getattr(reader, f"{accessor}Length")():
+            return ()
+        values = getattr(reader, f"{accessor}AsNumpy")()
+        self._allowance.spend(len(values))
+        return tuple(values.tolist())
+
+    def text(self, raw: bytes | None) -> str:
+        self._allowance.spend(len(raw or b""))
+        return (raw or b"").decode(errors="replace")
