@@ -1,0 +1,43 @@
+"""Resource variables. For the C target, `passes.variables` first puts a variable tensor in place of each handle."""
+
+from planner.ir.errors import InputError
+from planner.ir.graph import Node, Shape
+from planner.ir.task import Copy
+from planner.ops.definition import Lowering, Op
+
+
+def stored_shapes(node: Node) -> list[Shape]:
+    return [tensor.shape for tensor in node.outputs]
+
+
+def _infer_handle(node: Node) -> list[Shape]:
+    return stored_shapes(node)[:1] or [()]
+
+
+def _infer_read(node: Node) -> list[Shape]:
+    """A handle does not tell its variable's shape, so there the stored one stands."""
+    variable = node.input(0)
+    return [variable.shape] if variable.is_variable else _infer_handle(node)
+
+
+def _infer_assign(node: Node) -> list[Shape]:
+    variable, value = node.input(0), node.input(1)
+    if variable.is_variable and (variable.dtype, variable.count) != (value.dtype, value.count):
+        raise InputError(f"{node} is dynamic: it assigns {value} to the variable {variable}; state needs a fixed size")
+    return []
+
+
+def _lower_read(node: Node, lowering: Lowering) -> list[Copy]:
+    return [Copy(node, node.input(0), node.output, node.output.size_bytes)]
+
+
+def _lower_assign(node: Node, lowering: Lowering) -> list[Copy]:
+    variable = node.input(0)
+    return [Copy(node, node.input(1), variable, variable.size_bytes)] if variable.count else []
+
+
+OPS = (
+    Op("VAR_HANDLE", _infer_handle, lambda node, lowering: [], types="any"),
+    Op("READ_VARIABLE", _infer_read, _lower_read, types="any"),
+    Op("ASSIGN_VARIABLE", _infer_assign, _lower_assign, types="any", has_effects=True),
+)
