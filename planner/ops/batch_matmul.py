@@ -1,0 +1,65 @@
+"""BATCH_MATMUL as a dense layer whose weights are its right operand, once both have the summed axis last."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from planner.ir.errors import InputError, UnsupportedError
+from planner.ir.graph import DType, Node, Shape, Tensor
+from planner.ir.task import Work
+from planner.ops import definitions
+from planner.ops.definition import Lowering, Op
+from planner.ops.general_conv import sliding_task, vectors
+from planner.ops.layer import Layer
+
+
+def _infer(node: Node) -> list[Shape]:
+    left, right = node.input(0), node.input(1)
+    if min(len(left.shape), len(right.shape)) < 2:
+        raise InputError(f"{node} needs matrices, not {left} and {right}")
+    rows, depth = left.shape[-2:][:: -1 if node.options.get("adj_x") else 1]
+    right_depth, columns = right.shape[-2:][:: -1 if node.options.get("adj_y") else 1]
+    pairs = zip(reversed(left.shape[:-2]), reversed(right.shape[:-2]), strict=False)
+    if depth != right_depth or any(a != b and 1 not in (a, b) for a, b in pairs):
+        raise InputError(f"{node} cannot multiply {left} by {right}")
+    return [(*np.broadcast_shapes(left.shape[:-2], right.shape[:-2]), rows, columns)]
+
+
+def _lower(node: Node, lowering: Lowering) -> list[Work]:
+    left, right, outer = node.input(0), node.input(1), node.output.shape[:-2]
+    if not left.count:
+        raise UnsupportedError(f"{node} with empty matrices")
+    if right.quantization and len(right.quantization.scales) > 1:
+        raise UnsupportedError(f"{node} with a scale for each channel")
+    work: list[Work] = []
+
+    def rearranged(op: str, tensor: Tensor, argument: Shape, shape: Shape) -> Tensor:
+        steering = Tensor("argument", DType.INT32, (len(argument),), data=np.array(argument, np.int32))
+        result = Tensor(f"{tensor.name} ({op.lower()})", tensor.dtype, shape, tensor.quantization)
+        step, definition = Node(op, (tensor, steering), (result,), index=node.index), definitions()[op]
+        if definition.fold and tensor.is_constant and (values := definition.fold(step)):
+            return replace(result, data=np.ascontiguousarray(values[0]).reshape(shape))
+        assert definition.lower
+        work.extend(replace(item, node=node) for item in definition.lower(step, lowering))
+        return result
+
+    def transposed(tensor: Tensor) -> Tensor:
+        rank = len(tensor.shape)
+        order = (*range(rank - 2), rank - 1, rank - 2)
+        return rearranged("TRANSPOSE", tensor, order, tuple(tensor.shape[axis] for axis in order))
+
+    def broadcast(tensor: Tensor) -> Tensor:
+        shape = (*outer, *tensor.shape[-2:])
+        return tensor if tensor.count == math.prod(shape) else rearranged("BROADCAST_TO", tensor, shape, shape)
+
+    left = broadcast(transposed(left) if node.options.get("adj_x") else left)
+    right = right if node.options.get("adj_y") else transposed(right)
+    batches = 1 if math.prod(right.shape[:-2]) == 1 else math.prod(outer)
+    layer = Layer(node, left, broadcast(right) if batches > 1 else right, None, right.shape[-2], rounds_product=True)
+    rows = lowering.rows(left) if left is node.input(0) else left.count // left.shape[-1]
+    sliding = vectors(layer, left.shape[-1], rows, batches)
+    return [*work, sliding_task(layer, sliding, lowering.cpu, batched=batches > 1)]
+
+
+OPS = (Op("BATCH_MATMUL", _infer, _lower, types="int8, int16, float32"),)

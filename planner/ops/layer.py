@@ -1,0 +1,213 @@
+"""The general weighted layer (`ap_layer.h`): one kernel to a type, for every form of convolution and matrix product.
+
+Weights and bias are operands in the model's own layout, so they need not be constants.
+"""
+
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+import numpy as np
+
+from planner.ir.errors import InputError, UnsupportedError
+from planner.ir.graph import Array, DType, Node, Quantization, Tensor
+from planner.ir.options import Cpu
+from planner.ir.task import Access, Param, Task
+from planner.ops.dots import POINTER_BYTES, dot_instructions, scale_pairs
+from planner.ops.fixed_point import activation_limits, activation_range
+
+_KINDS = {
+    (DType.FLOAT32, DType.FLOAT32): "f32",
+    (DType.INT8, DType.INT8): "s8",
+    (DType.INT8, DType.INT4): "s8",
+    (DType.UINT8, DType.UINT8): "u8",
+    (DType.INT16, DType.INT8): "s16",
+    (DType.INT16, DType.INT4): "s16",
+    (DType.INT16, DType.INT16): "s16x16",
+}
+_FINISH_INSTRUCTIONS = {"f32": 17, "s8": 32, "u8": 32, "s16": 50, "s16x16": 50}
+
+
+class Form(IntEnum):
+    SLIDING = 0
+    TRANSPOSED = 1
+    ACCUMULATING = 2
+    DEPTHWISE = 3
+
+
+@dataclass(frozen=True)
+class Layer:
+    """The arithmetic of a layer, apart from its geometry."""
+
+    node: Node
+    source: Tensor
+    weights: Tensor
+    bias: Tensor | None
+    channels: int
+    """Of the output."""
+    rounds_product: bool = False
+    """A single weight scale is multiplied by the input's in float32, as TFLite does in some operators."""
+    may_be_narrow: bool = False
+    """On int16, an int32 bias asks for 32-bit rescaling."""
+
+    @property
+    def kind(self) -> str:
+        output = self.node.output
+        kind = _KINDS.get((self.source.dtype, self.weights.dtype))
+        if kind is None or output.dtype != self.source.dtype:
+            raise UnsupportedError(
+                f"{self.node} from {self.source.dtype} to {output.dtype} with {self.weights.dtype} weights"
+            )
+        return kind
+
+    @property
+    def sum_bytes(self) -> int:
+        return 8 if self.source.dtype == DType.INT16 else 4
+
+    @property
+    def is_wide(self) -> bool:
+        stated = self.bias.dtype if self.bias else self.node.options.get("quantized_bias_type", "").lower()
+        return self.source.dtype == DType.INT16 and not (self.may_be_narrow and stated == DType.INT32)
+
+
+def layer_task(
+    layer: Layer, form: Form, window: dict[str, int], read: Access, cpu: Cpu, groups: int = 1, batched: bool = False
+) -> Task:
+    """`window` is an `ap_window`. With `batched`, each batch entry has weights of its own."""
+    kind, units = layer.kind, len(read.first)
+    weights = _signed(layer)
+    quad_channels = _quad_channels(layer, window) if form == Form.DEPTHWISE else 0
+    low, high = np.clip(activation_limits(layer.node), *_FLOAT_RANGE)
+    params: dict[str, Param] = {
+        "window": window,
+        "form": int(form),
+        "out_channels": layer.channels,
+        "groups": groups,
+        "quad_channels": quad_channels,
+        "batched_weights": int(batched),
+        "quantization": _quantization(layer, weights),
+        "low": float(low),
+        "high": float(high),
+    }
+    weight_read = Access.whole(weights, units)
+    if batched:
+        batch = np.arange(units) // window["out_height"]
+        weight_read = Access(weights, weights.size_bytes * window["out_height"] // units, batch, batch + 1)
+    accumulates = form == Form.ACCUMULATING
+    per_unit = _unit_instructions(layer, form, window, groups, quad_channels, cpu)
+    return Task(
+        layer.node,
+        f"layer_{kind}",
+        params,
+        (read, weight_read, Access.whole(_bias(layer), units)),
+        ((Access.at_end if accumulates else Access.by_rows)(layer.node.output, units),),
+        lambda band: 90 + band * per_unit,
+        scratch_bytes=layer.channels * layer.sum_bytes if accumulates else window["size_y"] * POINTER_BYTES,
+        scratch_alignment=layer.sum_bytes if accumulates else POINTER_BYTES,
+        keeps_scratch=accumulates,
+    )
+
+
+_FLOAT_RANGE = (float(np.finfo(np.float32).min), float(np.finfo(np.float32).max))
+
+
+def _signed(layer: Layer) -> Tensor:
+    """uint8 weights, moved down by 128 together with their zero point."""
+    weights = layer.weights
+    if weights.dtype != DType.UINT8:
+        return weights
+    if weights.data is None or weights.is_variable:
+        raise UnsupportedError(f"{layer.node} with uint8 weights that are not constant")
+    quantization = Quantization((weights.scale,), (weights.zero_point - 128,))
+    return replace(weights, dtype=DType.INT8, data=(weights.data ^ 0x80).view(np.int8), quantization=quantization)
+
+
+def _bias(layer: Layer) -> Tensor:
+    """The bias in the type of the kernel's sums."""
+    bias = layer.bias
+    dtype = DType.FLOAT32 if layer.kind == "f32" else DType.INT64 if layer.is_wide else DType.INT32
+    if bias is None:
+        return Tensor("no bias", dtype, (layer.channels,), data=np.zeros(layer.channels, dtype.numpy))
+    if bias.count != layer.channels:
+        raise InputError(f"{layer.node} has {layer.channels} output channels, but its bias is {bias}")
+    if bias.dtype == dtype:
+        return bias
+    if bias.data is None or bias.is_variable or not layer.is_wide or bias.dtype not in (DType.INT16, DType.INT32):
+        raise UnsupportedError(f"{layer.node} on {layer.source.dtype} with a bias of {bias.dtype}")
+    return replace(bias, dtype=dtype, data=bias.data.astype(np.int64))
+
+
+def _quantization(layer: Layer, weights: Tensor) -> dict[str, Param]:
+    fields: dict[str, Param] = dict.fromkeys(("input_zero", "weight_zero", "output_zero", "low", "high", "wide"), 0)
+    if layer.kind == "f32":
+        return fields | {"scales": None}
+    node, source, output = layer.node, layer.source, layer.node.output
+    multipliers = _multipliers(layer)
+    # TFLite heeds the weights' zero point only where it multiplies the two scales in float32.
+    weight_zero = weights.zero_point if _has_one_scale(layer) else 0
+    if source.dtype == DType.INT16 and (source.zero_point or weight_zero or output.zero_point):
+        raise UnsupportedError(f"{node} on int16 with a zero point other than 0")
+    low, high = activation_range(node)
+    return {
+        "input_zero": source.zero_point,
+        "weight_zero": weight_zero,
+        "output_zero": output.zero_point,
+        "low": low - output.zero_point,
+        "high": high - output.zero_point,
+        "wide": int(layer.is_wide),
+        "scales": scale_pairs(node, multipliers.tolist(), layer.is_wide),
+    }
+
+
+def _has_one_scale(layer: Layer) -> bool:
+    quantization = layer.weights.quantization
+    is_single = quantization is None or len(quantization.scales) == 1
+    return is_single and (layer.rounds_product or layer.kind == "u8")
+
+
+def _multipliers(layer: Layer) -> Array:
+    source, weights, output = layer.source, layer.weights, layer.node.output
+    if weights.quantization is None or _has_one_scale(layer):
+        with np.errstate(over="ignore"):
+            return np.full(layer.channels, float(np.float32(source.scale) * np.float32(weights.scale)) / output.scale)
+    scales = weights.quantization.scales
+    if len(scales) not in (1, layer.channels) or (len(scales) > 1 and layer.kind == "u8"):
+        raise InputError(f"{layer.node} has {layer.channels} output channels, but {weights} has {len(scales)} scales")
+    return np.broadcast_to(source.scale * np.array(scales) / output.scale, layer.channels)
+
+
+def _quad_channels(layer: Layer, window: dict[str, int]) -> int:
+    """Depthwise channels go four at a time if each has an input channel to itself and its sum fits 32 bits."""
+    largest_product = 1 << (7 + 8 * layer.weights.dtype.item_bytes + 7)
+    overflows = layer.source.dtype == DType.INT16 and window["size_y"] * window["size_x"] * largest_product >= 1 << 31
+    return 0 if overflows or layer.channels != window["channels"] else layer.channels // 4 * 4
+
+
+def _unit_instructions(layer: Layer, form: Form, window: dict[str, int], groups: int, quads: int, cpu: Cpu) -> float:
+    kind, channels = layer.kind, layer.channels
+    rows, columns = (_mean_taps(window, form, axis) for axis in "yx")
+    finish = channels * _FINISH_INSTRUCTIONS[kind]
+    if form == Form.DEPTHWISE:
+        pixel = quads / 4 * (45 + rows * (18 + columns * (17 if kind == "s16" else 25)))
+        pixel += (channels - quads) * (35 + rows * (16 + columns * 9))
+        return 60 + rows * 20 + window["out_width"] * (100 + pixel + finish)
+    filters, depth = channels // groups, window["channels"] // groups
+    blocks = groups * (filters // 4 + filters % 4)
+    if form == Form.ACCUMULATING:
+        return 100 + blocks * (120 + dot_instructions(kind, depth, cpu)) + finish / window["height"]
+    is_one_run = groups == window["dilation_x"] == 1 and form == Form.SLIDING
+    runs, count = (1, columns * depth) if is_one_run else (columns, depth)
+    pixel = blocks * (55 + rows * (18 + runs * (12 + dot_instructions(kind, count, cpu))))
+    if layer.weights.zero_point != 128 * (kind == "u8"):
+        pixel += groups * rows * columns * (12 + 5 * depth)
+    return 60 + rows * 20 + window["out_width"] * (130 + pixel + finish)
+
+
+def _mean_taps(window: dict[str, int], form: Form, axis: str) -> float:
+    """How many of the kernel's taps along an axis lie on the input, for the average output."""
+    size, stride, dilation, pad = (window[f"{field}_{axis}"] for field in ("size", "stride", "dilation", "pad"))
+    inputs, outputs = (window[prefix + ("height" if axis == "y" else "width")] for prefix in ("", "out_"))
+    if form == Form.TRANSPOSED:
+        return size / stride
+    offsets = np.arange(size) * dilation - pad
+    first, end = (np.clip(-((offsets - edge) // stride), 0, outputs) for edge in (0, inputs))
+    return float((end - first).sum()) / outputs

@@ -1,0 +1,80 @@
+#include "ap_layer.h"
+
+/* Along one axis, `count` inputs from `first` lie under the kernel, the first of them at `tap`. */
+typedef struct {
+  int32_t first, tap, count;
+} ap_layer_span;
+
+static ap_layer_span sliding_span(int32_t origin, int32_t inputs, int32_t size, int32_t dilation) {
+  int32_t tap = origin < 0 ? (dilation - 1 - origin) / dilation : 0;
+  int32_t end = origin + (size - 1) * dilation < inputs ? size : (inputs - origin + dilation - 1) / dilation;
+  return (ap_layer_span){origin + tap * dilation, tap, end - tap};
+}
+
+static ap_layer_span transposed_span(int32_t reach, int32_t inputs, int32_t size, int32_t stride) {
+  int32_t first = reach < size ? 0 : (reach - size) / stride + 1;
+  int32_t end = reach / stride < inputs ? reach / stride + 1 : inputs;
+  return (ap_layer_span){first, reach - first * stride, end - first};
+}
+
+static void accumulate(const ap_call *call, ap_patch *patch, ap_layer_pixel pixel) {
+  const void *row;
+  patch->rows = &row;
+  patch->row_count = patch->columns = 1;
+  for (int32_t unit = call->first; unit < call->end; unit++) {
+    int is_last = unit == patch->layer->window.height - 1;
+    row = ap_row(call, AP_LAYER_INPUT, unit);
+    patch->tap = unit;
+    patch->carried = unit ? call->scratch : NULL;
+    patch->carry = is_last ? NULL : call->scratch;
+    pixel(patch, is_last ? ap_row(call, AP_LAYER_OUTPUT, 0) : NULL);
+  }
+  patch->rows = NULL;
+}
+
+static void slide(const ap_call *call, ap_patch *patch, ap_layer_pixel pixel, int32_t pixel_bytes) {
+  const ap_window *w = &patch->layer->window;
+  const int transposed = patch->layer->form == AP_LAYER_TRANSPOSED;
+  patch->rows = call->scratch;
+  patch->column_step = w->dilation_x * w->channels;
+  patch->tap_step_x = transposed ? -w->stride_x : 1;
+  patch->tap_step_y = transposed ? -w->stride_y * w->size_x : w->size_x;
+  for (int32_t unit = call->first; unit < call->end; unit++) {
+    int32_t batch = unit / w->out_height, y = unit % w->out_height;
+    ap_layer_span down = transposed ? transposed_span(y + w->pad_y, w->height, w->size_y, w->stride_y)
+                                    : sliding_span(y * w->stride_y - w->pad_y, w->height, w->size_y, w->dilation_y);
+    for (int32_t row = 0; row < down.count; row++) {
+      patch->rows[row] = ap_row(call, AP_LAYER_INPUT, batch * w->height + down.first + row * w->dilation_y);
+    }
+    if (patch->layer->batched_weights) patch->weights = ap_row(call, AP_LAYER_WEIGHTS, batch);
+    uint8_t *output = ap_row(call, AP_LAYER_OUTPUT, unit);
+    for (int32_t x = 0; x < w->out_width; x++, output += pixel_bytes) {
+      ap_layer_span across = transposed ? transposed_span(x + w->pad_x, w->width, w->size_x, w->stride_x)
+                                        : sliding_span(x * w->stride_x - w->pad_x, w->width, w->size_x, w->dilation_x);
+      patch->row_count = across.count > 0 ? down.count : 0;
+      patch->columns = across.count;
+      if (patch->row_count > 0) {
+        patch->offset = across.first * w->channels;
+        patch->tap = down.tap * w->size_x + across.tap;
+      }
+      pixel(patch, output);
+    }
+  }
+}
+
+int ap_layer_walk(const ap_call *call, int32_t value_bytes, ap_layer_pixel pixel) {
+  const ap_layer_params *p = call->params;
+  ap_patch patch;
+  patch.layer = p;
+  patch.weights = ap_row(call, AP_LAYER_WEIGHTS, 0);
+  patch.bias = ap_row(call, AP_LAYER_BIAS, 0);
+  patch.scales = ap_data(call, p->quantization.scales);
+  patch.offset = patch.column_step = patch.tap = patch.tap_step_x = patch.tap_step_y = 0;
+  patch.carried = patch.carry = NULL;
+  if (p->form == AP_LAYER_ACCUMULATING) {
+    accumulate(call, &patch, pixel);
+  } else {
+    slide(call, &patch, pixel, p->out_channels * value_bytes);
+  }
+  return 0;
+}

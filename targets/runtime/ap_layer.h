@@ -1,0 +1,55 @@
+/* The general weighted layer: convolutions, transposed and depthwise ones, dense layers and matrix products.
+ *
+ * This file walks the window, whatever the type. For each output pixel it finds the patch of input under the kernel
+ * and hands that to a type's arithmetic (ap_layer_pixel.h). Weights stay in the model's layout, so they may be computed
+ * at run time. Pixels are written one at a time from left to right, and terms are summed in TFLite's order.
+ */
+#ifndef AP_LAYER_H
+#define AP_LAYER_H
+
+#include "ap_window.h"
+
+enum { AP_LAYER_INPUT, AP_LAYER_WEIGHTS, AP_LAYER_BIAS, AP_LAYER_OUTPUT };
+
+enum {
+  AP_LAYER_SLIDING,      /* weights [out_channels][size_y][size_x][channels / groups] */
+  AP_LAYER_TRANSPOSED,   /* the same, but input pixel i spreads over the outputs from i * stride - pad */
+  AP_LAYER_ACCUMULATING, /* one output pixel, with a unit for each input row; the scratch carries its sums */
+  AP_LAYER_DEPTHWISE     /* weights [size_y][size_x][out_channels] */
+};
+
+typedef struct {
+  int32_t input_zero, weight_zero, output_zero;
+  int32_t low, high;  /* the output's limits, less its zero point */
+  int32_t wide;       /* the bias is int64, and `scales` are for ap_rescale_wide */
+  ap_constant scales; /* int32_t[out_channels][2]: multiplier and shift */
+} ap_layer_quantization;
+
+typedef struct {
+  ap_window window;
+  int32_t form;
+  int32_t out_channels, groups;
+  int32_t quad_channels;   /* depthwise: how many channels go four at a time, with 32-bit sums */
+  int32_t batched_weights; /* each batch entry has its own row of the weights operand */
+  ap_layer_quantization quantization;
+  float low, high;
+} ap_layer_params;
+
+/* The taps of a kernel that lie on the input: `columns` in each of `row_count` rows. Steps count values or taps. */
+typedef struct {
+  const ap_layer_params *layer;
+  const void *weights, *bias;
+  const int32_t *scales;
+  const void **rows;
+  int32_t row_count, columns;
+  int32_t offset, column_step; /* of the first pixel in each row, and to the next */
+  int32_t tap, tap_step_x, tap_step_y;
+  const void *carried; /* the sums so far, or NULL to start from zero */
+  void *carry;         /* where unfinished sums go, or NULL to write the output */
+} ap_patch;
+
+typedef void (*ap_layer_pixel)(const ap_patch *patch, void *output);
+
+int ap_layer_walk(const ap_call *call, int32_t value_bytes, ap_layer_pixel pixel);
+
+#endif
