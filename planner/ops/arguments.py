@@ -1,7 +1,7 @@
 """Checked access to the operands that steer an operator: axes, sizes, paddings and the like."""
 
 from planner.ir.errors import InputError
-from planner.ir.graph import Node, Tensor
+from planner.ir.graph import DType, Node, Tensor
 
 
 def integers(node: Node, slot: int, count: int | None = None) -> tuple[int, ...]:
@@ -20,6 +20,14 @@ def integer_pairs(node: Node, slot: int, count: int) -> tuple[tuple[int, int], .
     if min(values, default=0) < 0:
         raise InputError(f"{node}: the amounts {list(values)} in {node.input(slot)} must not be negative")
     return tuple(zip(values[::2], values[1::2], strict=True))
+
+
+def index_tensor(node: Node, slot: int) -> Tensor:
+    """An input of a type that `ap_index_at` reads."""
+    tensor = node.input(slot)
+    if tensor.dtype not in (DType.INT16, DType.INT32, DType.INT64):
+        raise InputError(f"{node} needs int16, int32 or int64 indices, not {tensor}")
+    return tensor
 
 
 def axis_within(node: Node, axis: int, rank: int) -> int:

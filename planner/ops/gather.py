@@ -1,24 +1,24 @@
-"""Operators that pick or place slices by index.
+"""Operators that pick slices by index.
 
-Constant indices are checked here. Others are checked by the kernel, which ends the inference with AP_BAD_INDEX, or
-for DYNAMIC_UPDATE_SLICE clamps them as that operator is defined to. No index makes a kernel leave its operands.
+Constant indices are checked here. Others are checked by the kernel, which ends the inference with AP_BAD_INDEX. No
+index makes a kernel leave its operands.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Array, DType, Node, Shape, Tensor
-from planner.ir.task import Access, Indices, Param, Sweep, Task, Work
-from planner.ops.arguments import axis_within, integers, require_same_type
+from planner.ir.task import Access, Indices, Param, Task, Work
+from planner.ops.arguments import axis_within, index_tensor, require_same_type
 from planner.ops.definition import Lowering, Op
-from planner.ops.movement import Piece, at, fold_pieces, lower_pieces, rising_access, run_instructions
-from planner.ops.padding import around
+from planner.ops.move_kernel import line_instructions, rising_access, run_alignment
+from planner.ops.movement import Piece, lower_pieces
 
 
 @dataclass(frozen=True)
@@ -62,15 +62,8 @@ class _Gather:
         return np.asarray(np.ravel_multi_index(tuple(values.T), self.limits)).reshape(self.sizes[0], -1)
 
 
-def _index_tensor(node: Node, slot: int) -> Tensor:
-    tensor = node.input(slot)
-    if tensor.dtype not in (DType.INT16, DType.INT32, DType.INT64):
-        raise InputError(f"{node} needs int16, int32 or int64 indices, not {tensor}")
-    return tensor
-
-
 def _gather(node: Node) -> _Gather:
-    source, indices = node.input(0), _index_tensor(node, 1)
+    source, indices = node.input(0), index_tensor(node, 1)
     axis, batch_axes = (
         axis_within(node, node.options.get("axis", 0), len(source.shape)),
         node.options.get("batch_dims", 0),
@@ -82,14 +75,14 @@ def _gather(node: Node) -> _Gather:
 
 
 def _gather_nd(node: Node) -> _Gather:
-    source, indices = node.input(0), _index_tensor(node, 1)
+    source, indices = node.input(0), index_tensor(node, 1)
     if not indices.shape or not 0 < indices.shape[-1] <= len(source.shape):
         raise InputError(f"{node}: the last axis of {indices} does not hold an index into {source}")
     return _Gather(node, source, indices, 0, 0, indices.shape[-1], indices.shape[:-1])
 
 
 def _embedding(node: Node) -> _Gather:
-    source, indices = node.input(1), _index_tensor(node, 0)
+    source, indices = node.input(1), index_tensor(node, 0)
     if len(source.shape) < 2 or len(indices.shape) != 1:
         raise InputError(f"{node} needs a list of indices and a table of rank 2 or more, not {indices} and {source}")
     return _Gather(node, source, indices, 0, 0, 1, indices.shape)
@@ -153,11 +146,13 @@ def _task(gather: _Gather, lowering: Lowering) -> Task:
         "shares": shares,
         "share_picks": picks // shares,
     }
-    rows = np.arange(units) // shares
-    reads = rising_access(source, source.count // source_rows, rows, rows + 1), Access.whole(gather.indices, units)
+    rows, alignment = np.arange(units) // shares, run_alignment(run_bytes)
+    read = replace(rising_access(source, source.count // source_rows, rows, rows + 1), alignment=alignment)
+    write = replace(Access.by_rows(output, units), alignment=alignment)
     lines = picks // shares * -(-batches // source_rows)
-    per_unit = 70 + lines * (45 + 18 * gather.depth) + output.count // inner / units * run_instructions(run_bytes)
-    return Task(gather.node, "gather", params, reads, (Access.by_rows(output, units),), lambda n: 20 + n * per_unit)
+    per_line = 36 + 16 * gather.depth + line_instructions(output.count / (inner * units * lines), run_bytes, alignment)
+    reads = read, Access.whole(gather.indices, units)
+    return Task(gather.node, "gather", params, reads, (write,), lambda n: 35 + n * (65 + lines * per_line))
 
 
 def _dequantizing_task(gather: _Gather) -> Task:
@@ -186,57 +181,8 @@ def _gatherer(name: str, parse: Callable[[Node], _Gather], types: str = "any") -
     )
 
 
-def _updated(node: Node) -> list[Shape]:
-    source, update, starts = node.input(0), node.input(1), _index_tensor(node, 2)
-    rank = len(source.shape)
-    if len(update.shape) != rank or any(part > whole for part, whole in zip(update.shape, source.shape, strict=True)):
-        raise InputError(f"{node}: the update, {update}, does not fit in {source}")
-    if starts.count != rank:
-        raise InputError(f"{node} needs {rank} start indices, not {starts}")
-    require_same_type(node, source, node.output)
-    require_same_type(node, update, node.output)
-    return [source.shape]
-
-
-def _update_pieces(node: Node) -> list[Piece] | None:
-    """None if the place of the update is known only at run time."""
-    source, update, output = node.input(0), node.input(1), node.output
-    if update.count in (0, source.count):
-        return [Piece(update if update.count else source, output)]
-    if not node.input(2).is_constant:
-        return None
-    inside = []
-    for asked, part, whole in zip(integers(node, 2), update.shape, source.shape, strict=True):
-        start = min(max(asked, 0), whole - part)
-        inside.append(slice(start, start + part))
-    kept = [Piece(source, output, box, box) for box in around(inside, source.shape)]
-    return [Piece(update, output, put=at(*inside)), *kept]
-
-
-def _lower_update(node: Node, lowering: Lowering) -> Sequence[Work]:
-    if pieces := _update_pieces(node):
-        return lower_pieces(node, pieces, lowering)
-    source, update, starts = node.input(0), node.input(1), node.input(2)
-    rank = 1 + max(axis for axis, size in enumerate(update.shape) if size != source.shape[axis])
-    item_bytes = math.prod(source.shape[rank:]) * source.dtype.item_bytes
-    params: dict[str, Param] = {"sizes": source.shape[:rank], "update_sizes": update.shape[:rank], "rank": rank}
-    params |= {"item_bytes": item_bytes, "size_bytes": source.size_bytes, "index_bytes": starts.dtype.item_bytes}
-    in_place = Sweep(1, source.size_bytes, source.size_bytes, -source.size_bytes)
-    reads = Access.by_rows(source, 1, in_place), Access.whole(update), Access.whole(starts)
-    lines = math.prod(update.shape[: rank - 1])
-    cost = 90 + source.size_bytes + lines * (30 + 30 * rank + run_instructions(update.size_bytes // lines))
-    return [Task(node, "update_slice", params, reads, (Access.whole(node.output),), lambda _: cost)]
-
-
 OPS = (
     _gatherer("GATHER", _gather),
     _gatherer("GATHER_ND", _gather_nd),
     _gatherer("EMBEDDING_LOOKUP", _embedding, "any; int8 or int4 to float32"),
-    Op(
-        "DYNAMIC_UPDATE_SLICE",
-        _updated,
-        _lower_update,
-        fold=lambda node: fold_pieces(node, _update_pieces(node) or ()),
-        types="any",
-    ),
 )

@@ -3,15 +3,17 @@ arithmetic of TensorFlow Lite; the kernels only follow the tables. A unit is an 
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Array, DType, Node, Shape
-from planner.ir.task import Access, Indices, Param, Task, Work
+from planner.ir.task import Access, Indices, Param, Sweep, Task, Work
 from planner.ops.arguments import integers, ranked, require_same_type
 from planner.ops.definition import Lowering, Op
-from planner.ops.movement import lower_pieces, rising_access, run_instructions
+from planner.ops.move_kernel import line_instructions, rising_access, run_alignment
+from planner.ops.movement import lower_pieces
 from planner.ops.repetition import repeated
 
 MAX_SIDE = 1 << 16
@@ -67,13 +69,25 @@ def _fixed_taps(node: Node, axis: int) -> _Taps:
     return places // _ONE, -(-places // _ONE), (places % _ONE).astype(np.int32)
 
 
-def _task(node: Node, kernel: str, rows: tuple[Indices, Indices], tables: dict[str, Param], per_pixel: float) -> Task:
+def _task(
+    node: Node,
+    kernel: str,
+    rows: tuple[Indices, Indices],
+    left: Indices,
+    tables: dict[str, Param],
+    per_pixel: float,
+    alignment: int = 1,
+) -> Task:
+    """`rows` are the lowest and highest input row of each output row, and `left` the lowest column of each column."""
     source, (batches, out_height, out_width, channels) = node.input(0), node.output.shape
     _, height, width, _ = source.shape
+    pixel_bytes = channels * source.dtype.item_bytes
+    pace = width * pixel_bytes // out_width
+    sweep = Sweep(out_width, pixel_bytes, pace, int((np.arange(out_width) * pace - left * pixel_bytes).max()))
     low, high = (np.add.outer(np.arange(batches) * height, edge).ravel() for edge in rows)
-    read = rising_access(source, width * channels, low, high + 1)
+    read = replace(rising_access(source, width * channels, low, high + 1), alignment=alignment, sweep=sweep)
     params = {"height": height, "out_height": out_height, "out_width": out_width, **tables}
-    write = Access.by_rows(node.output, batches * out_height)
+    write = replace(Access.by_rows(node.output, batches * out_height), alignment=alignment)
     return Task(node, kernel, params, (read,), (write,), lambda units: 20 + units * (60 + out_width * per_pixel))
 
 
@@ -89,7 +103,9 @@ def _lower_nearest(node: Node, lowering: Lowering) -> Sequence[Work]:
     pixel_bytes = channels * node.output.dtype.item_bytes
     tables: dict[str, Param] = {"rows": rows.astype(np.int32), "columns": columns.astype(np.int32)}
     tables["pixel_bytes"] = pixel_bytes
-    return [_task(node, "resize_nearest", (rows, rows), tables, 30 + run_instructions(pixel_bytes))]
+    alignment = run_alignment(pixel_bytes)
+    per_pixel = 12 + line_instructions(1, pixel_bytes, alignment)
+    return [_task(node, "resize_nearest", (rows, rows), columns, tables, per_pixel, alignment)]
 
 
 _BILINEAR: dict[DType, tuple[Callable[[Node, int], _Taps], int]] = {  # and the instructions for each value
@@ -107,7 +123,7 @@ def _lower_bilinear(node: Node, _: Lowering) -> list[Task]:
     taps_of, per_value = _BILINEAR[dtype]
     rows, columns = taps_of(node, 1), taps_of(node, 2)
     tables: dict[str, Param] = {"rows": _tap_table(rows), "columns": _tap_table(columns), "channels": channels}
-    return [_task(node, f"resize_bilinear_{dtype}", rows[:2], tables, 30 + channels * per_value)]
+    return [_task(node, f"resize_bilinear_{dtype}", rows[:2], columns[0], tables, 30 + channels * per_value)]
 
 
 def _tap_table(taps: _Taps) -> Array:

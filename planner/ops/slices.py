@@ -16,18 +16,6 @@ _Parts = tuple[Tensor, list[View]]
 """The tensor that is taken apart, and the view of it that each output holds."""
 
 
-def _slice(node: Node) -> _Parts:
-    source = node.input(0)
-    begins, sizes = (integers(node, slot, len(source.shape)) for slot in (1, 2))
-    index = []
-    for begin, size, length in zip(begins, sizes, source.shape, strict=True):
-        end = length if size == -1 else begin + size
-        if not 0 <= begin <= end <= length:
-            raise InputError(f"{node}: a slice of size {list(sizes)} at {list(begins)} lies outside {source}")
-        index.append(slice(begin, end))
-    return source, [at(*index)]
-
-
 def _strided_slice(node: Node) -> _Parts:
     source, count = node.input(0), node.input(1).count
     ellipses = [entry for entry in range(count) if _masked(node, "ellipsis", entry)]
@@ -126,7 +114,6 @@ def _viewer(name: str, parts_of: Callable[[Node], _Parts]) -> Op:
 
 
 OPS = (
-    _viewer("SLICE", _slice),
     _viewer("STRIDED_SLICE", _strided_slice),
     _viewer("SPLIT", _split),
     _viewer("SPLIT_V", _split_v),

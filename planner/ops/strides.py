@@ -107,6 +107,20 @@ class RowNest:
         return rows, starts + sum(min(r, 0) for r in reaches), starts + sum(max(r, 0) for r in reaches)
 
 
+def lead(loops: Iterable[Loop], run: int, within_run: int) -> int:
+    """How far below its source a copy's target must start, so that no item is overwritten before its last read.
+
+    The loops come innermost first, and none reads backwards. `within_run` is that distance for a single run.
+    """
+    distance, reach = within_run, run
+    for times, source, target in loops:
+        if times > 1:
+            gain = max(target - source, 0)
+            distance = max((times - 1) * gain + distance, (times - 2) * gain + reach - source)
+            reach += (times - 1) * target
+    return distance
+
+
 def _merged(loops: Iterable[Loop]) -> tuple[Loop, ...]:
     """As few loops as make the same copy."""
     merged: list[Loop] = []

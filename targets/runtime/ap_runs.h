@@ -11,8 +11,9 @@ typedef struct {
   int32_t source_stride, target_stride;
 } ap_loop;
 
-/* Copies a run for each turn of the loop. The two sides do not overlap. A long run moves in blocks, which are
- * `advance` apart in the source: AP_BLOCK_BYTES for a copy, or 0 to fill with one block of equal items. */
+/* Copies a run for each turn of the loop. A long run moves upwards in blocks, which are `advance` apart in the source:
+ * AP_BLOCK_BYTES for a copy, or 0 to fill with one block of equal items. A run may overlap its source from a block
+ * below. It is fastest when every address and size is a multiple of 4. */
 void ap_copy_runs(uint8_t *to, const uint8_t *from, const ap_loop *loop, int32_t run_bytes, int32_t advance);
 
 static inline void ap_copy_run(uint8_t *to, const uint8_t *from, int32_t run_bytes) {

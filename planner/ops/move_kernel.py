@@ -1,0 +1,172 @@
+"""Lowers strided copies into one tensor to a task of `ap_move`, in rows that match those of its inputs."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from planner.ir.graph import Array, Node, Tensor
+from planner.ir.task import Access, Indices, Param, Sweep, Task
+from planner.ops.definition import Lowering
+from planner.ops.strides import Loop, Nest, RowNest, lead
+
+BLOCK_BYTES = 16
+WORD_BYTES = 4
+
+
+class Part(NamedTuple):
+    source: Tensor
+    nest: Nest
+    lookup: Array | None
+    """For 8-bit items: what to write for each value of the byte read."""
+
+
+def move_task(node: Node, target: Tensor, parts: Sequence[Part], lowering: Lowering) -> Task:
+    """The largest source is copied first, so that the output's row may overlap its row."""
+    parts = sorted(parts, key=lambda part: 0 if part.source.is_constant else -part.source.count)
+    given_rows = {p.source: p.source.count // (1 if p.source.is_constant else lowering.rows(p.source)) for p in parts}
+    row, nests = _target_rows(target, parts, given_rows)
+    units = target.count // row
+    by_source: dict[Tensor, list[tuple[Part, RowNest]]] = defaultdict(list)
+    for part, nest in zip(parts, nests, strict=True):
+        by_source[part.source].append((part, nest))
+    reads, write = [], Access.by_rows(target, units)
+    records: list[_Record] = []
+    for operand, (source, uses) in enumerate(by_source.items()):
+        fills = source.is_constant and source.count == 1 and all(part.lookup is None for part, _ in uses)
+        if fills:
+            read = Access.whole(_block_of(source), units)
+        else:
+            read = _read(source, given_rows[source], [nest for _, nest in uses], units)
+        own = [_Record.of(operand, read, write, part, nest, fills) for part, nest in uses]
+        sweep = own[0].sweep() if operand == 0 and len(own) == 1 and not source.is_constant else None
+        reads.append(replace(read, alignment=max(record.alignment for record in own), sweep=sweep))
+        records += own
+    write = replace(write, alignment=max(record.alignment for record in records))
+    words = np.array([word for record in records for word in record.words()], np.int32)
+    per_unit = 24 + sum(record.instructions(units) for record in records) / units
+    params: dict[str, Param] = {"pieces": words, "piece_count": len(records), "target": len(reads)}
+    return Task(node, "move", params, tuple(reads), (write,), lambda n: 20 + n * per_unit)
+
+
+def _target_rows(target: Tensor, parts: Sequence[Part], source_rows: dict[Tensor, int]) -> tuple[int, list[RowNest]]:
+    """The best size of row that the parts allow: what one input row fills, but no more than a row of an image."""
+    matching = max(part.nest.matching_row(source_rows[part.source]) or 0 for part in parts)
+    image = math.prod(target.shape[2:]) if len(target.shape) == 4 and target.shape[1] > 1 else 0
+    for row in (*([image, matching] if image <= matching else [matching, image]), target.count):
+        if row and target.count % row == 0:
+            nests = [fitted for part in parts if (fitted := part.nest.in_rows(row))]
+            if len(nests) == len(parts):
+                return row, nests
+    raise AssertionError("every part fits the whole tensor")
+
+
+def _read(source: Tensor, given_row: int, nests: Sequence[RowNest], units: int) -> Access:
+    """In the smallest rows, from those that the source comes in, such that a part reads one row for each unit."""
+    readers, lowest, highest = (np.concatenate(column) for column in zip(*(n.reads() for n in nests), strict=True))
+    larger = (math.prod(source.shape[axis:]) for axis in reversed(range(len(source.shape))))
+    sizes = (row for row in (given_row, *larger) if row % given_row == 0)
+    row = next(row for row in sizes if np.array_equal(lowest // row, highest // row))
+    first, end = np.full(units, source.count // row), np.zeros(units, np.int64)
+    np.minimum.at(first, readers, lowest // row)
+    np.maximum.at(end, readers, lowest // row + 1)
+    return rising_access(source, row, first, end)
+
+
+def rising_access(source: Tensor, row_items: int, first: Indices, end: Indices) -> Access:
+    """A read of at least those rows whose bounds never fall: a row that a later unit wants stays in the range."""
+    first, end = np.minimum.accumulate(first[::-1])[::-1], np.maximum.accumulate(end)
+    return Access(source, row_items * source.dtype.item_bytes, np.minimum(first, end), end)
+
+
+def _block_of(scalar: Tensor) -> Tensor:
+    values = np.resize(np.asarray(scalar.data), BLOCK_BYTES // scalar.dtype.item_bytes)
+    return Tensor(scalar.name, scalar.dtype, values.shape, data=values)
+
+
+def run_alignment(*sizes_bytes: int) -> int:
+    """What to ask of the rows of a copy with these sizes, offsets and strides, so that it moves words if it can."""
+    return WORD_BYTES if math.gcd(*sizes_bytes) % WORD_BYTES == 0 else 1
+
+
+def line_instructions(runs: float, run_bytes: int, alignment: int) -> float:
+    """The cost of one call of `ap_copy_runs`."""
+    blocks = (run_bytes - 1) // BLOCK_BYTES
+    if alignment == WORD_BYTES:
+        per_run = 11 + 6 * blocks if blocks else 6
+    else:
+        per_run = 17 + 12 * blocks if blocks else 15 if run_bytes > 8 else 9 if run_bytes > 2 else 6
+    return 18 + runs * per_run
+
+
+class _Method(IntEnum):
+    COPY = 0
+    FILL = 1
+    LOOK_UP = 2
+
+
+@dataclass(frozen=True)
+class _Record:
+    """A part as the kernel reads it: `ap_piece` and what follows it."""
+
+    operand: int
+    source_row_bytes: int
+    target_row_bytes: int
+    item_bytes: int
+    method: _Method
+    nest: RowNest
+    run: int
+    loops: tuple[Loop, ...]
+    """Within a row. There is at least one, and the longest comes first since it is run innermost."""
+    table: tuple[int, ...]
+
+    @staticmethod
+    def of(operand: int, read: Access, write: Access, part: Part, nest: RowNest, fills: bool) -> _Record:
+        loops = nest.within.loops
+        run = loops[-1].times if fills and loops and loops[-1].target == 1 else nest.within.run
+        loops = tuple(sorted(loops[:-1] if run > 1 else loops, reverse=True)) or (Loop(1, 0, 0),)
+        method = _Method.FILL if fills else _Method.COPY if part.lookup is None else _Method.LOOK_UP
+        table = () if part.lookup is None else tuple(part.lookup.view("<i4").tolist())
+        item_bytes = part.source.dtype.item_bytes
+        return _Record(operand, read.row_bytes, write.row_bytes, item_bytes, method, nest, run, loops, table)
+
+    def words(self) -> list[int]:
+        item, across = self.item_bytes, self.nest.across
+        tail = [word for loop in across.loops for word in (loop.times, loop.source * item, loop.target)]
+        tail += [word for loop in self.loops for word in (loop.times, loop.source * item, loop.target * item)]
+        tail += self.table
+        source = [self.operand, self.source_row_bytes, across.source * item]
+        target = [across.target, self.nest.within.target * item]
+        return [*source, *target, self.run * item, self.method, len(across.loops), len(self.loops), len(tail), *tail]
+
+    @property
+    def alignment(self) -> int:
+        items = [self.run, self.nest.across.source, self.nest.within.target]
+        items += [loop.source for loop in self.nest.across.loops]
+        items += [stride for loop in self.loops for stride in (loop.source, loop.target)]
+        sizes_bytes = math.gcd(*items) * self.item_bytes, self.source_row_bytes, self.target_row_bytes
+        return 1 if self.table else run_alignment(*sizes_bytes)
+
+    def sweep(self) -> Sweep | None:
+        """It holds if no other part writes before this one, or reads its operand."""
+        if any(loop.source < 0 for loop in self.loops):
+            return None
+        item = self.item_bytes
+        start = int((self.nest.reads()[1] % (self.source_row_bytes // item)).min())
+        distance = self.nest.within.target - start + lead(self.loops, self.run, min(self.run, BLOCK_BYTES // item))
+        return Sweep(self.target_row_bytes // item, item, item, (max(distance, 0) - 1) * item)
+
+    def instructions(self, units: int) -> float:
+        """For all units of the task."""
+        runs, run_bytes = self.loops[0].times, self.run * self.item_bytes
+        copying = runs * (8 + 5 * run_bytes) if self.table else line_instructions(runs, run_bytes, self.alignment)
+        per_line = 22 + 12 * (len(self.loops) - 1) + copying
+        per_row = 30 + math.prod(loop.times for loop in self.loops[1:]) * per_line
+        across = self.nest.across.loops
+        return units * (14 + 10 * len(across)) + math.prod(loop.times for loop in across) * per_row
