@@ -76,6 +76,10 @@ class Access:
     sweep: Sweep | None = None
     """On a read, how the task's only write may overlap it."""
 
+    @property
+    def row_alignment(self) -> int:
+        return max(self.alignment, self.tensor.dtype.item_bytes)
+
     @staticmethod
     def whole(tensor: Tensor, units: int = 1) -> Access:
         """Every unit touches the tensor as one row."""

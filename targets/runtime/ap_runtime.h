@@ -10,6 +10,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "ap_config.h"
+
 typedef uint32_t ap_constant; /* an offset into the image; 0 means absent */
 
 /* Where an operand's rows are: evenly spaced from one of three bases, or anywhere in the arena by a table. */

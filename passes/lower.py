@@ -1,0 +1,100 @@
+"""Turns a graph into tasks and copies. Every operator that has no kernel is refused in one message."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from planner.ir.errors import InputError, UnsupportedError
+from planner.ir.graph import Graph, Node, Tensor
+from planner.ir.options import Cpu, Options
+from planner.ir.program import Program
+from planner.ir.task import Access, Copy, Task, Work
+from planner.ops import definitions
+
+
+@dataclass(frozen=True)
+class Lowered:
+    work: tuple[Work, ...]
+    inputs: tuple[Tensor, ...]
+    outputs: tuple[Tensor, ...]
+    keeps_inputs: bool = False
+    feeds_rows: bool = False
+
+    @property
+    def resident_inputs(self) -> tuple[Tensor, ...]:
+        """The inputs that are in the arena when an invocation starts."""
+        return self.inputs[self.feeds_rows :]
+
+
+class _Context:
+    def __init__(self, cpu: Cpu, plan: Callable[[Graph], Program]) -> None:
+        self.cpu = cpu
+        self._plan = plan
+        self._row_bytes: dict[Tensor, int] = {}
+
+    def plan(self, subgraph: Graph) -> Program:
+        return self._plan(subgraph)
+
+    def rows(self, tensor: Tensor) -> int:
+        row_bytes = self._row_bytes.get(tensor, 0)
+        if 0 < row_bytes < tensor.size_bytes and not tensor.size_bytes % row_bytes:
+            return tensor.size_bytes // row_bytes if not row_bytes % tensor.dtype.item_bytes else 1
+        return _rows_by_shape(tensor)
+
+    def note(self, work: Work) -> None:
+        if isinstance(work, Task):
+            self._row_bytes.update((write.tensor, write.row_bytes) for write in work.writes)
+        elif work.source_offset == work.target_offset == 0 and work.size_bytes == work.target.size_bytes:
+            row_bytes = work.source.size_bytes // self.rows(work.source)
+            self._row_bytes[work.target] = row_bytes
+
+
+def lower(graph: Graph, options: Options, plan: Callable[[Graph], Program]) -> Lowered:
+    context = _Context(options.cpu, plan)
+    work: list[Work] = [_feed(graph, options)] if options.feed_rows else []
+    for item in work:
+        context.note(item)
+    refusals: dict[str, None] = {}
+    for node in graph.nodes:
+        definition = definitions().get(node.op)
+        if definition is None or definition.lower is None:
+            refusals[node.op] = None
+        elif definition.has_effects or any(tensor.count for tensor in node.outputs):
+            try:
+                for item in definition.lower(node, context):
+                    context.note(item)
+                    work.append(item)
+            except UnsupportedError as error:
+                refusals[str(error)] = None
+    if refusals:
+        raise UnsupportedError("there is no kernel for " + "; ".join(refusals))
+    outputs = []
+    for tensor in graph.outputs:
+        if tensor.is_constant or tensor.is_variable:
+            outputs.append(replace(tensor, data=None, is_variable=False))
+            work.append(Copy(Node("OUTPUT", (tensor,), (outputs[-1],)), tensor, outputs[-1], tensor.size_bytes))
+        else:
+            outputs.append(tensor)
+    return Lowered(tuple(work), graph.inputs, tuple(outputs), options.keep_inputs, options.feed_rows)
+
+
+def _rows_by_shape(tensor: Tensor) -> int:
+    """An image's rows, or the indices of the first axis that has several; never those of the last axis."""
+    shape = tensor.shape
+    if not tensor.count:
+        return 1
+    if len(shape) >= 4 and shape[1] > 1:
+        return math.prod(shape[:2])
+    return next((size for size in shape[:-1] if size > 1), 1)
+
+
+def _feed(graph: Graph, options: Options) -> Task:
+    if not graph.inputs:
+        raise InputError("--feed-rows needs a model with an input")
+    tensor = graph.inputs[0]
+    if len(tensor.shape) < 2 or tensor.shape[0] != 1 or not tensor.count:
+        raise InputError(f"--feed-rows pulls along axis 1 of an input with a batch of 1, which {tensor} is not")
+    if options.keep_inputs and len(graph.inputs) == 1:
+        raise InputError("--keep-inputs has nothing to keep: with --feed-rows the only input is never whole in RAM")
+    node = Node("READ_ROWS", (), (tensor,))
+    return Task(node, "feed", {}, (), (Access.by_rows(tensor, tensor.shape[1]),), lambda units: 12 + 22 * units)

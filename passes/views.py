@@ -1,0 +1,96 @@
+"""Lets the two sides of a copy share memory, so that reshapes, outer slices and outer concatenations cost nothing.
+
+A tensor is written once, so sharing never changes a value. Each tensor ends up at a byte offset within a *root*. A copy
+that cannot be shared (of a constant, of state, at a misaligned offset, or into a second place) becomes a task.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from passes.lower import Lowered
+from planner.ir.graph import Tensor
+from planner.ir.task import Access, Copy, Task
+
+
+@dataclass(frozen=True)
+class Shared:
+    lowered: Lowered
+    tasks: tuple[Task, ...]
+    views: tuple[Copy, ...]
+    homes: dict[Tensor, tuple[Tensor, int]]
+
+    def home(self, tensor: Tensor) -> tuple[Tensor, int]:
+        """The root that holds a tensor, and where in it."""
+        return self.homes.get(tensor, (tensor, 0))
+
+
+def in_arena(tensor: Tensor) -> bool:
+    """Whether it takes working memory."""
+    return tensor.data is None and not tensor.is_variable and tensor.count > 0
+
+
+def variants(task: Task | None) -> Iterator[Task]:
+    while task:
+        yield task
+        task = task.leaner
+
+
+def share(lowered: Lowered) -> Shared:
+    forest = _Forest(lowered)
+    tasks, views = [], []
+    for work in lowered.work:
+        if isinstance(work, Task):
+            tasks.append(work)
+        elif work.size_bytes and forest.join(work):
+            views.append(work)
+        elif work.size_bytes:
+            tasks.append(_copy_task(work))
+    return Shared(lowered, tuple(tasks), tuple(views), {tensor: forest.home(tensor) for tensor in list(forest.parents)})
+
+
+class _Forest:
+    def __init__(self, lowered: Lowered) -> None:
+        self.parents: dict[Tensor, tuple[Tensor, int]] = {}
+        self.alignments: dict[Tensor, int] = {}
+        for work in lowered.work:
+            for task in variants(work if isinstance(work, Task) else None):
+                for access in task.reads + task.writes:
+                    self.alignments[access.tensor] = max(self.alignment(access.tensor), access.alignment)
+
+    def alignment(self, tensor: Tensor) -> int:
+        return self.alignments.get(tensor, tensor.dtype.item_bytes)
+
+    def home(self, tensor: Tensor) -> tuple[Tensor, int]:
+        path = []
+        while tensor in self.parents:
+            path.append(tensor)
+            tensor = self.parents[tensor][0]
+        offset = 0
+        for inner in reversed(path):
+            offset += self.parents[inner][1]
+            self.parents[inner] = tensor, offset
+        return tensor, offset
+
+    def join(self, copy: Copy) -> bool:
+        if not (in_arena(copy.source) and in_arena(copy.target)):
+            return False
+        root, start = self.home(copy.source)
+        if copy.size_bytes == copy.target.size_bytes:
+            inner, outer, offset = copy.target, root, start + copy.source_offset
+        elif copy.size_bytes == root.size_bytes:
+            inner, outer, offset = root, copy.target, copy.target_offset
+        else:
+            return False
+        if inner is outer or offset % self.alignment(inner):
+            return False
+        self.parents[inner] = outer, offset
+        self.alignments[outer] = max(self.alignment(outer), self.alignment(inner))
+        return True
+
+
+def _copy_task(copy: Copy) -> Task:
+    one_row = Access.whole(copy.source)
+    read = Access(copy.source, copy.size_bytes, one_row.first, one_row.end, copy.source_offset)
+    write = Access(copy.target, copy.size_bytes, one_row.first, one_row.end, copy.target_offset)
+    cost = 50 + 0.35 * copy.size_bytes
+    return Task(copy.node, "copy", {"size_bytes": copy.size_bytes}, (read,), (write,), lambda units: cost)

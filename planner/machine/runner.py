@@ -1,0 +1,10 @@
+"""The limits and cost of `ap_run`, the loop that makes a program's calls."""
+
+CALL_INSTRUCTIONS = 42
+"""Spent on each call before its kernel starts, on a Cortex-M."""
+
+MAX_STEPS = 1 << 16
+"""The table of calls numbers steps in 16 bits."""
+
+MAX_CALLS = 512
+"""For one step. A taller tensor runs in wider bands, which keeps the tables and the search small."""

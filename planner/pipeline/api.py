@@ -1,0 +1,151 @@
+"""The Python API, of which the command is a thin layer."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from passes.int8_io import int8_io as without_float_edges
+from passes.resize_inputs import resize_inputs
+from planner.frontends import load, load_bytes
+from planner.ir.errors import DoesNotFitError, InputError
+from planner.ir.graph import Model, Shape
+from planner.ir.options import Kernels, Options, Solver, Target
+from planner.ir.program import Executable
+from planner.pipeline.native import Compiled, compile_models
+from planner.pipeline.output import write_files
+from planner.pipeline.search import Progress
+from planner.pipeline.settings import parse_size, resolve
+from planner.report.data import to_json
+from planner.report.summary import Summary
+from targets.c_text import checked_name, identifier
+
+Source = str | os.PathLike[str] | bytes | Model
+Render = Callable[[str], Mapping[str, bytes]]
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """A verified plan. One that is over its budget can be inspected, but gives no files."""
+
+    summary: Summary
+    _render: Render = field(repr=False)
+    executables: tuple[Executable, ...] = field(default=(), repr=False)
+    """For the `c` and `python` targets, each model's program."""
+    models: tuple[Model, ...] = field(default=(), repr=False)
+    """As they were planned, with any new input shapes and types."""
+    sources: tuple[Path, ...] = ()
+
+    @property
+    def arena_bytes(self) -> int:
+        return self.summary.arena_bytes
+
+    @property
+    def fits(self) -> bool:
+        return self.summary.fits
+
+    def to_json(self) -> dict[str, Any]:
+        """What `plan --json` prints."""
+        return to_json(self.summary)
+
+    def files(self, name: str | None = None) -> Mapping[str, bytes]:
+        """The target's files by relative path. `name` prefixes files and symbols; its default is the model's."""
+        if not self.fits:
+            budget = self.summary.options.budget_bytes
+            raise DoesNotFitError(f"the plan needs {self.arena_bytes:,} bytes, and the budget is {budget:,}")
+        return self._render(self._name(name))
+
+    def write(
+        self, folder: str | os.PathLike[str], name: str | None = None, extra: Mapping[Path, bytes] | None = None
+    ) -> list[Path]:
+        """Writes all the files, and any `extra` ones, or none. Runtime files that are no longer needed are removed."""
+        files = {Path(folder).absolute() / relative: data for relative, data in self.files(name).items()}
+        stale = [path for parent in {p.parent for p in files} for path in parent.glob(f"{self._name(name)}_rt_*")]
+        write_files(files | {path.absolute(): data for path, data in (extra or {}).items()}, self.sources, stale)
+        return list(files)
+
+    def _name(self, name: str | None) -> str:
+        if name is not None:
+            return checked_name(name)
+        return "models" if self.summary.models else identifier(self.summary.name)
+
+
+def plan(
+    source: Source | Sequence[Source],
+    *,
+    arena: int | str | None = None,
+    target: Target = "c",
+    cpu: str | None = None,
+    solver: Solver = "auto",
+    effort: float = 1.0,
+    kernels: Kernels | None = None,
+    input_shapes: Sequence[tuple[str | None, Shape]] = (),
+    keep_inputs: bool = False,
+    feed_rows: bool = False,
+    int8_io: bool = False,
+    custom_op_bytes: int | str | None = None,
+    progress: Progress | None = None,
+) -> Plan:
+    """Plans a model, several that share an arena, or a buffer list. The options are those of the command.
+
+    A source is a path, the bytes of a file, or a `Model` from `load`. `progress` is told what is being done. Bad input
+    raises `InputError`; a plan that is over its budget is returned, with `fits` false.
+    """
+    given = Options(
+        budget_bytes=None if arena is None else parse_size(arena),
+        target=target,
+        solver=solver,
+        effort=effort,
+        keep_inputs=keep_inputs,
+        feed_rows=feed_rows,
+        int8_io=int8_io,
+        custom_op_bytes=None if custom_op_bytes is None else parse_size(custom_op_bytes),
+    )
+    options, tell = resolve(given, cpu, kernels), progress or (lambda _: None)
+    sources = [source] if isinstance(source, str | os.PathLike | bytes | Model) else list(source)
+    paths = tuple(Path(each) for each in sources if isinstance(each, str | os.PathLike))
+    if not sources:
+        raise InputError("there is no model to plan")
+    if any(path.suffix.lower() == ".csv" for path in paths):
+        from planner.pipeline.buffers import plan_buffers
+
+        if len(sources) > 1 or input_shapes or keep_inputs or feed_rows or int8_io or target != "c":
+            raise InputError("a buffer list is planned alone, and takes only --arena, --solver and --effort")
+        return Plan(*plan_buffers(paths[0], options, progress), sources=paths)
+    tell("reading")
+    models = _prepared([_loaded(each) for each in sources], input_shapes, int8_io)
+    if target == "tflite":
+        from planner.pipeline.tflite import plan_tflite
+
+        if len(models) > 1:
+            raise InputError("--target tflite plans one model at a time; models share an arena with --target c")
+        return Plan(*plan_tflite(models[0], options, tell), models=models, sources=paths)
+    compiled = compile_models(models, options, tell)
+    return Plan(compiled.summary, lambda name: _render(compiled, name), compiled.executables, models, paths)
+
+
+def _loaded(source: Source) -> Model:
+    if isinstance(source, Model):
+        return source
+    return load_bytes(source) if isinstance(source, bytes) else load(source)
+
+
+def _prepared(models: list[Model], shapes: Sequence[tuple[str | None, Shape]], int8_io: bool) -> tuple[Model, ...]:
+    """Among several models, a shape goes to those that have an input of its name."""
+    names = [{tensor.name for tensor in model.graph.inputs} for model in models]
+    for name, _ in shapes if len(models) > 1 else ():
+        if not any(name in own for own in names):
+            inputs = ", ".join(map(repr, sorted(set[str]().union(*names))))
+            raise InputError(f"with several models, --input-shape needs NAME= with one of their inputs: {inputs}")
+    resized = [
+        resize_inputs(model, [entry for entry in shapes if len(models) == 1 or entry[0] in own])
+        for model, own in zip(models, names, strict=True)
+    ]
+    return tuple(replace(model, graph=without_float_edges(model.graph)) if int8_io else model for model in resized)
+
+
+def _render(compiled: Compiled, name: str) -> Mapping[str, bytes]:
+    from targets.c import render_c
+
+    return render_c(compiled.executables, compiled.images, compiled.summary.options.cpu, name)

@@ -1,0 +1,138 @@
+"""Puts a plan for the arenaplan runtime into the terms of a report."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import accumulate
+
+from passes.layout import Layout
+from passes.views import in_arena
+from planner.ir.graph import DType, Graph, Model, Tensor
+from planner.ir.options import Options
+from planner.ir.program import Executable
+from planner.ir.task import Access
+from planner.machine.flash import code_bytes
+from planner.pipeline.search import Placed
+from planner.report.summary import StepUse, Summary, TensorUse
+from planner.solver.problem import Part
+from targets.image import TABLE, WEIGHTS, Image
+
+
+def describe(model: Model, plan: Placed, executable: Executable, image: Image, options: Options) -> Summary:
+    program = executable.program
+    state_bytes = sum(port.tensor.size_bytes for port in executable.state)
+    state = [TensorUse(p.tensor, p.offset, p.tensor.size_bytes, 0, len(program.order) + 2) for p in executable.state]
+    notes = [*model.notes]
+    if image.externals:
+        names = ", ".join(map(repr, image.externals))
+        notes.append(f"Custom operators are planned with their stored shapes, and you supply their functions: {names}.")
+    return Summary(
+        name=model.name,
+        options=options,
+        arena_bytes=plan.work_bytes + state_bytes,
+        lower_bound_bytes=plan.placement.lower_bound + state_bytes,
+        min_arena_bytes=plan.work_bytes + state_bytes,
+        problem=plan.layout.problem,
+        placement=plan.placement,
+        composition=_composition(plan) | {"state": state_bytes},
+        inputs=program.inputs,
+        outputs=program.outputs,
+        tensors=(*_tensors(plan), *state),
+        steps=_steps(plan.layout),
+        flash={
+            WEIGHTS: image.size_bytes(WEIGHTS),
+            TABLE: image.size_bytes(TABLE),
+            "code": code_bytes(image.kernels, options.cpu),
+        },
+        instructions=program.instructions,
+        notes=tuple(notes),
+    )
+
+
+def with_hints(summary: Summary, graphs: Sequence[Graph]) -> Summary:
+    """Names the options that would shrink a plan that does not fit."""
+    options, hints = summary.options, []
+    if summary.fits:
+        return summary
+    if options.keep_inputs:
+        hints.append("drop --keep-inputs, so that the input's bytes are used again")
+    first = summary.inputs[0].tensor if summary.inputs else None
+    if first and len(first.shape) > 2 and first.shape[0] == 1 and first.shape[1] > 1:
+        if not options.feed_rows and first.size_bytes * 4 > summary.arena_bytes:
+            hints.append(
+                f"--feed-rows pulls the input a row at a time, instead of holding its {first.size_bytes:,} bytes"
+            )
+        hints.append("--input-shape plans a smaller input, if the weights allow it")
+    floats = [(graph, t) for graph in graphs for t in graph.inputs + graph.outputs if t.dtype is DType.FLOAT32]
+    if any(
+        node and node.op in ("QUANTIZE", "DEQUANTIZE") for g, t in floats for node in (g.producer(t), *g.readers(t))
+    ):
+        hints.append("--int8-io drops the float conversions at the model's edges")
+    elif floats:
+        hints.append("quantising the model to int8 makes its activations a quarter of the size")
+    if summary.options.budget_bytes is not None and summary.lower_bound_bytes <= summary.options.budget_bytes:
+        hints.append(f"--effort {options.effort * 10:g} searches ten times as long for a tighter placement")
+    return replace(summary, hints=tuple(hints))
+
+
+def _peak(parts: Iterable[tuple[int, int, int]]) -> int:
+    changes: Counter[int] = Counter()
+    for lower, upper, size in parts:
+        changes[lower] += size
+        changes[upper] -= size
+    return max(accumulate(changes[time] for time in sorted(changes)), default=0)
+
+
+def _composition(plan: Placed) -> dict[str, int]:
+    """At the time when most is live."""
+    layout = plan.layout
+    time = max(range(len(layout.live_bytes)), key=layout.live_bytes.__getitem__)
+    parts: list[Part] = [part for buffer in layout.problem.buffers[layout.tensor_buffers :] for part in buffer.parts]
+    scratch = sum(part.size for part in parts if part.lower <= time < part.upper)
+    live = layout.live_bytes[time]
+    return {"activations": live - scratch, "scratch": scratch, "gaps": plan.work_bytes - live}
+
+
+def _arena_tensors(layout: Layout) -> list[Tensor]:
+    shared = layout.schedule.flow.shared
+    written = (access.tensor for mode in layout.schedule.modes for access in mode.task.writes)
+    named = (*shared.lowered.inputs, *written, *(view.target for view in shared.views))
+    return [tensor for tensor in dict.fromkeys(named) if in_arena(tensor)]
+
+
+def _tensors(plan: Placed) -> Iterable[TensorUse]:
+    layout = plan.layout
+    for tensor in _arena_tensors(layout):
+        root, start = layout.schedule.flow.shared.home(tensor)
+        end = start + tensor.size_bytes
+        blocks = layout.lifetimes.blocks_in(root, start, end)
+        cells = [
+            (min(cell.lower, cell.upper - 1), cell.upper, min(cell.end, end) - max(cell.start, start))
+            for block in blocks
+            for cell in block.cells_in(start, end)
+            if cell.upper
+        ]
+        if cells:
+            whole = len(blocks) == 1 and blocks[0].start <= start and end <= blocks[0].end
+            offset = layout.address(plan.placement, Access.whole(tensor)) if whole else None
+            yield TensorUse(
+                tensor, offset, _peak(cells), min(cell[0] for cell in cells), max(cell[1] for cell in cells)
+            )
+
+
+def _steps(layout: Layout) -> tuple[StepUse, ...]:
+    schedule = layout.schedule
+    flow = schedule.flow
+    groups = [number for number, group in enumerate(schedule.groups) for _ in group.modes]
+    return tuple(
+        StepUse(
+            op=mode.task.node.op,
+            name=next((tensor.name for tensor in mode.task.node.outputs + mode.task.node.reads), ""),
+            times=tuple(layout.lifetimes.times[i]),
+            group=groups[i],
+            band=mode.band,
+            instructions=mode.instructions,
+            unplanned_bytes=flow.cut_bytes[i] + sum(flow.sizes[value] for value in flow.jobs[i].writes),
+        )
+        for i, mode in enumerate(schedule.modes)
+    )

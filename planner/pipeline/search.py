@@ -1,0 +1,91 @@
+"""Finds a graph's plan for the arenaplan runtime: the smallest, or the fastest within a budget.
+
+What is tried when a budget is tight does not depend on the budget, so a larger one never fails where a smaller fits.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from passes.flow import Flow
+from passes.grouping import Schedule, fastest, smallest
+from passes.layout import Layout
+from passes.lower import lower
+from passes.views import share
+from planner.ir.graph import Graph
+from planner.ir.options import Options
+from planner.ir.program import Program
+from planner.solver import pack, solve, validate
+from planner.solver.problem import Placement
+from planner.verify import verify
+
+Progress = Callable[[str], None]
+
+SEARCH_CALLS = 400_000
+"""How many calls a search for groups may simulate, at an effort of 1."""
+SLACK = 0.94
+"""The smallest plan is made faster wherever less than this share of its peak is live, which leaves it easy to pack."""
+HEADROOMS = (0.99, 0.95, 0.85)
+"""The shares of a budget that a schedule is allowed to fill, tried in turn until one can be packed."""
+
+
+@dataclass(frozen=True, eq=False)
+class Placed:
+    layout: Layout
+    placement: Placement
+
+    @property
+    def work_bytes(self) -> int:
+        return self.placement.height
+
+    @cached_property
+    def program(self) -> Program:
+        validate(self.layout.problem, self.placement.offsets, self.placement.height)
+        program = self.layout.program(self.placement)
+        verify(program)
+        return program
+
+
+class Search:
+    def __init__(self, graph: Graph, options: Options, progress: Progress) -> None:
+        self._options, self._progress = options, progress
+        self._calls = round(SEARCH_CALLS * options.effort)
+        progress("choosing kernels")
+        self.flow = Flow(share(lower(graph, options, self._subgraph)))
+
+    def _subgraph(self, graph: Graph) -> Program:
+        options = replace(self._options, keep_inputs=False, feed_rows=False)
+        return Search(graph, options, self._progress).smallest.program
+
+    @cached_property
+    def lean(self) -> Schedule:
+        self._progress("choosing groups")
+        return smallest(self.flow, self._calls)
+
+    @cached_property
+    def smallest(self) -> Placed:
+        return self._place(Layout(fastest(self.lean, round(SLACK * self.lean.peak_bytes), self._calls)))
+
+    def within(self, budget_bytes: int) -> Placed:
+        """The fastest plan that fits, or else the smallest."""
+        for share_of_budget in HEADROOMS:
+            limit_bytes = int(budget_bytes * share_of_budget)
+            if limit_bytes <= SLACK * self.lean.peak_bytes or budget_bytes < self.lean.peak_bytes:
+                break
+            self._progress("spending spare memory on speed")
+            layout = Layout(fastest(self.lean, limit_bytes, self._calls))
+            if layout.schedule.instructions >= self.smallest.layout.schedule.instructions:
+                break
+            packed = pack(layout.problem, budget_bytes)
+            if packed.height <= budget_bytes:
+                placed = self._place(layout, budget_bytes)
+                return placed if placed.work_bytes <= budget_bytes else Placed(layout, packed)
+        return self.smallest
+
+    def _place(self, layout: Layout, capacity: int | None = None) -> Placed:
+        self._progress("placing buffers")
+        options = self._options
+        placement = solve(
+            layout.problem, capacity, solver=options.solver, effort=options.effort, progress=self._progress
+        )
+        return Placed(layout, placement)

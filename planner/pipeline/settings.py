@@ -1,0 +1,46 @@
+"""Turns what a user types into `Options`, and refuses what makes no sense."""
+
+import re
+from fractions import Fraction
+from typing import get_args
+
+from planner.ir.errors import InputError
+from planner.ir.graph import Shape
+from planner.ir.options import Cpu, Kernels, Options, Solver, Target
+
+_SIZE = re.compile(r"(?:(0x[0-9a-f]{1,16})|(\d{1,18}(?:\.\d{0,9})?|\.\d{1,9})\s*(?:([kmg])i?)?b?)", re.ASCII)
+MAX_EFFORT = 1e6
+
+
+def parse_size(size: int | str) -> int:
+    """65536, 64k, 64KB, 64KiB, 1.5m or 0x10000. A k is 1024, and a fraction of a byte is dropped."""
+    match = _SIZE.fullmatch(str(size).strip().lower().replace("_", ""))
+    if not match or (match[2] and "." in match[2] and not match[3]):
+        raise InputError(f"{size!r} is not a size; write it like 65536, 64k, 1.5m or 0x10000")
+    return int(match[1], 16) if match[1] else int(Fraction(match[2]) * 1024 ** " kmg".index(match[3] or " "))
+
+
+def parse_shape(text: str) -> tuple[str | None, Shape]:
+    """[NAME=]1x96x96x3, with x or commas between the sizes."""
+    name, _, sizes = text.rpartition("=")
+    words = re.split(r"\s*[xX,]\s*", sizes.strip(" []()"))
+    if not all(re.fullmatch(r"0*[1-9]\d{0,9}", word, re.ASCII) for word in words):
+        raise InputError(f"{text!r} is not a shape; write positive sizes like 1x96x96x3 or image=1x96x96x3")
+    return name or None, tuple(map(int, words))
+
+
+def resolve(given: Options, cpu: str | None, kernels: Kernels | None) -> Options:
+    """Fills in the defaults that depend on other options."""
+    choices = {"target": get_args(Target), "solver": get_args(Solver), "cpu": tuple(Cpu), "kernels": get_args(Kernels)}
+    for name, value in {"target": given.target, "solver": given.solver, "cpu": cpu, "kernels": kernels}.items():
+        if value is not None and value not in choices[name]:
+            raise InputError(f"{value!r} is not a choice for --{name}; it takes {', '.join(choices[name])}")
+    if not 0 < given.effort <= MAX_EFFORT:
+        raise InputError(f"--effort must be above 0 and at most {MAX_EFFORT:g}, not {given.effort}")
+    if given.target != "tflite" and (kernels or given.custom_op_bytes is not None):
+        raise InputError("--kernels and --custom-op-bytes describe TFLite Micro, so they need --target tflite")
+    if given.target == "tflite" and given.feed_rows:
+        raise InputError("TFLite Micro holds its inputs whole, so --feed-rows needs --target c or python")
+    processor = Cpu(cpu or ("host" if given.target == "python" else "generic"))
+    is_cortex = processor in (Cpu.CORTEX_M4, Cpu.CORTEX_M55)
+    return Options(**vars(given) | {"cpu": processor, "kernels": kernels or ("cmsis-nn" if is_cortex else "reference")})

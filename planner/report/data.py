@@ -1,0 +1,74 @@
+"""A summary as JSON."""
+
+import math
+from typing import Any
+
+from planner.ir.graph import Tensor
+from planner.ir.program import Port
+from planner.report.summary import Summary
+
+
+def to_json(summary: Summary) -> dict[str, Any]:
+    options, placement = summary.options, summary.placement
+    return {
+        "name": summary.name,
+        "target": options.target,
+        "cpu": options.cpu.value,
+        "arena_bytes": summary.arena_bytes,
+        "lower_bound_bytes": summary.lower_bound_bytes,
+        "status": placement.status,
+        "solver": placement.solver,
+        "budget_bytes": options.budget_bytes,
+        "fits": summary.fits,
+        "min_arena_bytes": summary.min_arena_bytes,
+        "composition": dict(summary.composition),
+        "flash_bytes": sum(summary.flash.values()),
+        "flash": dict(summary.flash),
+        "instructions": summary.instructions,
+        "extra_work": summary.extra_work,
+        "notes": list(summary.notes),
+        "hints": list(summary.hints),
+        "inputs": [_port(port) for port in summary.inputs],
+        "outputs": [_port(port) for port in summary.outputs],
+        "tensors": [vars(use) | {"tensor": use.tensor.index} | _tensor(use.tensor) for use in summary.tensors],
+        "steps": [vars(step) | {"times": list(step.times)} for step in summary.steps],
+        "buffers": _buffers(summary),
+        "conflict": list(placement.conflict),
+        "models": [to_json(model) for model in summary.models],
+    }
+
+
+def _tensor(tensor: Tensor) -> dict[str, Any]:
+    return {
+        "name": tensor.name,
+        "shape": list(tensor.shape),
+        "dtype": tensor.dtype.value,
+        "size_bytes": tensor.size_bytes,
+    }
+
+
+def _port(port: Port) -> dict[str, Any]:
+    tensor = port.tensor
+    scale = tensor.scale if tensor.quantization and math.isfinite(tensor.scale) else None
+    return _tensor(tensor) | {"offset": port.offset, "scale": scale, "zero_point": tensor.zero_point}
+
+
+def _buffers(summary: Summary) -> list[dict[str, Any]]:
+    buffers: list[dict[str, Any]] = [
+        {
+            "name": buffer.name,
+            "size": buffer.size,
+            "lower": min(part.lower for part in buffer.parts),
+            "upper": max(part.upper for part in buffer.parts),
+            "alignment": buffer.alignment,
+            "offset": offset,
+            "parts": [part._asdict() for part in buffer.parts],
+            "overlaps": [],
+        }
+        for buffer, offset in zip(summary.problem.buffers, summary.placement.offsets, strict=True)
+    ]
+    for overlap in summary.problem.overlaps:
+        (writer, part), (reader, read_part) = overlap.writer, overlap.reader
+        entry = {"part": part, "reader": reader, "reader_part": read_part, "distance": overlap.distance}
+        buffers[writer]["overlaps"].append(entry)
+    return buffers

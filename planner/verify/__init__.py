@@ -1,0 +1,5 @@
+"""Checks of finished plans that share nothing with the analysis that made them."""
+
+from planner.verify.replay import verify, verify_state
+
+__all__ = ["verify", "verify_state"]

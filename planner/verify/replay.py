@@ -1,0 +1,191 @@
+"""Replays a program's reads and writes over its arena.
+
+It trusts only what kernels declare and the addresses in the program: no lifetime, group or overlap. A program that
+passes reads, at every call, the very bytes that the model says it should.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cache
+from itertools import pairwise
+from typing import NamedTuple, NoReturn
+
+from planner.ir.errors import VerificationError
+from planner.ir.graph import Tensor
+from planner.ir.program import Executable, Operand, Port, Program, Space, Step
+from planner.ir.task import Access, Sweep
+from planner.verify.contents import Contents, Numbering, Run
+
+
+def verify(program: Program) -> None:
+    """Raises `VerificationError` unless the program is sound. Each subgraph's program is verified when it is made."""
+    _Replay(program).run()
+
+
+def verify_state(executables: Sequence[Executable]) -> None:
+    """Every variable must have aligned bytes of its own, which no model's work reaches."""
+    spans = [(0, max(executable.program.work_bytes for executable in executables), "the working memory")]
+    for executable in executables:
+        offsets = {port.tensor: port.offset for port in executable.state}
+        spans += [(offset, offset + tensor.size_bytes, str(tensor)) for tensor, offset in offsets.items()]
+        spans.append((executable.arena_bytes, executable.arena_bytes, "the end of the arena"))
+        for step in (step for program in executable.program.walk() for step in program.steps):
+            for access in step.task.reads + step.task.writes:
+                if executable.alignment % access.row_alignment:
+                    _fail(f"the arena is less aligned than {step.task.node} needs")
+                if access.tensor.is_variable and offsets.get(access.tensor, 0.5) % access.row_alignment:
+                    _fail(f"the variable {access.tensor} has no aligned place")
+    for (_, end, lower), (start, _, upper) in pairwise(sorted(spans)):
+        if start < end:
+            _fail(f"{upper} lies within {lower}")
+    if max(end for _, end, _ in spans) > min(executable.arena_bytes for executable in executables):
+        _fail("state lies past the end of the arena")
+
+
+def _fail(reason: str) -> NoReturn:
+    raise VerificationError(f"the plan failed its own check, which is a fault in arenaplan: {reason}")
+
+
+@cache
+def _trails(sweep: Sweep, gap_bytes: int, row_bytes: int) -> bool:
+    """Whether an output row that starts this far below an input row never writes on a byte that is still to be read."""
+    floors = (max(column * sweep.read_bytes - sweep.behind_bytes, 0) for column in range(sweep.columns))
+    return all(
+        floor >= row_bytes or (column + 1) * sweep.write_bytes <= gap_bytes + floor
+        for column, floor in enumerate(floors)
+    )
+
+
+class _Rows(NamedTuple):
+    """An operand in the arena, with the runs of each of its rows."""
+
+    access: Access
+    addresses: Sequence[int]
+    first: list[int]
+    end: list[int]
+    runs: dict[int, list[Run]]
+
+    def touched(self, units: range) -> list[int]:
+        if len(units) == 1:
+            return list(range(self.first[units.start], self.end[units.start]))
+        spans = dict.fromkeys((self.first[unit], self.end[unit]) for unit in units)
+        return list({row: None for span in spans for row in range(*span)})
+
+
+class _Replay:
+    def __init__(self, program: Program) -> None:
+        self.program, self.numbering, self.contents = program, Numbering(program.views), Contents()
+
+    def run(self) -> None:
+        program = self.program
+        if Counter(program.order) != {number: step.calls for number, step in enumerate(program.steps)}:
+            _fail("the order does not make each call exactly once")
+        self._check_order_of_state()
+        inputs = [run for port in program.inputs[program.feeds_rows :] for run in self._whole(port)]
+        self._write(inputs, "the inputs")
+        operands = [self._operands(step) for step in program.steps]
+        made = [0] * len(program.steps)
+        for number in program.order:
+            self._call(program.steps[number], made[number], *operands[number])
+            made[number] += 1
+        self._expect([run for port in program.outputs for run in self._whole(port)], "an output")
+        if program.keeps_inputs:
+            self._expect(inputs, "a kept input")
+
+    def _check_order_of_state(self) -> None:
+        latest: dict[Tensor, int] = {}
+        for number in self.program.order:
+            task = self.program.steps[number].task
+            for access in task.reads + task.writes:
+                if access.tensor.is_variable and task.node.index is not None:
+                    if task.node.index < latest.get(access.tensor, 0):
+                        _fail(f"{task.node} touches {access.tensor} after a later operator has")
+                    latest[access.tensor] = task.node.index
+
+    def _check_place(self, address: int, size_bytes: int, alignment: int, limit: int, what: object) -> None:
+        if address < 0 or address + size_bytes > limit or address % alignment:
+            _fail(f"{size_bytes} bytes of {what} at {address} are misaligned, or outside their {limit} bytes")
+
+    def _whole(self, port: Port) -> list[Run]:
+        tensor = port.tensor
+        self._check_place(port.offset, tensor.size_bytes, tensor.dtype.item_bytes, self.program.work_bytes, tensor)
+        return list(self.numbering.runs(tensor, 0, tensor.size_bytes, port.offset))
+
+    def _operands(self, step: Step) -> tuple[list[_Rows], list[_Rows]]:
+        task = step.task
+        if len(step.operands) != len(task.reads + task.writes) or len(step.scratch) < step.calls * bool(
+            task.scratch_bytes
+        ):
+            _fail(f"{task.node} lacks an address")
+        rows = [self._rows(*pair) for pair in zip(task.reads + task.writes, step.operands, strict=True)]
+        return list(filter(None, rows[: len(task.reads)])), list(filter(None, rows[len(task.reads) :]))
+
+    def _rows(self, access: Access, operand: Operand) -> _Rows | None:
+        tensor, size = access.tensor, access.row_bytes
+        space = Space.STATE if tensor.is_variable else Space.CONSTANT if tensor.is_constant else Space.ARENA
+        if operand.space is not space:
+            _fail(f"{tensor} is looked for in the {operand.space.value}")
+        rows = _Rows(access, operand.rows, access.first.tolist(), access.end.tolist(), {})
+        for row in rows.touched(range(len(rows.first))) if size else ():
+            start, address = access.offset_bytes + row * size, operand.rows[row]
+            self._check_place(start, size, 1, tensor.size_bytes, tensor)
+            if space is Space.ARENA:
+                self._check_place(address, size, access.row_alignment, self.program.work_bytes, tensor)
+                rows.runs[row] = list(self.numbering.runs(tensor, start, size, address))
+            elif address != start:
+                _fail(f"row {row} of {tensor} is looked for at {address}")
+        return rows if rows.runs else None
+
+    def _call(self, step: Step, call: int, reads: list[_Rows], writes: list[_Rows]) -> None:
+        task, units = step.task, step.units_of(call)
+        scratch: list[Run] = []
+        if task.scratch_bytes:
+            address = step.scratch[call]
+            self._check_place(address, task.scratch_bytes, task.scratch_alignment, self.program.work_bytes, "scratch")
+            scratch.append((address, address + task.scratch_bytes, self.numbering.base(_Scratch(step)) - address))
+            if task.keeps_scratch and call:
+                self._expect(scratch, task.node)
+            self.contents.write(*scratch[0])
+        read_rows = [(rows, row) for rows in reads for row in rows.touched(units)]
+        self._expect([run for rows, row in read_rows for run in rows.runs[row]], task.node)
+        self._write([run for rows in writes for row in rows.touched(units) for run in rows.runs[row]], task.node)
+        self._expect(scratch, task.node)
+        for rows, row in read_rows:
+            overwritten = any(self.contents.mismatch(*run) for run in rows.runs[row])
+            if overwritten and not (len(task.writes) == 1 and _may_overwrite(writes[0], rows, row, units)):
+                _fail(f"{task.node} writes on row {row} of {rows.access.tensor} before it has read it")
+
+    def _write(self, runs: list[Run], writer: object) -> None:
+        for run in runs:
+            self.contents.write(*run)
+        if len(runs) > 1:
+            self._expect(runs, writer)
+
+    def _expect(self, runs: Iterable[Run], reader: object) -> None:
+        for run in runs:
+            if wrong := self.contents.mismatch(*run):
+                address, shift = wrong
+                found = "junk" if shift is None else self.numbering.describe(address + shift)
+                _fail(f"{reader} needs {self.numbering.describe(address + run[2])} at {address}, and finds {found}")
+
+
+class _Scratch(NamedTuple):
+    step: Step
+
+    def __str__(self) -> str:
+        return f"the scratch of {self.step.task.node}"
+
+
+def _may_overwrite(write: _Rows, read: _Rows, row: int, units: range) -> bool:
+    """A kernel promises an order only within a unit, so in a wider call a row may only be replaced where it lies."""
+    sweep, address, size = read.access.sweep, read.addresses[row], read.access.row_bytes
+    if sweep is None:
+        return False
+    readers = [unit for unit in units if read.first[unit] <= row < read.end[unit]]
+    for written in write.touched(units):
+        gap = address - write.addresses[written]
+        if -size < gap < write.access.row_bytes:
+            own = len(readers) == 1 and (write.first[readers[0]], write.end[readers[0]]) == (written, written + 1)
+            if not (own and (len(units) == 1 or not gap) and _trails(sweep, gap, size)):
+                return False
+    return True

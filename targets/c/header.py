@@ -1,0 +1,86 @@
+"""The header that firmware includes."""
+
+from collections.abc import Iterator, Mapping
+
+from planner.ir.program import Executable, Port
+from targets.c_text import BANNER, c_type, comment, real
+
+
+def invoke_declaration(prefix: str, feeds_rows: bool) -> str:
+    if feeds_rows:
+        reader = "int (*read_row)(void *context, size_t row, void *destination)"
+        return f"int {prefix}_invoke_rows(uint8_t *arena, {reader}, void *context)"
+    return f"int {prefix}_invoke(uint8_t *arena)"
+
+
+def header_text(name: str, models: Mapping[str, Executable], functions: Mapping[str, str]) -> str:
+    """`models` are by prefix, and `functions` by custom operator."""
+    upper, first = name.upper(), next(iter(models.values()))
+    lines = [
+        f"#ifndef {upper}_MODEL_H",
+        f"#define {upper}_MODEL_H",
+        "",
+        "#include <stddef.h>",
+        "#include <stdint.h>",
+        "",
+    ]
+    lines += ["#ifdef __cplusplus", 'extern "C" {', "#endif", ""]
+    lines += ["/* The arena is all the RAM there is: inputs, outputs, activations, scratch and state. */"]
+    lines += [
+        f"#define {upper}_ARENA_SIZE {first.arena_bytes}",
+        f"#define {upper}_ARENA_ALIGNMENT {first.alignment}",
+        "",
+    ]
+    for prefix, executable in models.items():
+        lines += _model(prefix, executable)
+    if len(models) > 1:
+        lines += [
+            "/* The models run one at a time. Each keeps its state, but overwrites the others' inputs and outputs. */"
+        ]
+        lines += [f"static inline void {name}_init(uint8_t *arena) {{"]
+        lines += [*(f"  {prefix}_init(arena);" for prefix in models), "}", ""]
+    for op, function in functions.items():
+        operands = "const void *const *inputs, void *const *outputs"
+        lines += [comment(f"Yours to define: the custom operator {op}. It returns 0 on success.")]
+        lines += [f"int {function}({operands}, const uint8_t *options, size_t option_bytes);", ""]
+    return BANNER + "\n".join([*lines, "#ifdef __cplusplus", "}", "#endif", "", "#endif", ""])
+
+
+def _model(prefix: str, executable: Executable) -> Iterator[str]:
+    program = executable.program
+    for side, ports in (("input", program.inputs), ("output", program.outputs)):
+        yield f"#define {prefix.upper()}_{side.upper()}_COUNT {len(ports)}"
+        yield ""
+        for number, port in enumerate(ports):
+            yield from _port(
+                f"{prefix}_{side}_{number}", port, fed=program.feeds_rows and (side, number) == ("input", 0)
+            )
+    yield "/* Sets or resets the state. The arena may hold anything before. */"
+    yield f"void {prefix}_init(uint8_t *arena);"
+    yield ""
+    yield f"/* Returns 0 on success. It {'keeps' if program.keeps_inputs else 'overwrites'} the inputs. */"
+    if program.feeds_rows:
+        yield "/* `read_row` gets each row of input 0 once, in order. If it returns other than 0, so does this, at once. */"
+    yield f"{invoke_declaration(prefix, program.feeds_rows)};"
+    yield ""
+
+
+def _port(symbol: str, port: Port, fed: bool) -> Iterator[str]:
+    tensor, macro = port.tensor, f"#define {symbol.upper()}"
+    yield comment(f"{tensor.dtype}: {tensor.name}")
+    if fed:
+        yield f"{macro}_ROWS {tensor.shape[1]}"
+        yield f"{macro}_ROW_SIZE {tensor.size_bytes // tensor.shape[1]}"
+    else:
+        yield f"{macro}_OFFSET {port.offset}"
+    yield f"{macro}_SIZE {tensor.size_bytes}"
+    yield f"{macro}_ELEMENTS {tensor.count}"
+    yield f"{macro}_RANK {len(tensor.shape)}"
+    yield f"{macro}_SHAPE {{{', '.join(map(str, tensor.shape or (1,)))}}}"
+    yield f"{macro}_SCALE {real(tensor.scale if tensor.quantization else 0.0)}"
+    yield f"{macro}_ZERO_POINT ({tensor.zero_point})"
+    if not fed:
+        kind = c_type(tensor.dtype.numpy)
+        address = f"({kind} *)(void *)(arena + {symbol.upper()}_OFFSET)"
+        yield f"static inline {kind} *{symbol}(uint8_t *arena) {{ return {address}; }}"
+    yield ""

@@ -1,0 +1,62 @@
+"""A model's source file: its image, the table of its kernels, and its entry points."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from targets.c.header import invoke_declaration
+from targets.c_text import BANNER, comment, real, values_text
+from targets.image import Image, Member, Reference, Value
+from targets.library import kernel_headers, renamed
+
+
+def source_text(name: str, prefix: str, image: Image, feeds_rows: bool, functions: Mapping[str, str]) -> str:
+    """`name` is that of the header and the runtime, and `prefix` that of the entry points."""
+    runtime = f"{name}_rt"
+    headers = sorted({"ap_runtime.h", *(kernel_headers()[kernel] for kernel in image.kernels)})
+    lines = [f'#include "{name}.h"', "", *(f'#include "{renamed(header, name)}"' for header in headers), ""]
+    lines += ["typedef struct {", *(_declaration(member, name) for member in image.members), "} image_layout;", ""]
+    lines += ["#define AT(member) offsetof(image_layout, member)", "", "static const image_layout image = {"]
+    about = ""
+    for member in image.members:
+        if member.about != about:
+            about = member.about
+            lines.append(f"  {comment(about)}")
+        lines.append(f"  .{member.name} = {_initialiser(member)},")
+    lines += ["};", ""]
+    tables = {
+        "kernel": [f"{runtime}_{kernel}" for kernel in image.kernels],
+        "external": [functions[op] for op in image.externals],
+    }
+    for kind, entries in tables.items():
+        if entries:
+            lines += [f"static const {runtime}_{kind} {kind}s[] = {{", *(f"  {entry}," for entry in entries), "};", ""]
+    session = ["&image", *(f"{kind}s" if entries else "NULL" for kind, entries in tables.items()), "arena"]
+    session += ["read_row", "context"] if feeds_rows else ["NULL", "NULL"]
+    lines += [f"void {prefix}_init(uint8_t *arena) {{ {runtime}_reset(&image, arena); }}", ""]
+    lines += [f"{invoke_declaration(prefix, feeds_rows)} {{"]
+    lines += [f"  const {runtime}_session session = {{{', '.join(session)}}};"]
+    return BANNER + "\n".join([*lines, f"  return {runtime}_invoke(&session);", "}", ""])
+
+
+def _declaration(member: Member, name: str) -> str:
+    length = f"[{len(member.value)}]" if isinstance(member.value, np.ndarray | list) else ""
+    return f"  {renamed(member.type, name)} {member.name}{length};"
+
+
+def _initialiser(member: Member) -> str:
+    if isinstance(member.value, np.ndarray):
+        return f"{{\n{values_text(member.value, '    ')}  }}"
+    if isinstance(member.value, list):
+        return "{\n" + "".join(f"    {_text(item)},\n" for item in member.value) + "  }"
+    return _text(member.value)
+
+
+def _text(value: Value) -> str:
+    if isinstance(value, dict):
+        return "{" + ", ".join(f".{name} = {_text(item)}" for name, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "{" + ", ".join(map(_text, value)) + "}"
+    if isinstance(value, Reference):
+        return f"AT({value.member.name})" + (f" + {value.byte}" if value.byte else "")
+    return real(value) if isinstance(value, float) else str(value)

@@ -1,0 +1,217 @@
+"""An executable as the constant data that the runtime walks: a row of typed members that refer to each other by offset.
+
+The C target prints the members as one struct, and the Python target stores their bytes. Equal members are kept once.
+"""
+
+from __future__ import annotations
+
+import struct
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from planner.ir.graph import Array, Tensor
+from planner.ir.program import Executable, Operand, Program, Space, Step
+from planner.ir.task import External, Param
+from targets.c_text import c_type
+from targets.library import constants, resolve
+
+TABLE, WEIGHTS = "tables", "weights"
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The offset of a byte of a member."""
+
+    member: Member
+    byte: int = 0
+
+
+Value: TypeAlias = "int | float | Reference | list[Value] | dict[str, Value]"
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """An array of numbers, an array of structs or one struct."""
+
+    name: str
+    type: str
+    value: Array | Value = field(repr=False)
+    offset: int
+    data: bytes = field(repr=False)
+    kind: str = TABLE
+    about: str = ""
+
+
+@dataclass(frozen=True)
+class Image:
+    members: tuple[Member, ...]
+    """They lie end to end, each at a multiple of 4 bytes or its own alignment, and the first is the `ap_model`."""
+    kernels: tuple[str, ...]
+    externals: tuple[str, ...]
+
+    @cached_property
+    def data(self) -> bytes:
+        return b"".join(member.data for member in self.members)
+
+    def size_bytes(self, kind: str) -> int:
+        return sum(len(member.data) for member in self.members if member.kind == kind)
+
+
+def build_image(executable: Executable) -> Image:
+    return _Builder(executable).build()
+
+
+def _words(value: Value) -> Iterator[bytes]:
+    if isinstance(value, list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _words(item)
+    elif isinstance(value, Reference):
+        yield struct.pack("<I", value.member.offset + value.byte)
+    else:
+        yield struct.pack("<f", value) if isinstance(value, float) else struct.pack("<I", value & 0xFFFFFFFF)
+
+
+class _Builder:
+    def __init__(self, executable: Executable) -> None:
+        self._executable = executable
+        self._state = {port.tensor: port.offset for port in executable.state}
+        self._members: list[Member] = []
+        self._known: dict[tuple[str, bytes], Member] = {}
+        self._kernels: dict[str, int] = {}
+        self._externals: dict[str, int] = {}
+        self._about = ""
+        self._size = 4 * len(resolve("ap_model"))
+
+    def build(self) -> Image:
+        variables = [self._variable(tensor, offset) for tensor, offset in self._state.items()]
+        fields = {"program": self._program(self._executable.program), "variable_count": len(variables)}
+        model = self._typed(
+            "ap_model", fields | {"variables": self._structs("variables", "ap_variable", variables)}, ""
+        )
+        first = Member("model", "ap_model", model, 0, b"".join(_words(model)))
+        return Image((first, *self._members), tuple(self._kernels), tuple(self._externals))
+
+    def _add(self, name: str, type_name: str, value: Array | Value, data: bytes, kind: str = TABLE) -> Reference:
+        if (type_name, data) not in self._known:
+            member = Member(f"{name}_{len(self._members)}", type_name, value, self._size, data, kind, self._about)
+            self._members.append(member)
+            self._known[type_name, data] = member
+            self._size += len(data)
+        return Reference(self._known[type_name, data])
+
+    def _array(self, name: str, values: Array, kind: str = TABLE) -> Reference:
+        flat = np.ascontiguousarray(values).ravel()
+        spare = -flat.nbytes % 4 // flat.itemsize if flat.size else max(4 // flat.itemsize, 1)
+        flat = np.concatenate([flat, np.zeros(spare, flat.dtype)]) if spare else flat
+        if self._size % flat.itemsize and (c_type(flat.dtype), flat.tobytes()) not in self._known:
+            self._members.append(Member(f"gap_{len(self._members)}", "uint32_t", 0, self._size, bytes(4)))
+            self._size += 4
+        return self._add(name, c_type(flat.dtype), flat, flat.tobytes(), kind)
+
+    def _structs(self, name: str, type_name: str, items: Sequence[Mapping[str, object]]) -> Reference | int:
+        value: Value = [self._typed(type_name, item, name) for item in items]
+        return self._add(name, type_name, value, b"".join(_words(value))) if items else 0
+
+    def _struct(self, name: str, type_name: str, fields: Mapping[str, object]) -> Reference:
+        value = self._typed(type_name, fields, name)
+        return self._add(name, type_name, value, b"".join(_words(value)))
+
+    def _typed(self, type_name: str, value: object, name: str) -> Value:
+        """A parameter as the header declares it. A value that its field cannot hold is a fault, never cut short."""
+        declared = resolve(type_name)
+        if isinstance(declared, tuple):
+            if not isinstance(value, Mapping) or set(value) != {each.name for each in declared}:
+                raise TypeError(f"{type_name} has the fields {[each.name for each in declared]}, unlike {value}")
+            return {each.name: self._field(each.type, each.length, value[each.name], each.name) for each in declared}
+        if isinstance(value, Reference):
+            return value
+        if isinstance(value, np.ndarray):
+            return self._array(name, value, WEIGHTS)
+        if isinstance(value, Program):
+            return self._program(value)
+        if isinstance(value, External):
+            return self._externals.setdefault(value.name, len(self._externals))
+        if declared == "float" and isinstance(value, int | float | np.number):
+            with np.errstate(over="ignore"):
+                return float(np.float32(value))
+        low = -(1 << 31) if declared == "int32_t" else 0
+        if not isinstance(value, int | np.integer | np.bool | None) or not low <= int(value or 0) < low + (1 << 32):
+            raise TypeError(f"the {declared} {name} cannot hold {value!r}")
+        return int(value or 0)
+
+    def _field(self, type_name: str, length: int | None, value: Param, name: str) -> Value:
+        if length is None:
+            return self._typed(type_name, value, name)
+        if not isinstance(value, Sequence | np.ndarray) or len(value) > length:
+            raise TypeError(f"{name} holds {length} values, not {value!r}")
+        items = [self._typed(type_name, item, name) for item in value]
+        return items + [self._zero(type_name)] * (length - len(items))
+
+    def _zero(self, type_name: str) -> Value:
+        declared = resolve(type_name)
+        if isinstance(declared, str):
+            return 0
+        return {f.name: [self._zero(f.type)] * f.length if f.length else self._zero(f.type) for f in declared}
+
+    def _variable(self, tensor: Tensor, offset: int) -> dict[str, object]:
+        self._about = str(tensor)
+        initial = b"\0" if tensor.data is None else tensor.data.tobytes() or b"\0"
+        uniform = initial.count(initial[0]) == len(initial)
+        values = None if uniform or tensor.data is None else self._array("initial", tensor.data, WEIGHTS)
+        return {"offset": offset, "size_bytes": tensor.size_bytes, "values": values, "fill": initial[0] * uniform}
+
+    def _program(self, program: Program) -> Reference:
+        steps = [self._step(step) for step in program.steps]
+        self._about = "the schedule"
+        made: Counter[int] = Counter()
+        calls = []
+        for step in program.order:
+            calls += [step, made[step]]
+            made[step] += 1
+        fields = {
+            "steps": self._structs("steps", "ap_step", steps),
+            "calls": self._array("calls", np.array(calls, np.uint16)),
+            "call_count": len(program.order),
+        }
+        return self._struct("program", "ap_program", fields)
+
+    def _step(self, step: Step) -> dict[str, object]:
+        task = step.task
+        self._about = str(task.node)
+        params = self._struct("params", f"ap_{task.kernel}_params", task.params) if task.params else 0
+        pairs = zip(task.reads + task.writes, step.operands, strict=True)
+        operands = [self._in_arena(step.scratch), *(self._operand(access.tensor, place) for access, place in pairs)]
+        return {
+            "kernel": self._kernels.setdefault(task.kernel, len(self._kernels)),
+            "params": params,
+            "operands": self._structs("operands", "ap_operand", operands),
+            "units": task.units,
+            "band": step.band,
+        }
+
+    def _operand(self, tensor: Tensor, operand: Operand) -> dict[str, object]:
+        if operand.space is Space.ARENA:
+            return self._in_arena(operand.rows)
+        assert isinstance(operand.rows, range)
+        start, stride = operand.rows.start, operand.rows.step
+        if operand.space is Space.STATE:
+            return _place("AP_STATE", self._state[tensor] + start, stride)
+        assert tensor.data is not None
+        return _place("AP_IMAGE", Reference(self._array("constant", tensor.data, WEIGHTS).member, start), stride)
+
+    def _in_arena(self, rows: Sequence[int]) -> dict[str, object]:
+        strides = set(np.diff(rows).tolist())
+        if len(strides) <= 1 and min(strides, default=0) >= 0:
+            return _place("AP_ARENA", rows[0] if rows else 0, min(strides, default=0))
+        narrow = max(rows) < 1 << 16
+        table = self._array("rows", np.array(rows, np.uint16 if narrow else np.uint32))
+        return _place("AP_TABLE16" if narrow else "AP_TABLE32", table, 0)
+
+
+def _place(space: str, offset: Reference | int, row_stride: int) -> dict[str, object]:
+    return {"space": constants()[space], "offset": offset, "row_stride": row_stride}
