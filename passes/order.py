@@ -94,7 +94,9 @@ class _Search:
         floor = max((sum(sizes[value] for value in {*job.reads, *job.writes}) for job in jobs), default=0)
         inputs = sum(size for value, size in enumerate(sizes) if readers[value] or value in kept)
         inputs -= sum(sizes[value] for job in jobs for value in job.writes if readers[value] or value in kept)
-        self.start = _Prefix(floor, 0, inputs, 0, tuple(i for i, mask in enumerate(self.waits_for) if not mask), -1, None)
+        self.start = _Prefix(
+            floor, 0, inputs, 0, tuple(i for i, mask in enumerate(self.waits_for) if not mask), -1, None
+        )
 
     def extend(self, prefix: _Prefix, job: int) -> _Prefix:
         done, during = prefix.done | 1 << job, prefix.live + self.written[job]

@@ -105,8 +105,11 @@ def _variables(tasks: Iterable[Task]) -> dict[Tensor, int]:
     """Each with the alignment that it needs."""
     nested = [p for task in tasks for param in task.params.values() if isinstance(param, Program) for p in param.walk()]
     result: dict[Tensor, int] = {}
-    for task in [*(each for task in tasks for each in variants(task)), *(s.task for p in nested for s in p.steps)]:
-        for access in task.reads + task.writes:
+    for each in [
+        *(variant for task in tasks for variant in variants(task)),
+        *(s.task for p in nested for s in p.steps),
+    ]:
+        for access in each.reads + each.writes:
             if access.tensor.is_variable:
                 result[access.tensor] = max(result.get(access.tensor, 1), access.row_alignment)
     return result

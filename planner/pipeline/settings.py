@@ -1,6 +1,7 @@
 """Turns what a user types into `Options`, and refuses what makes no sense."""
 
 import re
+from dataclasses import replace
 from fractions import Fraction
 from typing import get_args
 
@@ -43,4 +44,4 @@ def resolve(given: Options, cpu: str | None, kernels: Kernels | None) -> Options
         raise InputError("TFLite Micro holds its inputs whole, so --feed-rows needs --target c or python")
     processor = Cpu(cpu or ("host" if given.target == "python" else "generic"))
     is_cortex = processor in (Cpu.CORTEX_M4, Cpu.CORTEX_M55)
-    return Options(**vars(given) | {"cpu": processor, "kernels": kernels or ("cmsis-nn" if is_cortex else "reference")})
+    return replace(given, cpu=processor, kernels=kernels or ("cmsis-nn" if is_cortex else "reference"))

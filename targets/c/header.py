@@ -60,7 +60,7 @@ def _model(prefix: str, executable: Executable) -> Iterator[str]:
     yield ""
     yield f"/* Returns 0 on success. It {'keeps' if program.keeps_inputs else 'overwrites'} the inputs. */"
     if program.feeds_rows:
-        yield "/* `read_row` gets each row of input 0 once, in order. If it returns other than 0, so does this, at once. */"
+        yield "/* `read_row` fills each row of input 0 once, in order. Any result but 0 ends the inference with it. */"
     yield f"{invoke_declaration(prefix, program.feeds_rows)};"
     yield ""
 
