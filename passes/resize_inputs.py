@@ -5,11 +5,13 @@ Only the inputs change here. `simplify` then infers all other shapes, and an ope
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import accumulate
+from operator import mul
 
 from passes.simplify import simplify
 from planner.ir import limits
 from planner.ir.errors import InputError
-from planner.ir.graph import Graph, Model, Shape, Tensor, show_shape
+from planner.ir.graph import Graph, Model, Node, Shape, Tensor, show_shape
 
 _CUSTOM_WITH_SHAPE_RULE = "TFLite_Detection_PostProcess"
 
@@ -30,7 +32,7 @@ def resize_inputs(model: Model, shapes: Sequence[tuple[str | None, Shape]]) -> M
             limits.check_tensor(resized[tensor])
     graph = model.graph.substitute(resized) if resized else model.graph
     if any(shape != tensor.shape for tensor, shape in asked.items()):
-        _refuse_stale_customs(model.graph, graph)
+        _refuse_misfits(model.graph, simplify(graph))
     return replace(model, graph=graph, notes=tuple(notes))
 
 
@@ -68,20 +70,39 @@ def _default_shape(tensor: Tensor) -> Shape:
     return (max(tensor.shape[0], 1), *tensor.shape[1:]) if unknown else tensor.shape
 
 
-def _refuse_stale_customs(stored: Graph, resized: Graph) -> None:
-    """A custom operator's stored output shapes hold only for its stored input shapes."""
-    customs = {
-        (graph.index, node.index): node
-        for graph in stored.walk()
-        for node in graph.nodes
-        if node.op == "CUSTOM" and node.options["custom_code"] != _CUSTOM_WITH_SHAPE_RULE
-    }
-    for graph in simplify(resized).walk() if customs else ():
+def _refuse_misfits(stored: Graph, resized: Graph) -> None:
+    """Shapes that inference lets through, although they would give wrong results."""
+    originals = {(graph.index, node.index): (graph, node) for graph in stored.walk() for node in graph.nodes}
+    for graph in resized.walk():
         for node in graph.nodes:
-            before = customs.get((graph.index, node.index), node)
-            for old, new in zip(before.reads, node.reads, strict=True):
-                if old.shape != new.shape:
-                    raise InputError(
-                        f"{node} has no rule for its output shapes, so {old} cannot become {show_shape(new.shape)}; "
-                        "convert the model again at the size that you need"
-                    )
+            old_graph, old_node = originals[graph.index, node.index]
+            if node.op == "CUSTOM" and node.options["custom_code"] != _CUSTOM_WITH_SHAPE_RULE:
+                _check_custom(node, old_node)
+            elif node.op == "FULLY_CONNECTED":
+                _check_flatten(node, _unflattened(old_graph, old_node.input(0)), _unflattened(graph, node.input(0)))
+
+
+def _check_custom(node: Node, stored: Node) -> None:
+    """Its stored output shapes hold only for its stored input shapes."""
+    for old, new in zip(stored.reads, node.reads, strict=True):
+        if old.shape != new.shape:
+            raise InputError(
+                f"{node} has no rule for its output shapes, so {old} cannot become {show_shape(new.shape)}; "
+                "convert the model again at the size that you need"
+            )
+
+
+def _unflattened(graph: Graph, tensor: Tensor) -> Tensor:
+    producer = graph.producer(tensor)
+    return producer.input(0) if producer and producer.op == "RESHAPE" else tensor
+
+
+def _check_flatten(node: Node, old: Tensor, new: Tensor) -> None:
+    """Four times the pixels would otherwise pass for a batch of four, each entry a quarter of the image."""
+    depth = node.input(1).shape[-1]
+    was_whole, is_whole = (depth in accumulate(reversed(tensor.shape), mul) for tensor in (old, new))
+    if len(old.shape) > 2 and was_whole and not is_whole:
+        raise InputError(
+            f"{node} has weights for the {depth} values of {old}, which cannot become {show_shape(new.shape)}; "
+            "train and convert the model again at the size that you need"
+        )

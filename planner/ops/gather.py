@@ -152,7 +152,7 @@ def _task(gather: _Gather, lowering: Lowering) -> Task:
     lines = picks // shares * -(-batches // source_rows)
     per_line = 36 + 16 * gather.depth + line_instructions(output.count / (inner * units * lines), run_bytes, alignment)
     reads = read, Access.whole(gather.indices, units)
-    return Task(gather.node, "gather", params, reads, (write,), lambda n: 35 + n * (65 + lines * per_line))
+    return Task(gather.node, "gather_runs", params, reads, (write,), lambda n: 35 + n * (65 + lines * per_line))
 
 
 def _dequantizing_task(gather: _Gather) -> Task:

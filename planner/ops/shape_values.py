@@ -8,11 +8,13 @@ from numpy.typing import ArrayLike
 
 from planner.ir.errors import InputError
 from planner.ir.graph import Node, Shape, show_shape
-from planner.ops.arguments import integers
+from planner.ops.arguments import index_tensor, integers, require_same_type
 from planner.ops.definition import Op
 
 
 def _broadcast(node: Node) -> Shape:
+    for slot in (0, 1):
+        require_same_type(node, index_tensor(node, slot), node.output)
     shapes = integers(node, 0), integers(node, 1)
     rank = max(map(len, shapes))
     pairs = list(zip(*((1,) * (rank - len(shape)) + shape for shape in shapes), strict=True))

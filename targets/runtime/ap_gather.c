@@ -3,7 +3,7 @@
 #include "ap_runs.h"
 
 /* Which run of a block index n picks; negative if it lies outside. */
-static int32_t picked_run(const ap_gather_params *p, const void *indices, int32_t n) {
+static int32_t picked_run(const ap_gather_runs_params *p, const void *indices, int32_t n) {
   int32_t run = 0;
   for (int32_t axis = 0; axis < p->depth; axis++) {
     int32_t index = ap_index_at(indices, p->index_bytes, n * p->depth + axis);
@@ -13,8 +13,8 @@ static int32_t picked_run(const ap_gather_params *p, const void *indices, int32_
   return run;
 }
 
-int ap_gather(const ap_call *call) {
-  const ap_gather_params *p = call->params;
+int ap_gather_runs(const ap_call *call) {
+  const ap_gather_runs_params *p = call->params;
   const void *indices = ap_row(call, 1, 0);
   ap_loop blocks = {0, p->block_bytes, p->share_picks * p->run_bytes};
   for (int32_t unit = call->first; unit < call->end; unit++) {

@@ -14,8 +14,8 @@ typedef struct {
   int32_t run_bytes, block_bytes;
   int32_t batch_blocks, row_blocks;
   int32_t shares, share_picks;
-} ap_gather_params;
+} ap_gather_runs_params;
 
-int ap_gather(const ap_call *call);
+int ap_gather_runs(const ap_call *call);
 
 #endif

@@ -18,28 +18,25 @@ typedef struct {
   ap_constant rows, columns; /* ap_resize_tap[] */
 } ap_resize;
 
-/* Defines a kernel. `blend(top_left, bottom_left, top_right, bottom_right, y, x)` gives one value from two taps. */
-#define AP_RESIZE_KERNEL(name, type, blend)                                                      \
-  int name(const ap_call *call) {                                                                \
-    const ap_resize *p = call->params;                                                           \
-    const ap_resize_tap *rows = ap_data(call, p->rows), *columns = ap_data(call, p->columns);    \
-    const int32_t channels = p->channels;                                                        \
-    for (int32_t unit = call->first; unit < call->end; unit++) {                                 \
-      const ap_resize_tap y = rows[unit % p->out_height];                                        \
-      const int32_t first_row = unit / p->out_height * p->height;                                \
-      const type *top = ap_row(call, 0, first_row + y.low);                                      \
-      const type *bottom = ap_row(call, 0, first_row + y.high);                                  \
-      type *out = ap_row(call, 1, unit);                                                         \
-      for (int32_t column = 0; column < p->out_width; column++) {                                \
-        const ap_resize_tap x = columns[column];                                                 \
-        const type *a = top + x.low * channels, *b = bottom + x.low * channels;                  \
-        const type *c = top + x.high * channels, *d = bottom + x.high * channels;                \
-        for (const type *end = out + channels; out != end; out++, a++, b++, c++, d++) {          \
-          *out = blend(*a, *b, *c, *d, y, x);                                                    \
-        }                                                                                        \
-      }                                                                                          \
-    }                                                                                            \
-    return 0;                                                                                    \
+/* Defines a kernel. `blend(out, top_left, bottom_left, top_right, bottom_right, channels, y, x)` writes one pixel. */
+#define AP_RESIZE_KERNEL(name, type, blend)                                                   \
+  int name(const ap_call *call) {                                                             \
+    const ap_resize *p = call->params;                                                        \
+    const ap_resize_tap *rows = ap_data(call, p->rows), *columns = ap_data(call, p->columns); \
+    const ap_resize_tap *const end = columns + p->out_width;                                  \
+    const int32_t channels = p->channels;                                                     \
+    for (int32_t unit = call->first; unit < call->end; unit++) {                              \
+      const ap_resize_tap y = rows[unit % p->out_height];                                     \
+      const int32_t first_row = unit / p->out_height * p->height;                             \
+      const type *top = ap_row(call, 0, first_row + y.low);                                   \
+      const type *bottom = ap_row(call, 0, first_row + y.high);                               \
+      type *out = ap_row(call, 1, unit);                                                      \
+      for (const ap_resize_tap *x = columns; x != end; x++, out += channels) {                \
+        const int32_t left = x->low * channels, right = x->high * channels;                   \
+        blend(out, top + left, bottom + left, top + right, bottom + right, channels, y, *x);  \
+      }                                                                                       \
+    }                                                                                         \
+    return 0;                                                                                 \
   }
 
 #endif

@@ -1,18 +1,37 @@
 #include "ap_resize_fixed.h"
 
-/* 1024 times the value that lies `weight` of the way from a to b. */
-static inline int32_t between(int32_t a, int32_t b, int32_t weight) { return a * 1024 + (b - a) * weight; }
+#include "ap_config.h"
 
-/* Both round halves away from zero. */
-static inline int8_t blend_int8(int32_t a, int32_t b, int32_t c, int32_t d, ap_resize_tap y, ap_resize_tap x) {
-  int32_t sum = between(between(a, b, y.weight.fixed), between(c, d, y.weight.fixed), x.weight.fixed);
-  return (int8_t)((sum + (sum >> 31) + (1 << 19)) >> 20);
+#if AP_CPU_CORTEX_M55
+#include <arm_mve.h>
+#endif
+
+/* The four weights add up to 2^20. Both blends round halves away from zero. */
+static inline void blend_int8(int8_t *out, const int8_t *a, const int8_t *b, const int8_t *c, const int8_t *d,
+                              int32_t channels, ap_resize_tap y, ap_resize_tap x) {
+  const int32_t up = 1024 - y.weight.fixed, back = 1024 - x.weight.fixed;
+  const int32_t of_a = up * back, of_b = y.weight.fixed * back;
+  const int32_t of_c = up * x.weight.fixed, of_d = y.weight.fixed * x.weight.fixed;
+#if AP_CPU_CORTEX_M55
+  for (; channels >= 4; channels -= 4, out += 4, a += 4, b += 4, c += 4, d += 4) {
+    int32x4_t sum = vmlaq_n_s32(vmulq_n_s32(vldrbq_s32(a), of_a), vldrbq_s32(b), of_b);
+    sum = vmlaq_n_s32(vmlaq_n_s32(sum, vldrbq_s32(c), of_c), vldrbq_s32(d), of_d);
+    vstrbq_s32(out, vrshrq_n_s32(vaddq_s32(sum, vshrq_n_s32(sum, 31)), 20));
+  }
+#endif
+  for (const int8_t *end = out + channels; out != end;) {
+    const int32_t sum = *a++ * of_a + *b++ * of_b + *c++ * of_c + *d++ * of_d;
+    *out++ = (int8_t)((sum + (sum >> 31) + (1 << 19)) >> 20);
+  }
 }
 
-static inline int16_t blend_int16(int32_t a, int32_t b, int32_t c, int32_t d, ap_resize_tap y, ap_resize_tap x) {
-  int64_t sum = (int64_t)between(a, b, y.weight.fixed) * (1024 - x.weight.fixed) +
-                (int64_t)between(c, d, y.weight.fixed) * x.weight.fixed;
-  return (int16_t)((sum - (sum < 0) + (1 << 19)) >> 20);
+static inline void blend_int16(int16_t *out, const int16_t *a, const int16_t *b, const int16_t *c, const int16_t *d,
+                               int32_t channels, ap_resize_tap y, ap_resize_tap x) {
+  const int32_t down = y.weight.fixed, up = 1024 - down, across = x.weight.fixed, back = 1024 - across;
+  for (const int16_t *end = out + channels; out != end;) {
+    const int64_t sum = (int64_t)(*a++ * up + *b++ * down) * back + (int64_t)(*c++ * up + *d++ * down) * across;
+    *out++ = (int16_t)((sum - (sum < 0) + (1 << 19)) >> 20);
+  }
 }
 
 AP_RESIZE_KERNEL(ap_resize_bilinear_int8, int8_t, blend_int8)
