@@ -55,7 +55,7 @@ def _job(report, alignment: int, inputs, results, fed_rows: int) -> bytes:
 
 def _profiler(program, folder: Path) -> list[str]:
     """Linker flags that send every kernel call through the driver's `timed_call`, by wrappers written here."""
-    kernels = sorted({f"net_{step.task.kernel}" for step in program.steps})
+    kernels = sorted({f"net_rt_{step.task.kernel}" for step in program.steps})
     lines = ["int timed_call(int (*kernel)(const void *), const void *call);"]
     for kernel in kernels:
         lines.append(f"int __real_{kernel}(const void *call);")
@@ -113,7 +113,7 @@ def run_plan(plan, inputs, board="host", compiler="gcc", optimize=None, extra_c=
         for slot in kept:
             after = _take(stream, "u1", report["inputs"][slot]["size_bytes"])
             assert after.tobytes() == np.asarray(values[slot]).tobytes(), f"input {slot} was not kept"
-    step_ticks = np.bincount(plan.executables[0].program.order, call_ticks) if profile else ()
+    step_ticks = np.bincount(np.array(plan.executables[0].program.order, int), call_ticks) if profile else ()
     return Run(
         outputs,
         instructions=round(ticks % 2**32 / device.ticks_per_instruction),
