@@ -5,11 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from planner.ir import limits
 from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import DType, Node, Shape, Tensor
 from planner.ir.task import Work
-from planner.ops import definitions
 from planner.ops.definition import Lowering, Op
+from planner.ops.delegation import lower_as
 from planner.ops.general_conv import sliding_task, vectors
 from planner.ops.layer import Layer
 
@@ -35,13 +36,13 @@ def _lower(node: Node, lowering: Lowering) -> list[Work]:
     work: list[Work] = []
 
     def rearranged(op: str, tensor: Tensor, argument: Shape, shape: Shape) -> Tensor:
-        steering = Tensor("argument", DType.INT32, (len(argument),), data=np.array(argument, np.int32))
         result = Tensor(f"{tensor.name} ({op.lower()})", tensor.dtype, shape, tensor.quantization)
-        step, definition = Node(op, (tensor, steering), (result,), index=node.index), definitions()[op]
-        if definition.fold and tensor.is_constant and (values := definition.fold(step)):
-            return replace(result, data=np.ascontiguousarray(values[0]).reshape(shape))
-        assert definition.lower
-        work.extend(replace(item, node=node) for item in definition.lower(step, lowering))
+        limits.check_tensor(result)
+        if tensor.data is not None and tensor.is_constant:
+            values = tensor.data.transpose(argument) if op == "TRANSPOSE" else np.broadcast_to(tensor.data, shape)
+            return replace(result, data=np.ascontiguousarray(values))
+        steering = Tensor("argument", DType.INT32, (len(argument),), data=np.array(argument, np.int32))
+        work.extend(lower_as(node, op, (tensor, steering), result, lowering))
         return result
 
     def transposed(tensor: Tensor) -> Tensor:
@@ -56,7 +57,7 @@ def _lower(node: Node, lowering: Lowering) -> list[Work]:
     left = broadcast(transposed(left) if node.options.get("adj_x") else left)
     right = right if node.options.get("adj_y") else transposed(right)
     batches = 1 if math.prod(right.shape[:-2]) == 1 else math.prod(outer)
-    layer = Layer(node, left, broadcast(right) if batches > 1 else right, None, right.shape[-2], rounds_product=True)
+    layer = Layer(node, left, broadcast(right) if batches > 1 else right, None, right.shape[-2], is_product=True)
     rows = lowering.rows(left) if left is node.input(0) else left.count // left.shape[-1]
     sliding = vectors(layer, left.shape[-1], rows, batches)
     return [*work, sliding_task(layer, sliding, lowering.cpu, batched=batches > 1)]

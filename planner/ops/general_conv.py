@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from planner.ir.errors import InputError, UnsupportedError
+from planner.ir.errors import UnsupportedError
 from planner.ir.graph import Node
 from planner.ir.options import Cpu
 from planner.ir.task import Access, Task
@@ -19,14 +19,11 @@ def lower_general(node: Node, lowering: Lowering) -> list[Task]:
         raise UnsupportedError(f"{node} with an empty input or no weights")
     layer = Layer(node, source, weights, node.optional(2), node.output.shape[-1], may_be_narrow=True)
     if node.op == "FULLY_CONNECTED":
-        return [_dense(replace(layer, channels=weights.shape[-2], rounds_product=True), lowering)]
+        return [_dense(replace(layer, channels=weights.shape[-2], is_product=True), lowering)]
     if node.op == "DEPTHWISE_CONV_2D":
         return [_depthwise(replace(layer, may_be_narrow=False), lowering.cpu)]
     sliding = Sliding.of(node, *weights.shape[1:3])
-    groups, extra = divmod(sliding.channels, weights.shape[3])
-    if extra or layer.channels % groups:
-        raise InputError(f"{node}: the channels of {source} and {weights} do not make whole groups")
-    return [sliding_task(layer, sliding, lowering.cpu, groups=groups)]
+    return [sliding_task(layer, sliding, lowering.cpu, groups=sliding.channels // weights.shape[3])]
 
 
 def sliding_task(
@@ -50,13 +47,11 @@ def _depthwise(layer: Layer, cpu: Cpu) -> Task:
     if sliding.channels == 1 and weights.data is not None and weights.is_constant:
         filters = weights.data.transpose(3, 1, 2, 0).copy()  # with one input channel it is a plain convolution
         return sliding_task(replace(layer, weights=replace(weights, shape=filters.shape, data=filters)), sliding, cpu)
-    return sliding_task(layer, sliding, cpu, Form.DEPTHWISE)
+    return sliding_task(layer, sliding, cpu, Form.DEPTHWISE, groups=sliding.channels)
 
 
 def _dense(layer: Layer, lowering: Lowering) -> Task:
     source, depth = layer.source, layer.weights.shape[-1]
-    if layer.node.options.get("weights_format", "DEFAULT") != "DEFAULT":
-        raise UnsupportedError(f"{layer.node} with shuffled weights")
     rows = lowering.rows(source)
     saved_bytes = source.size_bytes - source.size_bytes // rows
     if source.count == depth and saved_bytes > layer.channels * layer.sum_bytes and depth // rows >= 8:

@@ -12,8 +12,16 @@ from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Array, DType, Node, Quantization, Tensor
 from planner.ir.options import Cpu
 from planner.ir.task import Access, Param, Task
-from planner.ops.dots import POINTER_BYTES, dot_instructions, scale_pairs
-from planner.ops.fixed_point import activation_limits, activation_range
+from planner.ops.dots import (
+    DOT_ROWS,
+    POINTER_BYTES,
+    dot_instructions,
+    float_limits,
+    require_one_scale,
+    require_symmetric_int16,
+    scale_pairs,
+)
+from planner.ops.fixed_point import activation_range
 
 _KINDS = {
     (DType.FLOAT32, DType.FLOAT32): "f32",
@@ -44,8 +52,8 @@ class Layer:
     bias: Tensor | None
     channels: int
     """Of the output."""
-    rounds_product: bool = False
-    """A single weight scale is multiplied by the input's in float32, as TFLite does in some operators."""
+    is_product: bool = False
+    """A dense layer or matrix product. Only those, and layers on uint8, heed the zero point of their weights."""
     may_be_narrow: bool = False
     """On int16, an int32 bias asks for 32-bit rescaling."""
 
@@ -53,6 +61,8 @@ class Layer:
     def kind(self) -> str:
         output = self.node.output
         kind = _KINDS.get((self.source.dtype, self.weights.dtype))
+        if kind is None and self.source.dtype == DType.FLOAT32 and self.weights.quantization:
+            raise UnsupportedError(f"{self.node} with dynamic-range quantisation (quantise the activations too)")
         if kind is None or output.dtype != self.source.dtype:
             raise UnsupportedError(
                 f"{self.node} from {self.source.dtype} to {output.dtype} with {self.weights.dtype} weights"
@@ -74,19 +84,20 @@ def layer_task(
 ) -> Task:
     """`window` is an `ap_window`. With `batched`, each batch entry has weights of its own."""
     kind, units = layer.kind, len(read.first)
+    _check_reach(layer.node, window)
     weights = _signed(layer)
     quad_channels = _quad_channels(layer, window) if form == Form.DEPTHWISE else 0
-    low, high = np.clip(activation_limits(layer.node), *_FLOAT_RANGE)
     params: dict[str, Param] = {
         "window": window,
         "form": int(form),
         "out_channels": layer.channels,
-        "groups": groups,
+        "group_depth": window["channels"] // groups,
+        "group_filters": layer.channels // groups,
+        "filter_size": window["size_y"] * window["size_x"] * window["channels"] // groups,
         "quad_channels": quad_channels,
         "batched_weights": int(batched),
         "quantization": _quantization(layer, weights),
-        "low": float(low),
-        "high": float(high),
+        **float_limits(layer.node),
     }
     weight_read = Access.whole(weights, units)
     if batched:
@@ -107,7 +118,12 @@ def layer_task(
     )
 
 
-_FLOAT_RANGE = (float(np.finfo(np.float32).min), float(np.finfo(np.float32).max))
+def _check_reach(node: Node, window: dict[str, int]) -> None:
+    """The kernel counts values in 32 bits, those in the padding too."""
+    for axis, across in (("y", window["size_x"]), ("x", window["channels"])):
+        step = max(window[f"stride_{axis}"], window[f"dilation_{axis}"])
+        if step * window[f"size_{axis}"] * across >= 1 << 30:
+            raise UnsupportedError(f"{node} with a stride or dilation of {step}")
 
 
 def _signed(layer: Layer) -> Tensor:
@@ -141,15 +157,13 @@ def _quantization(layer: Layer, weights: Tensor) -> dict[str, Param]:
     if layer.kind == "f32":
         return fields | {"scales": None}
     node, source, output = layer.node, layer.source, layer.node.output
-    multipliers = _multipliers(layer)
-    # TFLite heeds the weights' zero point only where it multiplies the two scales in float32.
-    weight_zero = weights.zero_point if _has_one_scale(layer) else 0
-    if source.dtype == DType.INT16 and (source.zero_point or weight_zero or output.zero_point):
-        raise UnsupportedError(f"{node} on int16 with a zero point other than 0")
+    require_one_scale(node, source, output)
+    multipliers, heeds_weight_zero = _multipliers(layer), _heeds_weight_zero(layer)
+    require_symmetric_int16(node, source, output, *[weights] * heeds_weight_zero)
     low, high = activation_range(node)
     return {
         "input_zero": source.zero_point,
-        "weight_zero": weight_zero,
+        "weight_zero": weights.zero_point if heeds_weight_zero else 0,
         "output_zero": output.zero_point,
         "low": low - output.zero_point,
         "high": high - output.zero_point,
@@ -158,18 +172,15 @@ def _quantization(layer: Layer, weights: Tensor) -> dict[str, Param]:
     }
 
 
-def _has_one_scale(layer: Layer) -> bool:
+def _heeds_weight_zero(layer: Layer) -> bool:
     quantization = layer.weights.quantization
     is_single = quantization is None or len(quantization.scales) == 1
-    return is_single and (layer.rounds_product or layer.kind == "u8")
+    return is_single and (layer.is_product or layer.kind == "u8")
 
 
 def _multipliers(layer: Layer) -> Array:
     source, weights, output = layer.source, layer.weights, layer.node.output
-    if weights.quantization is None or _has_one_scale(layer):
-        with np.errstate(over="ignore"):
-            return np.full(layer.channels, float(np.float32(source.scale) * np.float32(weights.scale)) / output.scale)
-    scales = weights.quantization.scales
+    scales = weights.quantization.scales if weights.quantization else ()
     if len(scales) not in (1, layer.channels) or (len(scales) > 1 and layer.kind == "u8"):
         raise InputError(f"{layer.node} has {layer.channels} output channels, but {weights} has {len(scales)} scales")
     return np.broadcast_to(source.scale * np.array(scales) / output.scale, layer.channels)
@@ -191,12 +202,12 @@ def _unit_instructions(layer: Layer, form: Form, window: dict[str, int], groups:
         pixel += (channels - quads) * (35 + rows * (16 + columns * 9))
         return 60 + rows * 20 + window["out_width"] * (100 + pixel + finish)
     filters, depth = channels // groups, window["channels"] // groups
-    blocks = groups * (filters // 4 + filters % 4)
+    blocks = groups * -(-filters // DOT_ROWS)
     if form == Form.ACCUMULATING:
-        return 100 + blocks * (120 + dot_instructions(kind, depth, cpu)) + finish / window["height"]
+        return 100 + 14 * channels + dot_instructions(kind, channels, depth, cpu) + finish / window["height"]
     is_one_run = groups == window["dilation_x"] == 1 and form == Form.SLIDING
     runs, count = (1, columns * depth) if is_one_run else (columns, depth)
-    pixel = blocks * (55 + rows * (18 + runs * (12 + dot_instructions(kind, count, cpu))))
+    pixel = blocks * (70 + rows * (18 + runs * 12)) + groups * rows * runs * dot_instructions(kind, filters, count, cpu)
     if layer.weights.zero_point != 128 * (kind == "u8"):
         pixel += groups * rows * columns * (12 + 5 * depth)
     return 60 + rows * 20 + window["out_width"] * (130 + pixel + finish)

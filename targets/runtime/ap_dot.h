@@ -1,24 +1,37 @@
-/* Four dot products at once, of one run of integers with four rows of int8 weights that lie `stride` apart.
+/* The dot products of one run of integers with several rows of int8 weights that lie `stride` apart.
  *
- * Each adds sum((input[i] - zero) * weights[lane * stride + i]) to sums[lane], modulo 2^32. With a stride of 0 all four
- * lanes compute the one row, which serves for the rows that are left over. Nothing needs more than its type's alignment.
+ * Each adds sum((input[i] - zero) * weights[row * stride + i]) to sums[row], modulo 2^32. Nothing needs more than its
+ * type's alignment, and nothing is read beyond the runs.
  */
 #ifndef AP_DOT_H
 #define AP_DOT_H
 
 #include <stdint.h>
 
-void ap_dot_s8(uint32_t sums[4], const int8_t *input, const int8_t *weights, int32_t stride, int32_t count,
-               int32_t zero);
-void ap_dot_u8(uint32_t sums[4], const uint8_t *input, const int8_t *weights, int32_t stride, int32_t count,
-               int32_t zero);
+/* Callers take at most so many rows at once, with the sums on the stack. */
+enum { AP_DOT_ROWS = 16 };
 
-/* The same for int16, whose zero point is 0 and whose sums do not wrap. */
-void ap_dot_s16(int64_t sums[4], const int16_t *input, const int8_t *weights, int32_t stride, int32_t count);
+typedef struct {
+  int32_t rows, count, stride;
+  int32_t zero; /* int16 has none */
+} ap_dot_shape;
+
+void ap_dot_s8(uint32_t *sums, const int8_t *input, const int8_t *weights, const ap_dot_shape *shape);
+void ap_dot_u8(uint32_t *sums, const uint8_t *input, const int8_t *weights, const ap_dot_shape *shape);
+
+/* These sums do not wrap. */
+void ap_dot_s16(int64_t *sums, const int16_t *input, const int8_t *weights, const ap_dot_shape *shape);
+
+/* An int64 constant, which may have only 4-byte alignment. */
+static inline uint64_t ap_load_wide(const uint32_t *halves) { return halves[0] | (uint64_t)halves[1] << 32; }
 
 /* TFLite's rescaling of a 64-bit sum: by a multiplier that was cut to 15 bits, rounding once. `bits` is 1 to 46. */
-static inline int32_t ap_rescale_wide(int64_t sum, int32_t multiplier, int32_t bits) {
-  return (int32_t)((int64_t)((uint64_t)sum * (uint64_t)multiplier + ((uint64_t)1 << (bits - 1))) >> bits);
+static inline int32_t ap_rescale_wide(uint64_t sum, int32_t multiplier, int32_t bits) {
+  const uint32_t to_high_word = (uint32_t)(32 - bits);
+  if (to_high_word <= 16 && multiplier >= 0) {
+    return (int32_t)((sum * ((uint32_t)multiplier << to_high_word) + 0x80000000u) >> 32);
+  }
+  return (int32_t)((int64_t)(sum * (uint64_t)multiplier + ((uint64_t)1 << (bits - 1))) >> bits);
 }
 
 #endif

@@ -1,14 +1,48 @@
 #include "ap_dot_f32.h"
 
-void ap_dot_f32(float sums[4], const float *input, const float *weights, int32_t stride, int32_t count) {
-  const float *w0 = weights, *w1 = w0 + stride, *w2 = w1 + stride, *w3 = w2 + stride;
+#include "ap_config.h"
+
+#if (AP_CPU_CORTEX_M4 || AP_CPU_CORTEX_M55) && defined(__ARM_FP)
+#define AP_HAS_FPU 1
+/* VMLA rounds the product before it adds, as the plain loop does. */
+#define AP_ADD_FOUR(sum, weights)                                                          \
+  "vldmia %[" weights "]!, {s12-s15}\n vmla.f32 %[" sum "], s8, s12\n vmla.f32 %[" sum "], s9, s13\n" \
+  "vmla.f32 %[" sum "], s10, s14\n vmla.f32 %[" sum "], s11, s15\n"
+#else
+#define AP_HAS_FPU 0
+#endif
+
+static void add_four_rows(float sums[4], const float *input, const float *weights, int32_t stride, int32_t count) {
+  const float *w0 = weights, *w1 = w0 + stride, *w2 = w1 + stride, *w3 = w2 + stride, *end = input + count;
   float s0 = sums[0], s1 = sums[1], s2 = sums[2], s3 = sums[3];
-  for (const float *end = input + count; input != end;) {
-    float value = *input++;
+#if AP_HAS_FPU
+  for (int32_t left = count >> 2; left > 0; left--) {
+    __asm__("vldmia %[input]!, {s8-s11}\n" AP_ADD_FOUR("s0", "w0") AP_ADD_FOUR("s1", "w1") AP_ADD_FOUR("s2", "w2")
+                AP_ADD_FOUR("s3", "w3")
+            : [s0] "+t"(s0), [s1] "+t"(s1), [s2] "+t"(s2), [s3] "+t"(s3), [input] "+r"(input), [w0] "+r"(w0),
+              [w1] "+r"(w1), [w2] "+r"(w2), [w3] "+r"(w3)
+            :
+            : "s8", "s9", "s10", "s11", "s12", "s13", "s14", "s15", "memory");
+  }
+#endif
+  while (input != end) {
+    const float value = *input++;
     s0 += value * *w0++;
     s1 += value * *w1++;
     s2 += value * *w2++;
     s3 += value * *w3++;
   }
   sums[0] = s0, sums[1] = s1, sums[2] = s2, sums[3] = s3;
+}
+
+void ap_dot_f32(float *sums, const float *input, const float *weights, const ap_dot_shape *shape) {
+  const int32_t rows = shape->rows, count = shape->count, stride = shape->stride;
+  int32_t row = 0;
+  for (; row + 4 <= rows; row += 4) add_four_rows(sums + row, input, weights + row * stride, stride, count);
+  for (; row < rows; row++) {
+    const float *weight = weights + row * stride;
+    float sum = sums[row];
+    for (const float *value = input; value != input + count;) sum += *value++ * *weight++;
+    sums[row] = sum;
+  }
 }

@@ -12,7 +12,7 @@
 enum { AP_LAYER_INPUT, AP_LAYER_WEIGHTS, AP_LAYER_BIAS, AP_LAYER_OUTPUT };
 
 enum {
-  AP_LAYER_SLIDING,      /* weights [out_channels][size_y][size_x][channels / groups] */
+  AP_LAYER_SLIDING,      /* weights [out_channels][size_y][size_x][group_depth] */
   AP_LAYER_TRANSPOSED,   /* the same, but input pixel i spreads over the outputs from i * stride - pad */
   AP_LAYER_ACCUMULATING, /* one output pixel, with a unit for each input row; the scratch carries its sums */
   AP_LAYER_DEPTHWISE     /* weights [size_y][size_x][out_channels] */
@@ -28,7 +28,9 @@ typedef struct {
 typedef struct {
   ap_window window;
   int32_t form;
-  int32_t out_channels, groups;
+  int32_t out_channels;
+  int32_t group_depth, group_filters; /* the input and output channels of a group */
+  int32_t filter_size;                /* the weights of an output channel */
   int32_t quad_channels;   /* depthwise: how many channels go four at a time, with 32-bit sums */
   int32_t batched_weights; /* each batch entry has its own row of the weights operand */
   ap_layer_quantization quantization;

@@ -13,11 +13,6 @@ typedef uint32_t ap_part;
 #define AP_INPUT_ZERO(layer) ((layer)->quantization.input_zero)
 #define AP_WEIGHT_ZERO(layer) ((layer)->quantization.weight_zero)
 
-static inline void add_dots(const ap_layer_params *layer, ap_sum *sums, const ap_value *input, const ap_weight *weights,
-                            int32_t stride, int32_t count) {
-  AP_DOT(sums, input, weights, stride, count, AP_INPUT_ZERO(layer));
-}
-
 static void finish(const ap_patch *patch, const ap_sum *sums, int32_t channel, int32_t count, ap_value *output) {
   const ap_layer_quantization *q = &patch->layer->quantization;
   const int32_t low = q->low, high = q->high, zero = q->output_zero;

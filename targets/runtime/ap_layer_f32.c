@@ -6,7 +6,7 @@ typedef float ap_value, ap_weight, ap_sum, ap_part;
 
 #define AP_INPUT_ZERO(layer) 0
 #define AP_WEIGHT_ZERO(layer) 0
-#define add_dots(layer, sums, input, weights, stride, count) ap_dot_f32(sums, input, weights, stride, count)
+#define AP_DOT ap_dot_f32
 
 static void finish(const ap_patch *patch, const float *sums, int32_t channel, int32_t count, float *output) {
   const float *bias = (const float *)patch->bias + channel, low = patch->layer->low, high = patch->layer->high;

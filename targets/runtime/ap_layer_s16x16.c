@@ -1,13 +1,16 @@
 #include "ap_layer_s16x16.h"
 
+#include "ap_dot.h"
+
 typedef int16_t ap_weight;
 #define AP_DOT dot_s16x16
 
-static void dot_s16x16(int64_t sums[4], const int16_t *input, const int16_t *weights, int32_t stride, int32_t count) {
-  for (int lane = 0; lane < (stride ? 4 : 1); lane++) {
-    int64_t sum = sums[lane];
-    for (int32_t i = 0; i < count; i++) sum += (int64_t)input[i] * weights[lane * stride + i];
-    sums[lane] = sum;
+static void dot_s16x16(int64_t *sums, const int16_t *input, const int16_t *weights, const ap_dot_shape *shape) {
+  for (int32_t row = 0; row < shape->rows; row++) {
+    const int16_t *weight = weights + row * shape->stride;
+    int64_t sum = sums[row];
+    for (const int16_t *value = input; value != input + shape->count;) sum += (int64_t)*value++ * *weight++;
+    sums[row] = sum;
   }
 }
 

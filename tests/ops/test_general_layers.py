@@ -1,0 +1,200 @@
+"""Convolutions, dense layers and matrix products in the forms that the fast int8 kernels leave."""
+
+import numpy as np
+import pytest
+
+import planner
+from planner.ir.errors import InputError, UnsupportedError
+from tests.support import Builder, assert_matches
+
+SIMD_BOARDS = ("host", "cortex-m4", "cortex-m55")
+
+
+def convolutions(dtype):
+    b = Builder(1)
+    x = b.input((2, 7, 6, 6), dtype)
+    b.conv(x, 21, 3, activation="RELU")
+    b.conv(x, 5, (4, 2), stride=(2, 3), activation="RELU6")
+    b.conv(x, 4, 3, dilation=(2, 3), per_channel=False)
+    b.conv(x, 3, (2, 3), padding="VALID")
+    b.conv(x, 2, 2, dilation=9)
+    b.depthwise(x, 3, activation="RELU_N1_TO_1")
+    b.depthwise(x, (2, 3), stride=2, multiplier=3)
+    b.depthwise(b.conv(x, 20), 3, dilation=2)
+    b.depthwise(b.input((1, 5, 5, 1), dtype), 3, multiplier=5)
+    b.conv(b.input((1, 1, 9, 3), dtype), 4, (1, 3))
+    if dtype != "uint8":
+        b.conv(x, 10, 3, groups=2)
+        b.conv(x, 4, 3, bias=False)
+    return b.build()
+
+
+@pytest.mark.parametrize("board", SIMD_BOARDS)
+@pytest.mark.parametrize("dtype", ["float32", "int16", "uint8"])
+def test_convolutions(dtype, board):
+    assert_matches(convolutions(dtype), "litert" if dtype == "uint8" else "tflm", board, runs=2)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int16"])
+def test_dense_layers(dtype):
+    b = Builder(2)
+    x = b.input((2, 5, 11), dtype)
+    b.dense(x, 19, keep_dims=True, activation="RELU")
+    b.dense(x, 3, bias=False)
+    b.dense(x, 6, per_channel=True)
+    b.dense(b.conv(b.input((1, 9, 4, 2), dtype), 8, 3), 5)
+    plan = assert_matches(b.build())
+    assert any(step.task.keeps_scratch for step in plan.executables[0].program.steps)
+
+
+def test_uint8_dense_layers_are_within_the_one_step_by_which_litert_rounds_differently():
+    b = Builder(3)
+    b.dense(b.input((3, 21), "uint8"), 18)
+    b.dense(b.conv(b.input((1, 9, 4, 2), "uint8"), 8, 3), 5)
+    assert_matches(b.build(), "litert", tolerance=1)
+
+
+@pytest.mark.parametrize("board", SIMD_BOARDS)
+def test_int16_sums_pass_32_bits_and_rescale_at_every_shift(board):
+    b = Builder(4)
+    x = b.input((1, 1, 1, 1100), "int16", scale=1.0)
+    b.conv(x, 5, weights=-128, weight_scale=2.0**-18, scale=1.0)
+    b.depthwise(b.reshape(x, (1, 275, 1, 4)), (275, 1), padding="VALID", weights=-128, weight_scale=1e-5, scale=1.0)
+    scales = 1.37 * 2.0 ** np.arange(-30, 6)
+    b.conv(b.input((1, 4, 4, 2), "int16", scale=1.0), len(scales), weight_scale=scales, scale=1.0, bias=False)
+    small = b.rng.integers(-99, 99, (1, 4, 4, 2), np.int16)
+    inputs = [[np.full(x.shape, value, np.int16), small] for value in (-32768, 32767)]
+    assert_matches(b.build(), board=board, inputs=inputs)
+
+
+def test_an_int32_bias_on_int16_rescales_in_32_bits():
+    b = Builder(5)
+    x = b.input((1, 6, 6, 4), "int16", scale=1e-3)
+    bias = b.constant(b.rng.integers(-9999, 9999, 8), "int32", scale=1e-5)
+    weights = b.constant(b.rng.integers(-127, 128, (8, 1, 1, 4)), "int8", scale=1e-2)
+    b.op("CONV_2D", [x, weights, bias], b.tensor((1, 6, 6, 8), "int16", 3e-3), stride_h=1, stride_w=1)
+    matrix = b.constant(b.rng.integers(-127, 128, (8, 4)), "int8", scale=1e-2)
+    b.op("FULLY_CONNECTED", [x, matrix, bias], b.tensor((36, 8), "int16", 3e-3))
+    assert_matches(b.build())
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float32"])
+def test_weights_computed_at_run_time(dtype):
+    b = Builder(6)
+    x = b.input((1, 5, 4, 6), dtype)
+    scale = x.scale and 0.5
+
+    def layer(op, weight_shape, shape, **options):
+        b.op(op, [x, b.input(weight_shape, dtype, zero_point=0)], b.tensor(shape, dtype, scale), **options)
+
+    layer("CONV_2D", (7, 3, 3, 6), (1, 5, 4, 7), stride_h=1, stride_w=1)
+    layer("DEPTHWISE_CONV_2D", (1, 3, 3, 6), (1, 5, 4, 6), stride_h=1, stride_w=1, depth_multiplier=1)
+    layer("FULLY_CONNECTED", (9, 6), (20, 9))
+    assert_matches(b.build())
+
+
+def transposed(b, x, channels, size, stride, padding="SAME", trim=0, bias=True, activation="NONE"):
+    sides = [
+        n * s - trim if padding == "SAME" else (n - 1) * s + k
+        for n, k, s in zip(x.shape[1:3], size, stride, strict=True)
+    ]
+    shape, weight_shape = (x.shape[0], *sides, channels), (channels, *size, x.shape[3])
+    if x.dtype == "float32":
+        operands = [b.constant(b.rng.normal(size=weight_shape), "float32"), x, b.rng.normal(size=channels).tolist()]
+    else:
+        scales = b.rng.uniform(1e-3, 2e-3, channels)
+        weights = b.constant(b.rng.integers(-127, 128, weight_shape), "int8", scale=scales)
+        offsets = b.rng.integers(-999, 999, channels)
+        operands = [weights, x, b.constant(offsets, "int64" if x.dtype == "int16" else "int32", scale=scales * x.scale)]
+    options = {"stride_h": stride[0], "stride_w": stride[1], "padding": padding}
+    inputs = [list(shape), *operands[: 3 if bias else 2]]
+    return b.op("TRANSPOSE_CONV", inputs, b.like(x, shape), fused_activation_function=activation, **options)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int16", "float32"])
+def test_transposed_convolutions(dtype):
+    b = Builder(7)
+    x = b.input((2, 4, 3, 5), dtype)
+    for size, stride in [((2, 2), (2, 2)), ((3, 3), (2, 2)), ((4, 5), (2, 3)), ((3, 3), (1, 1)), ((1, 2), (3, 3))]:
+        transposed(b, x, 6, size, stride)
+        transposed(b, x, 3, size, stride, "VALID", bias=False)
+    transposed(b, x, 18, (3, 3), (2, 2), trim=1, activation="RELU")
+    transposed(b, b.input((1, 1, 7, 4), dtype), 4, (1, 4), (1, 2))
+    assert_matches(b.build())
+
+
+def test_a_transposed_convolution_streams():
+    b = Builder(8)
+    wide = transposed(b, b.input((1, 32, 32, 2)), 16, (3, 3), (2, 2))
+    b.conv(wide, 1, 3, stride=2)
+    assert assert_matches(b.build()).to_json()["arena_bytes"] < np.prod(wide.shape) / 8
+
+
+def product(b, left, right, adj_x=False, adj_y=False):
+    outer = np.broadcast_shapes(left.shape[:-2], right.shape[:-2])
+    shape = (*outer, left.shape[-1 if adj_x else -2], right.shape[-2 if adj_y else -1])
+    out = b.like(left, shape, scale=left.scale and left.scale * 8)
+    return b.op("BATCH_MATMUL", [left, right], out, adj_x=adj_x, adj_y=adj_y)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "board"), [("int16", "host"), ("float32", "host"), *(("int8", b) for b in SIMD_BOARDS)]
+)
+def test_matrix_products(dtype, board):
+    b = Builder(9)
+    x = b.input((2, 3, 5, 11), dtype)
+    product(b, x, b.input((2, 3, 11, 18), dtype))
+    product(b, x, x, adj_y=True)
+    product(b, x, b.input((2, 3, 5, 2), dtype), adj_x=True)
+    product(b, x, b.input((11, 4), dtype))
+    product(b, x, b.input((3, 11, 4), dtype))
+    product(b, b.input((2, 1, 4, 5), dtype), x)
+    values = b.rng.uniform(-99, 99, (3, 11, 6))
+    product(b, x, b.constant(values, dtype, scale=x.scale, zero_point=5 * (dtype == "int8")))
+    assert_matches(b.build(), board=board, runs=2)
+
+
+def test_multipliers_are_derived_in_float64():
+    """Sums around a rounding tie, which the product of the scales in float32 would move."""
+    b = Builder(10)
+    scale, weight_scale, out_scale = (float(np.float32(value)) for value in (0.0163, 0.0127, 2000.7))
+    tie = int(100.5 * out_scale / scale / weight_scale)
+    bias = b.constant(np.arange(tie - 200, tie + 200), "int32", scale=scale * weight_scale)
+    x, weights = b.input((1, 1), scale=scale, zero_point=0), b.input((400, 1), scale=weight_scale, zero_point=0)
+    b.op("FULLY_CONNECTED", [x, weights, bias], b.tensor((1, 400), scale=out_scale))
+    assert_matches(b.build(), inputs=[[np.zeros(tensor.shape, np.int8) for tensor in (x, weights)]])
+
+
+def hybrid(b):
+    weights = b.constant(np.ones((3, 4), np.int8), scale=0.1)
+    b.op("FULLY_CONNECTED", [b.input((1, 4), "float32"), weights, None], (1, 3))
+
+
+def transposed_to(shape, stride=2):
+    def build(b):
+        x, weights = b.input((1, 3, 3, 2), "float32"), np.ones((4, 2, 2, 2), np.float32)
+        b.op("TRANSPOSE_CONV", [shape or b.input((4,), "int32"), weights, x], b.like(x), stride_h=stride, stride_w=2)
+
+    return build
+
+
+@pytest.mark.parametrize(
+    ("build", "error", "message"),
+    [
+        (hybrid, UnsupportedError, "dynamic-range"),
+        (lambda b: b.conv(b.input((1, 2, 2, 2), "int16", zero_point=3), 2), UnsupportedError, "zero point"),
+        (lambda b: b.conv(b.input((1, 2, 2, 2), "float32"), 2, 2, dilation=2**30), UnsupportedError, "dilation"),
+        (lambda b: b.conv(b.input((1, 2, 2, 2), "int16"), 2, weight_scale=1e9), UnsupportedError, "scales"),
+        (lambda b: product(b, b.input((2, 3)), b.input((4, 2))), InputError, "cannot multiply"),
+        (lambda b: product(b, b.input((2, 3), scale=None), b.input((3, 2))), InputError, "quantisation scale"),
+        (lambda b: product(b, b.input((2, 3), "int32"), b.input((3, 2), "int32")), UnsupportedError, "int32"),
+        (transposed_to([1, 6, 6, 5]), InputError, "cannot make the shape"),
+        (transposed_to([1, 6, 6, 4], stride=0), InputError, "positive"),
+        (transposed_to(None), InputError, "dynamic"),
+    ],
+)
+def test_refusals(build, error, message):
+    b = Builder()
+    build(b)
+    with pytest.raises(error, match=message):
+        planner.plan(b.build())
