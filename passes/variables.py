@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from passes.delay_lines import shift_in_place
 from passes.simplify import simplify
 from planner.ir.errors import InputError
 from planner.ir.graph import Array, DType, Graph, Node, Tensor
@@ -49,7 +50,7 @@ def resolve_variables(graph: Graph) -> Graph:
     resolved, returned = _trace(graph, [], bind)
     if any(returned):
         raise InputError("the model has a variable's handle among its outputs; return the variable's value instead")
-    return resolved
+    return shift_in_place(simplify(resolved))
 
 
 def _default(value: Tensor) -> Array | None:

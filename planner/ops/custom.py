@@ -41,8 +41,6 @@ def _detection_shapes(node: Node) -> list[Shape]:
 
 def _lower(node: Node, lowering: Lowering) -> list[Task]:
     name, options = node.options["custom_code"], node.options["custom_options"]
-    if name == "CIRCULAR_BUFFER":
-        raise UnsupportedError(f"{node}, which keeps state in its output and cuts inferences short")
     operands = Operands(node)
     numbers = [operands.numbers.get(tensor, -1) if tensor else -1 for tensor in (*node.inputs, *node.outputs)]
     if not operands.numbers:

@@ -2,7 +2,7 @@
 
 from planner.ir.errors import InputError
 from planner.ir.graph import Node, Shape
-from planner.ir.task import Copy
+from planner.ir.task import Access, Copy, Task, Work
 from planner.ops.definition import Lowering, Op
 
 
@@ -22,7 +22,8 @@ def _infer_read(node: Node) -> list[Shape]:
 
 def _infer_assign(node: Node) -> list[Shape]:
     variable, value = node.input(0), node.input(1)
-    if variable.is_variable and (variable.dtype, variable.count) != (value.dtype, value.count):
+    fits = variable.count == value.count or node.options.get("appends")
+    if variable.is_variable and not (fits and variable.dtype == value.dtype):
         raise InputError(f"{node} is dynamic: it assigns {value} to the variable {variable}; state needs a fixed size")
     return []
 
@@ -31,9 +32,14 @@ def _lower_read(node: Node, lowering: Lowering) -> list[Copy]:
     return [Copy(node, node.input(0), node.output, node.output.size_bytes)]
 
 
-def _lower_assign(node: Node, lowering: Lowering) -> list[Copy]:
-    variable = node.input(0)
-    return [Copy(node, node.input(1), variable, variable.size_bytes)] if variable.count else []
+def _lower_assign(node: Node, lowering: Lowering) -> list[Work]:
+    """With the option `appends`, which only `passes.delay_lines` sets, the value is shifted in at the end."""
+    variable, value = node.input(0), node.input(1)
+    if not node.options.get("appends"):
+        return [Copy(node, value, variable, variable.size_bytes)] if variable.count else []
+    params = {"kept_bytes": variable.size_bytes - value.size_bytes, "new_bytes": value.size_bytes}
+    cost = 110 + variable.size_bytes * (4 if value.size_bytes % 4 else 0.7)
+    return [Task(node, "append", params, (Access.whole(value),), (Access.whole(variable),), lambda _: cost)]
 
 
 OPS = (
