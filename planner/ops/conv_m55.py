@@ -1,5 +1,189 @@
-"""Helium's inner loops for int8 layers."""
+"""Helium's inner loops for int8 layers: which of them suit a layer, their packed constants and their cost.
 
-from planner.ops.conv_portable import tasks
+`ap_helium.h` and `ap_helium_lanes.h` give the order of the constants. The few layers that these loops would get wrong
+go to the portable ones.
+"""
 
-__all__ = ["tasks"]
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from planner.ir.graph import Array
+from planner.ir.task import Indices, Task
+from planner.ops import conv_portable
+from planner.ops.conv_layer import Layer, Loops, pad_axis, round_up
+from planner.ops.fixed_point import activation_range
+
+STEP = 16
+"""The bytes in a vector."""
+BLOCK = 4
+"""The 32-bit sums in a vector."""
+MAX_TILE = 8
+MAX_PERIOD_BYTES = 128
+"""Depthwise constants are repeated for several pixels only up to this many lanes."""
+
+Cost = Callable[[int], float]
+
+
+def tasks(layer: Layer) -> list[Task]:
+    """The ways to run a layer, fastest first."""
+    if layer.is_depthwise:
+        return _depthwise(layer) if _suits_lanes(layer) else conv_portable.tasks(layer)
+    if layer.accumulates:
+        return [_accumulate(layer)]
+    if not _shifts_right(layer):
+        return conv_portable.tasks(layer)
+    if layer.is_pointwise:
+        return [_pixels(layer)]
+    choices = [*(_patches(layer) if layer.groups == 1 else ()), _taps(layer)]
+    return sorted(choices, key=lambda task: task.instructions(1))
+
+
+def _shifts(layer: Layer) -> Indices:
+    """A multiplier of 0 gives 0 whatever its shift."""
+    return np.where(layer.multipliers == 0, -1, layer.shifts)
+
+
+def _shifts_right(layer: Layer) -> bool:
+    """Whether one may be taken from every negative value before its shift, to round its half away from zero."""
+    drops_negatives = activation_range(layer.node)[0] >= layer.node.output.zero_point
+    return bool(_shifts(layer).max() < drops_negatives)
+
+
+def _joined(*parts: Array) -> Array:
+    """The bytes of each index of the first axis, from every part in turn."""
+    return np.concatenate([np.ascontiguousarray(part).reshape(len(part), -1).view(np.int8) for part in parts], 1)
+
+
+def _in_steps(blocks: Array) -> Array:
+    """From [block, channel, run, input] to [block, run, step, channel, lane]."""
+    padded = pad_axis(blocks, 3, STEP)
+    return padded.reshape(*padded.shape[:3], -1, STEP).transpose(0, 2, 3, 1, 4)
+
+
+def _block_constants(layer: Layer, runs: int) -> Array:
+    def by_block(values: Array, dtype: str) -> Array:
+        return pad_axis(values.reshape(layer.groups, -1), 1, BLOCK).reshape(-1, BLOCK).astype(dtype)
+
+    weights = layer.block_weights(BLOCK)
+    weights = _in_steps(weights.reshape(len(weights), BLOCK, runs, -1))
+    scales = by_block(layer.multipliers, "<i4"), by_block(_shifts(layer), "i1")
+    return _joined(by_block(layer.bias, "<i4"), weights, *scales).ravel()
+
+
+def _steps(count: int) -> int:
+    return round_up(count, STEP) // STEP
+
+
+def _blocks(layer: Layer) -> int:
+    return layer.groups * round_up(layer.out_channels // layer.groups, BLOCK) // BLOCK
+
+
+def _pair_run_cost(count: int) -> float:
+    steps = _steps(count)
+    return 4 + 14 * steps + 2 * ((steps - 1) // 2)
+
+
+def _multiply_cost(layer: Layer, pixels: int, tile: int) -> float:
+    """Of `ap_helium_multiply`, over that many pixels in tiles."""
+    singles = pixels if tile == 1 else pixels % 2
+    pair = 14 + _blocks(layer) * (31 + _pair_run_cost(layer.depth))
+    single = 14 + _blocks(layer) * (17 + 10 * _steps(layer.depth))
+    return -(-pixels // tile) * 36 + (pixels - singles) // 2 * pair + singles * single
+
+
+def _pixels(layer: Layer) -> Task:
+    width = layer.sliding.out_width
+
+    def cost(units: int) -> float:
+        return 25 + units * (50 + 12 * width) + _multiply_cost(layer, units * width, MAX_TILE)
+
+    loops = Loops("helium_pixels", cost, _block_constants(layer, 1), run_depth=layer.depth, tile=2)
+    task = layer.by_pixels(loops)
+    return replace(task, params={**task.params, "tile": MAX_TILE})
+
+
+def _patches(layer: Layer) -> list[Task]:
+    constants, width, rows = _block_constants(layer, 1), layer.sliding.out_width, layer.sliding.y.size
+    run = layer.depth // rows
+
+    def tiled(tile: int) -> Task:
+        def cost(units: int) -> float:
+            gather = rows * (width * (30 + 3 * _steps(run)) + -(-width // tile) * 30)
+            return 25 + units * (30 + gather) + _multiply_cost(layer, units * width, tile)
+
+        loops = Loops("helium_patches", cost, constants, run_depth=run, tile=tile)
+        return layer.by_patches(loops, tile * round_up(layer.depth, 4))
+
+    return [tiled(tile) for tile in (MAX_TILE, 4, 2, 1)]
+
+
+def _taps(layer: Layer) -> Task:
+    def cost(units: int) -> float:
+        pair = _blocks(layer) * (31 + layer.taps * (8 + _pair_run_cost(layer.group_channels)))
+        return 25 + units * (600 + layer.sliding.out_width * pair / 2)
+
+    constants = _block_constants(layer, layer.taps)
+    task = layer.by_taps(Loops("helium_taps", cost, constants, run_depth=layer.group_channels, tile=2))
+    return task
+
+
+def _accumulate(layer: Layer) -> Task:
+    blocks = layer.sliding.out_width * _blocks(layer)
+    row_cost = 50 + layer.sliding.x.size * (30 + 10 * _steps(layer.group_channels))
+
+    def cost(units: int) -> float:
+        return 80 + blocks * (40 + units * row_cost)
+
+    weights, run_depth = _in_steps(layer.block_weights(BLOCK)), round_up(layer.group_channels, STEP)
+    return layer.by_input_rows(
+        conv_portable.portable_loops(layer, "helium_accumulate", cost, weights, run_depth), BLOCK * _blocks(layer)
+    )
+
+
+def _suits_lanes(layer: Layer) -> bool:
+    """One output for each input channel, no two products that pass 16 bits, and no sum that would wrap."""
+    weights = layer.weights.reshape(layer.out_channels, -1)
+    pairs = weights[:, layer.taps % 2 :].reshape(layer.out_channels, -1, 2)
+    reach = np.abs(layer.bias.astype(np.int64)) + 128 * 128 * layer.taps
+    return layer.out_channels == layer.groups and not (pairs == -128).all(2).any() and reach.max() < 1 << 31
+
+
+def _lane_constants(layer: Layer, tile: int, shifts_left: bool) -> Array:
+    def by_block(values: Array) -> Array:
+        """From [channel, ...] to [block, lane, ...]."""
+        lanes = pad_axis(np.concatenate([values] * tile), 0, STEP)
+        return lanes.reshape(-1, STEP, *values.shape[1:])
+
+    def by_vector(values: Array, dtype: str) -> Array:
+        """[block and vector of sums, element]."""
+        return by_block(values).reshape(-1, 4, 4).transpose(0, 2, 1)[:, (0, 2, 1, 3)].reshape(-1, 4).astype(dtype)
+
+    shifts, weights = _shifts(layer), by_block(layer.weights.reshape(layer.out_channels, -1)).transpose(0, 2, 1)
+    scales = [by_vector(layer.multipliers, "<i4"), by_vector(np.minimum(shifts, 0), "i1")]
+    if shifts_left:
+        scales.insert(0, by_vector(np.maximum(shifts, 0), "i1"))
+    bias = by_vector(layer.bias, "<i4").reshape(len(weights), -1)
+    return _joined(bias, weights, _joined(*scales).reshape(len(weights), -1)).ravel()
+
+
+def _depthwise(layer: Layer) -> list[Task]:
+    channels, sliding, shifts_left = layer.out_channels, layer.sliding, not _shifts_right(layer)
+    tile = STEP // math.gcd(channels, STEP)
+    if sliding.x.stride > 1 or sliding.out_width < 2 * tile or tile * channels > MAX_PERIOD_BYTES:
+        tile = 1
+    whole_range = (layer.node.output.zero_point, *activation_range(layer.node)) == (-128, -128, 127)
+    if layer.taps == 9 and channels % 4 == 0 and whole_range and not shifts_left:
+        kernel, block_cost = "helium_depthwise9", 107
+    else:
+        kernel, block_cost = "helium_depthwise", 48 + 22 * (layer.taps // 2) + 13 * (layer.taps % 2) + 13 * shifts_left
+
+    def cost(units: int) -> float:
+        return 25 + units * (600 + sliding.out_width / tile * _steps(tile * channels) * block_cost)
+
+    constants = _lane_constants(layer, tile, shifts_left)
+    task = layer.by_taps(Loops(kernel, cost, constants, scale_step=1 + shifts_left))
+    task = replace(task, params={**task.params, "tile": tile})
+    return [task, *(conv_portable.tasks(layer) if layer.accumulates else ())]

@@ -1,0 +1,11 @@
+/* Int8 pointwise convolution and dense layers with Helium. */
+#ifndef AP_HELIUM_PIXELS_H
+#define AP_HELIUM_PIXELS_H
+
+#include "ap_helium_multiply.h"
+
+typedef ap_conv_params ap_helium_pixels_params;
+
+int ap_helium_pixels(const ap_call *call);
+
+#endif
