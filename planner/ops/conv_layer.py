@@ -13,12 +13,14 @@ from functools import cached_property
 import numpy as np
 
 from planner.ir.graph import Array, Node
-from planner.ir.task import Access, Indices, Param, Task
+from planner.ir.task import Access, Indices, Param, Sweep, Task
 from planner.ops.fixed_point import activation_range
 from planner.ops.window import Sliding
 
-STACK_TAPS = 50
-"""`AP_STACK_TAPS`: a longer table of a depthwise layer's taps is kept in scratch."""
+STACK_TAPS = 60
+"""`AP_STACK_TAPS`: a longer table of taps and rows is kept in scratch."""
+PADDED_RUN_BYTES = 512
+"""Zero points that stand in for a row above or below the image. More would save little time and cost flash."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,10 @@ class Loops:
     scale_step: int = 1
     run_depth: int = 0
     tile: int = 1
+    lag: int | None = None
+    """For loops that read in place, one less than the pixels that they really take at once, if not the whole tile."""
+    row_alignment: int = 1
+    """What the loops would like of input rows. It must divide the channels."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +95,14 @@ class Layer:
         sum_bytes = 4 * sliding.out_width * self.out_channels
         return covers and sum_bytes < (sliding.height - 1) * sliding.width * sliding.channels
 
+    @property
+    def padded_run(self) -> int:
+        """How many neighbours can share a table of taps in which some row is padding."""
+        sliding = self.sliding
+        if not (sliding.y.before or sliding.y.after):
+            return 1
+        return max(min(PADDED_RUN_BYTES // (sliding.channels * sliding.x.stride), sliding.out_width), 1)
+
     @cached_property
     def scale_step(self) -> int:
         """0 if all channels have the same scale."""
@@ -108,19 +122,25 @@ class Layer:
         return pad_axis(self.bias.reshape(self.groups, -1), 1, lanes).ravel()
 
     def by_patches(self, loops: Loops, scratch_bytes: int, alignment: int = 4) -> Task:
-        return self._by_rows(loops, -1, scratch_bytes, alignment)
+        return self._by_rows(loops, self._sweep(-1), scratch_bytes, alignment)
 
     def by_pixels(self, loops: Loops, scratch_bytes: int = 0, alignment: int = 4) -> Task:
         """Loops that have scratch must copy a tile's inputs there before they write."""
-        return self._by_rows(loops, -1 if scratch_bytes else loops.tile - 1, scratch_bytes, alignment)
+        return self._by_rows(loops, self._sweep(-1 if scratch_bytes else _lag(loops)), scratch_bytes, alignment)
 
     def by_blocks(self, loops: Loops) -> Task:
-        return self._by_rows(loops, 0, 0, 4)
+        return self._by_rows(loops, self._sweep(0), 0, 4)
 
-    def by_taps(self, loops: Loops) -> Task:
-        """Loops that take several pixels at once say so in `tile`."""
-        table_bytes = 0 if self.taps < STACK_TAPS else 8 * (self.taps + 1)
-        return self._by_rows(loops, loops.tile - 1, table_bytes, 8 if table_bytes else 4)
+    def by_taps(self, loops: Loops, in_channel_order: bool = False) -> Task:
+        """`in_channel_order` is for depthwise loops that, once they write a channel of a pixel, have read it and all
+        before it for the last time. Their output can lie right on the dying row, but for the left padding.
+        """
+        entries = self.taps + 1 + self.sliding.y.size
+        table_bytes = 0 if entries <= STACK_TAPS else 8 * entries
+        sweep = self._sweep(_lag(loops))
+        if in_channel_order and self.out_channels == self.groups:
+            sweep = Sweep(sweep.columns * self.out_channels, 1, 1, self.sliding.x.before * self.out_channels - 1)
+        return self._by_rows(loops, sweep, table_bytes, 8 if table_bytes else 4)
 
     def by_input_rows(self, loops: Loops, sums_per_pixel: int) -> Task:
         """For a layer that `accumulates`."""
@@ -130,16 +150,19 @@ class Layer:
         params = self._params(loops)
         return Task(self.node, loops.kernel, params, reads, writes, loops.instructions, sum_bytes, keeps_scratch=True)
 
-    def _by_rows(self, loops: Loops, lag: int, scratch_bytes: int, alignment: int) -> Task:
-        sliding, output = self.sliding, self.node.output
-        image = replace(output, shape=(sliding.batches, sliding.out_height, sliding.out_width, self.out_channels))
-        reads, writes = (sliding.read(sliding.sweep(image, lag)),), (Access.by_rows(output, sliding.units),)
+    def _sweep(self, lag: int) -> Sweep:
+        return self.sliding.sweep(replace(self.node.output, shape=(1, 1, 1, self.out_channels)), lag)
+
+    def _by_rows(self, loops: Loops, sweep: Sweep, scratch_bytes: int, alignment: int) -> Task:
+        reads = (self.sliding.read(sweep, loops.row_alignment),)
+        writes = (Access.by_rows(self.node.output, self.sliding.units),)
         params = self._params(loops)
         return Task(self.node, loops.kernel, params, reads, writes, loops.instructions, scratch_bytes, alignment)
 
     def _params(self, loops: Loops) -> dict[str, Param]:
         low, high = activation_range(self.node)
-        padding_bytes = self.sliding.channels * (1 if self.is_depthwise else self.sliding.x.size)
+        pixels = max((self.padded_run - 1) * self.sliding.x.stride + 1, 1 if self.is_depthwise else self.sliding.x.size)
+        padding_bytes = pixels * self.sliding.channels
         return {
             "window": self.sliding.params(),
             "out_channels": self.out_channels,
@@ -151,10 +174,15 @@ class Layer:
             "high": high,
             "scale_step": loops.scale_step,
             "padding": np.full(padding_bytes, self.sliding.source.zero_point, np.int8) if self.is_padded else None,
+            "padded_run": self.padded_run,
             "weights": loops.weights,
             "bias": loops.bias,
             "scales": loops.scales,
         }
+
+
+def _lag(loops: Loops) -> int:
+    return loops.tile - 1 if loops.lag is None else loops.lag
 
 
 def round_up(count: int, multiple: int) -> int:

@@ -83,4 +83,4 @@ def _depthwise(layer: Layer) -> Task:
         loops = portable_loops(layer, "depthwise_accumulate", lambda units: 60 + units * row_cost, weights)
         return layer.by_input_rows(loops, channels)
     cost = _per_pixel(layer, 60 + channels * (35 + layer.taps * (4.5 if channels == layer.groups else 8)))
-    return layer.by_taps(portable_loops(layer, "depthwise", cost, weights))
+    return layer.by_taps(portable_loops(layer, "depthwise", cost, weights), in_channel_order=True)

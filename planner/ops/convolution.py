@@ -14,7 +14,7 @@ from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Array, DType, Node, Shape, Tensor
 from planner.ir.options import Cpu
 from planner.ir.task import Indices, Task, Work
-from planner.ops import conv_m55, conv_portable
+from planner.ops import conv_m4, conv_m55, conv_portable
 from planner.ops.conv_layer import Layer
 from planner.ops.definition import Lowering, Op
 from planner.ops.fixed_point import quantize_multiplier
@@ -23,7 +23,7 @@ from planner.ops.window import Sliding, Window, slid_shape, window_of
 _TASKS: dict[Cpu, Callable[[Layer], list[Task]]] = {
     Cpu.GENERIC: conv_portable.tasks,
     Cpu.HOST: conv_portable.tasks,
-    Cpu.CORTEX_M4: conv_portable.tasks,
+    Cpu.CORTEX_M4: conv_m4.tasks,
     Cpu.CORTEX_M55: conv_m55.tasks,
 }
 

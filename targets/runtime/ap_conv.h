@@ -11,7 +11,7 @@
 #include "ap_fixed_point.h"
 #include "ap_window.h"
 
-enum { AP_MAX_TILE = 8, AP_MAX_LANES = 16, AP_STACK_TAPS = 50 };
+enum { AP_MAX_TILE = 8, AP_MAX_LANES = 16, AP_STACK_TAPS = 60 };
 
 typedef struct {
   ap_window window;
@@ -21,15 +21,17 @@ typedef struct {
   int32_t run_depth; /* weights for a kernel row of a patch, or for a tap that is read in place, with their padding */
   int32_t output_zero, low, high;
   int32_t scale_step;  /* 1, or 0 if all channels share one entry of `scales` */
-  ap_constant padding; /* input zero points, for one kernel row (depthwise: one tap) */
+  ap_constant padding; /* input zero points: for a kernel row of a patch, and for a tap of `padded_run` pixels */
+  int32_t padded_run;
   ap_constant weights, bias, scales;
 } ap_conv_params;
 
 /* Sums wrap as TFLite Micro's do in practice, which only unsigned arithmetic may. */
 typedef uint32_t ap_sum;
 
-/* Copies `count` inputs into the patch of pixel `slot` of the tile, from its element `at` on. */
-typedef void ap_gather(const ap_call *call, int32_t slot, int32_t at, const int8_t *from, int32_t count);
+/* Copies `count` inputs, `step` bytes apart, into the patch of each of `pixels` slots of the tile, from element `at` on. */
+typedef void ap_gather(const ap_call *call, int32_t slot, int32_t at, const int8_t *from, int32_t count, int32_t pixels,
+                       int32_t step);
 
 /* Computes every channel of `pixels` pixels from their gathered patches. */
 typedef void ap_multiply_patches(const ap_call *call, int8_t *const *out, int32_t pixels);
@@ -40,10 +42,13 @@ typedef void ap_multiply_pixels(const ap_call *call, const int8_t *const *in, in
 /* Adds the products of `count` inputs to a block of channels' sums. */
 typedef void ap_dot(ap_sum *sums, const int8_t *in, const int8_t *weights, int32_t count);
 
+/* Adds the product of each of `count` inputs and its weight to a sum of its own. */
+typedef void ap_products(ap_sum *sums, const int8_t *in, const int8_t *weights, int32_t count);
+
 /* Stores the outputs of `count` channels, from `channel` on. */
 typedef void ap_finish(const ap_call *call, const ap_sum *sums, int32_t channel, int32_t count, int8_t *out);
 
-/* Computes neighbouring pixels of a depthwise layer, one after the other. Under tap t, pixel i has the input pixel at
+/* Computes neighbouring pixels, one after the other. Under tap t, pixel i has the input pixel at
  * `taps[t] + i * stride_x * channels`. */
 typedef void ap_multiply_taps(const ap_call *call, const int8_t *const *taps, int8_t *out, int32_t pixels);
 
@@ -54,9 +59,18 @@ static inline const int8_t *ap_conv_pixel(const ap_call *call, const int8_t *row
   return ap_data(call, p->padding);
 }
 
-/* Whether a kernel row that starts in column x covers neighbouring pixels, all inside the image. */
-static inline int ap_conv_is_run(const ap_window *w, int32_t x) {
-  return w->dilation_x == 1 && x >= 0 && x + w->size_x <= w->width;
+/* The last column in which a kernel row can start and stay inside the image. */
+static inline int32_t ap_conv_last_inside(const ap_window *w) { return w->width - 1 - (w->size_x - 1) * w->dilation_x; }
+
+/* Gathers a kernel row that starts in column x and leaves the image. */
+static inline void ap_conv_gather_edge(const ap_call *call, const int8_t *row, int32_t x, int32_t slot, int32_t at,
+                                       ap_gather *gather) {
+  const ap_window *w = &((const ap_conv_params *)call->params)->window;
+  for (int32_t left = w->size_x, taps; left > 0; left -= taps, x += taps * w->dilation_x, at += taps * w->channels) {
+    taps = w->dilation_x > 1 ? 1 : x < 0 ? -x : x < w->width ? w->width - x : left;
+    if (taps > left) taps = left;
+    gather(call, slot, at, ap_conv_pixel(call, row, x), taps * w->channels, 1, 0);
+  }
 }
 
 /* Gathers the patches of `pixels` neighbours in a unit's row, from `column` on, into the slots from `slot` on. */
@@ -64,15 +78,23 @@ static inline void ap_conv_gather(const ap_call *call, int32_t unit, int32_t col
                                   ap_gather *gather) {
   const ap_conv_params *p = call->params;
   const ap_window *w = &p->window;
-  const int32_t channels = w->channels, run = w->size_x * channels, left = column * w->stride_x - w->pad_x;
+  const int32_t channels = w->channels, stride = w->stride_x, run = w->size_x * channels;
+  const int32_t x = column * stride - w->pad_x, piece = w->dilation_x == 1 ? run : channels;
+  int32_t first = 0, end = pixels; /* the pixels whose windows lie between the image's sides */
+  while (first < end && x + first * stride < 0) first++;
+  while (first < end && x + (end - 1) * stride > ap_conv_last_inside(w)) end--;
   for (int32_t tap_y = 0, at = 0; tap_y < w->size_y; tap_y++, at += p->run_depth) {
     const int8_t *row = ap_window_row(call, w, unit, tap_y);
-    for (int32_t i = 0, x = left; i < pixels; i++, x += w->stride_x) {
-      int whole = !row || ap_conv_is_run(w, x);
-      int32_t count = whole ? run : channels;
-      for (int32_t done = 0, tap_x = x; done < run; done += count, tap_x += w->dilation_x) {
-        gather(call, slot + i, at + done, ap_conv_pixel(call, row, tap_x), count);
-      }
+    if (!row) {
+      gather(call, slot, at, ap_data(call, p->padding), run, pixels, 0);
+      continue;
+    }
+    for (int32_t done = 0; first < end && done < run; done += piece) {
+      const int8_t *from = row + (x + first * stride) * channels + done * w->dilation_x;
+      gather(call, slot + first, at + done, from, piece, end - first, stride * channels);
+    }
+    for (int32_t i = first ? 0 : end; i < pixels; i = i + 1 == first ? end : i + 1) {
+      ap_conv_gather_edge(call, row, x + i * stride, slot + i, at, gather);
     }
   }
 }
@@ -136,7 +158,7 @@ static inline int ap_conv_by_blocks(const ap_call *call, int accumulates, int32_
   const int32_t tap_bytes = p->run_depth * lanes, row_bytes = w->size_x * tap_bytes;
   const int32_t first_tap = accumulates ? call->first : 0, end_tap = accumulates ? call->end : w->size_y;
   const int32_t first_unit = accumulates ? 0 : call->first, end_unit = accumulates ? 1 : call->end;
-  const int taps_adjoin = p->groups == 1 && p->run_depth == w->channels;
+  const int taps_adjoin = p->groups == 1 && p->run_depth == w->channels && w->dilation_x == 1;
   ap_sum own[AP_MAX_LANES];
   ap_sum *sums = accumulates ? call->scratch : own;
   for (int32_t unit = first_unit; unit < end_unit; unit++) {
@@ -144,7 +166,7 @@ static inline int ap_conv_by_blocks(const ap_call *call, int accumulates, int32_
     for (int32_t column = 0, x = -w->pad_x; column < w->out_width; column++, x += w->stride_x) {
       const int8_t *weights = ap_data(call, p->weights);
       const ap_sum *bias = ap_data(call, p->bias);
-      const int32_t taps = taps_adjoin && ap_conv_is_run(w, x) ? w->size_x : 1;
+      const int32_t taps = taps_adjoin && x >= 0 && x <= ap_conv_last_inside(w) ? w->size_x : 1;
       for (int32_t channel = 0, group = 0, group_end = group_out; channel < p->out_channels; bias += lanes) {
         if (first_tap == 0) {
           for (int32_t lane = 0; lane < lanes; lane++) sums[lane] = bias[lane];
@@ -168,30 +190,60 @@ static inline int ap_conv_by_blocks(const ap_call *call, int accumulates, int32_
   return 0;
 }
 
-/* A depthwise convolution. Pixels whose windows lie inside the image share one table of taps, which is kept in scratch
- * if it is longer than AP_STACK_TAPS. The table ends in a repeat of its first entry, for loops that take taps in pairs. */
+/* Any convolution, through a table of the input pixels under its taps, which neighbours between the image's sides
+ * share. The table ends in a repeat of its first entry, for loops that take taps in pairs. It is followed by the unit's
+ * rows, and both are kept in scratch if they have more than AP_STACK_TAPS entries. */
 static inline int ap_conv_by_taps(const ap_call *call, ap_multiply_taps *multiply) {
   const ap_conv_params *p = call->params;
   const ap_window *w = &p->window;
-  const int32_t size_x = w->size_x, count = w->size_y * size_x;
-  const int32_t last_inside = w->width - 1 - (size_x - 1) * w->dilation_x;
-  const int8_t *own[AP_STACK_TAPS];
-  const int8_t **taps = count < AP_STACK_TAPS ? own : call->scratch;
+  const int32_t size_y = w->size_y, count = size_y * w->size_x, last_inside = ap_conv_last_inside(w);
+  const int8_t *const padding = ap_data(call, p->padding), *own[AP_STACK_TAPS];
+  const int8_t **taps = count + size_y < AP_STACK_TAPS ? own : call->scratch, **rows = taps + count + 1;
   for (int32_t unit = call->first; unit < call->end; unit++) {
     int8_t *out = ap_row(call, 1, unit);
+    int32_t longest = w->out_width;
+    for (int32_t tap_y = 0; tap_y < size_y; tap_y++) {
+      rows[tap_y] = ap_window_row(call, w, unit, tap_y);
+      if (!rows[tap_y]) longest = p->padded_run;
+    }
     for (int32_t column = 0, pixels; column < w->out_width; column += pixels) {
-      const int32_t x = column * w->stride_x - w->pad_x;
-      const int8_t **tap = taps;
-      int inside = x >= 0 && x < last_inside;
-      for (int32_t tap_y = 0; tap_y < w->size_y; tap_y++) {
-        const int8_t *row = ap_window_row(call, w, unit, tap_y);
-        if (!row) inside = 0;
-        for (int32_t tap_x = 0; tap_x < size_x; tap_x++) *tap++ = ap_conv_pixel(call, row, x + tap_x * w->dilation_x);
+      const int32_t left = column * w->stride_x - w->pad_x, size_x = w->size_x;
+      for (int32_t tap_x = 0, x = left; tap_x < size_x; tap_x++, x += w->dilation_x) {
+        const int8_t **tap = taps + tap_x, *const *row = rows;
+        if ((uint32_t)x < (uint32_t)w->width) {
+          for (const int32_t at = x * w->channels; row != rows + size_y; row++, tap += size_x) {
+            *tap = *row ? *row + at : padding;
+          }
+        } else {
+          for (; row != rows + size_y; row++, tap += size_x) *tap = padding;
+        }
       }
-      *tap = *taps;
-      pixels = inside ? (last_inside - x) / w->stride_x + 1 : 1;
+      taps[count] = *taps;
+      pixels = left >= 0 && left < last_inside ? (last_inside - left) / w->stride_x + 1 : 1;
+      if (pixels > longest) pixels = longest;
       multiply(call, taps, out + column * p->out_channels, pixels);
     }
+  }
+  return 0;
+}
+
+/* A depthwise convolution with a multiplier of one, whose window covers the input's whole height. A unit is an input
+ * row, and the sums wait in scratch for the next call. Weights run by tap, then channel. */
+static inline int ap_depthwise_by_input_rows(const ap_call *call, ap_products *products, ap_finish *finish) {
+  const ap_conv_params *p = call->params;
+  const ap_window *w = &p->window;
+  const int32_t channels = w->channels;
+  ap_sum *sums = call->scratch;
+  for (int32_t column = 0, x = -w->pad_x; column < w->out_width; column++, x += w->stride_x, sums += channels) {
+    const int8_t *weights = (const int8_t *)ap_data(call, p->weights) + call->first * w->size_x * channels;
+    if (call->first == 0) ap_copy_bytes(sums, ap_data(call, p->bias), (size_t)channels * sizeof *sums);
+    for (int32_t y = call->first; y < call->end; y++) {
+      const int8_t *row = ap_row(call, 0, y);
+      for (int32_t tap_x = 0; tap_x < w->size_x; tap_x++, weights += channels) {
+        products(sums, ap_conv_pixel(call, row, x + tap_x * w->dilation_x), weights, channels);
+      }
+    }
+    if (call->end == w->height) finish(call, sums, 0, channels, (int8_t *)ap_row(call, 1, 0) + column * channels);
   }
   return 0;
 }

@@ -42,8 +42,9 @@ static void multiply(const ap_call *call, const int8_t *in, int8_t *out) {
   }
 }
 
-static void gather(const ap_call *call, int32_t slot, int32_t at, const int8_t *from, int32_t count) {
-  (void)slot;
+static void gather(const ap_call *call, int32_t slot, int32_t at, const int8_t *from, int32_t count, int32_t pixels,
+                   int32_t step) {
+  (void)slot, (void)pixels, (void)step;
   int8_t *to = (int8_t *)call->scratch + at;
   const int8_t *end = from + count;
   do *to++ = *from++;

@@ -1,21 +1,12 @@
 #include "ap_depthwise_accumulate.h"
 
-int ap_depthwise_accumulate(const ap_call *call) {
-  const ap_conv_params *p = call->params;
-  const ap_window *w = &p->window;
-  const int32_t channels = w->channels;
-  ap_sum *sums = call->scratch;
-  for (int32_t column = 0, x = -w->pad_x; column < w->out_width; column++, x += w->stride_x, sums += channels) {
-    const int8_t *weights = (const int8_t *)ap_data(call, p->weights) + call->first * w->size_x * channels;
-    if (call->first == 0) ap_copy_bytes(sums, ap_data(call, p->bias), (size_t)channels * sizeof *sums);
-    for (int32_t y = call->first; y < call->end; y++) {
-      const int8_t *row = ap_row(call, 0, y);
-      for (int32_t tap_x = 0; tap_x < w->size_x; tap_x++, weights += channels) {
-        const int8_t *in = ap_conv_pixel(call, row, x + tap_x * w->dilation_x);
-        for (int32_t c = 0; c < channels; c++) sums[c] += (ap_sum)(in[c] * weights[c]);
-      }
-    }
-    if (call->end == w->height) ap_conv_finish(call, sums, 0, channels, (int8_t *)ap_row(call, 1, 0) + column * channels);
+static void products(ap_sum *sums, const int8_t *in, const int8_t *weights, int32_t count) {
+  const int8_t *const end = in + count;
+  for (const int8_t *fours = in + (count & ~3); in != fours; in += 4, weights += 4, sums += 4) {
+    const int32_t a = in[0] * weights[0], b = in[1] * weights[1], c = in[2] * weights[2], d = in[3] * weights[3];
+    sums[0] += (ap_sum)a, sums[1] += (ap_sum)b, sums[2] += (ap_sum)c, sums[3] += (ap_sum)d;
   }
-  return 0;
+  while (in != end) *sums++ += (ap_sum)(*in++ * *weights++);
 }
+
+int ap_depthwise_accumulate(const ap_call *call) { return ap_depthwise_by_input_rows(call, products, ap_conv_finish); }

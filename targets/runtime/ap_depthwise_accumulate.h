@@ -1,5 +1,4 @@
-/* An int8 depthwise convolution whose window covers the input's whole height. A unit is an input row, and the sums wait
- * in scratch for the next call. Weights run by tap, then channel; there is one output channel for each input channel. */
+/* An int8 depthwise convolution whose window covers the input's whole height, in portable C. */
 #ifndef AP_DEPTHWISE_ACCUMULATE_H
 #define AP_DEPTHWISE_ACCUMULATE_H
 

@@ -1,0 +1,238 @@
+"""Int8 layers for Arm's DSP extension: the streams of constants that `ap_conv_m4.h` describes, and their costs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from planner.ir.graph import Array
+from planner.ir.task import Task
+from planner.ops import conv_portable
+from planner.ops.conv_layer import Layer, Loops, pad_axis, round_up
+from planner.ops.fixed_point import activation_range
+
+LANES = 4
+TILES = (8, 2)
+LARGE_TILE_BYTES = 256
+"""The longest patch whose gathering gains enough from a large tile."""
+
+
+def tasks(layer: Layer) -> list[Task]:
+    """The ways to run a layer, fastest first."""
+    if (layer.multipliers < 0).any():
+        return conv_portable.tasks(layer)
+    if layer.is_depthwise:
+        if layer.out_channels != layer.groups or layer.out_channels < LANES or layer.accumulates:
+            return conv_portable.tasks(layer)
+        return [_Depthwise(layer).task()]
+    if layer.accumulates or layer.groups > 1:
+        return [_blocks(layer)]
+    return _Convolution(layer).tasks()
+
+
+def _fours(count: int) -> Array:
+    """[group, 4] indices that cover a count. The last group overlaps the one before it, or repeats the last index."""
+    starts = np.minimum(np.arange(0, count, 4), max(count - 4, 0))
+    return np.asarray(np.minimum(starts[:, None] + np.arange(4), count - 1))
+
+
+def _stream(*parts: Array) -> Array:
+    """The bytes of each block's parts, block after block."""
+    return np.concatenate(
+        [np.ascontiguousarray(part).reshape(len(part), -1).view(np.int8) for part in parts], 1
+    ).ravel()
+
+
+@dataclass(frozen=True, eq=False)
+class _Streamed:
+    """What the layers with a stream share: blocks of channels, and the way from their sums to outputs."""
+
+    layer: Layer
+
+    @cached_property
+    def blocks(self) -> Array:
+        return _fours(self.layer.out_channels)
+
+    @cached_property
+    def is_quick(self) -> bool:
+        """Every channel shifts right, unless its multiplier is zero."""
+        return bool(((self.layer.shifts < 0) | (self.layer.multipliers == 0)).all())
+
+    @cached_property
+    def is_signed(self) -> bool:
+        return activation_range(self.layer.node)[0] < self.layer.node.output.zero_point
+
+    @cached_property
+    def settles(self) -> bool:
+        return self.layer.out_channels < LANES or activation_range(self.layer.node) != (-128, 127)
+
+    @property
+    def row_alignment(self) -> int:
+        return 1 if self.layer.sliding.channels % 4 else 4
+
+    @cached_property
+    def scales(self) -> list[Array]:
+        """The end of each block's stream. Any sum shifted right by 32 bits or more rounds to zero."""
+        multipliers, shifts = self.layer.multipliers[self.blocks], self.layer.shifts[self.blocks]
+        rights = np.where(multipliers == 0, 40, np.maximum(-shifts, 0)).astype(np.int8)
+        doubled = (2 * np.maximum(multipliers, 1 << 30) - (1 << 32)).astype("<i4")
+        return [rights, doubled] if self.is_quick else [np.maximum(shifts, 0).astype(np.int8), rights, doubled]
+
+    @property
+    def output_cost(self) -> float:
+        """What an output costs beyond the least."""
+        return (self.is_signed if self.is_quick else 6) + 2.5 * self.settles
+
+    def with_shape(self, task: Task, steps: int, taps: int, last_word: int) -> Task:
+        shape = {"is_signed": int(self.is_signed), "output_zero": self.layer.node.output.zero_point}
+        shape |= {"last_block": int(self.blocks[-1, 0]), "steps": steps, "taps": taps, "last_word": last_word}
+        flags = {"is_quick": int(self.is_quick), "settles": int(self.settles)}
+        return replace(task, params={"conv": task.params, "shape": shape, **flags})
+
+
+class _Depthwise(_Streamed):
+    def task(self) -> Task:
+        layer, channels = self.layer, self.layer.out_channels
+        pairs, has_last = divmod(layer.taps, 2)
+        weights = layer.weights.reshape(channels, -1)[self.blocks].astype("<i2")
+        paired = weights[:, :, : 2 * pairs].reshape(len(weights), LANES, pairs, 2).transpose(0, 2, 1, 3)
+        last = weights[:, [0, 2, 1, 3], 2 * pairs :]
+        stream = _stream(layer.bias[self.blocks], *(part for part in (paired, last) if part.size), *self.scales)
+        block = 33 + 14 * pairs + 3 * -(-pairs // 4) + 9 * has_last + LANES * self.output_cost
+        loops = Loops("depthwise_m4", _by_taps(layer, 10 + len(self.blocks) * block, 40), stream)
+        task = layer.by_taps(replace(loops, row_alignment=self.row_alignment), in_channel_order=channels % LANES == 0)
+        return self.with_shape(task, pairs, layer.taps, (layer.sliding.x.stride - 1) * channels)
+
+
+class _Convolution(_Streamed):
+    @cached_property
+    def is_quick(self) -> bool:
+        """Also, each odd channel's sum fits in 24 bits, and its weights in 16 when the even channel's are added."""
+        if not super().is_quick:
+            return False
+        even, odd = self._weights[:, 0::2], self._weights[:, 1::2]
+        if self.layer.depth > 512 and np.abs(odd.astype(np.int16)).sum(2).max() >= 1 << 16:
+            return False
+        return not (even[odd == -128] < 0).any()
+
+    @cached_property
+    def _weights(self) -> Array:
+        """[block, lane, input]"""
+        return np.asarray(self.layer.weights.reshape(self.layer.out_channels, -1)[self.blocks])
+
+    def _pack(self, weights: Array) -> Array:
+        """From [block, lane, input], with the inputs in the words in which they are read."""
+        even, odd = weights[:, 0::2], weights[:, 1::2]
+        halves = (odd - (even < 0) if self.is_quick else odd).astype("<i2") << 8 | even.view(np.uint8)
+        ordered = halves.reshape(len(weights), 2, -1, 2, 2).transpose(0, 2, 4, 1, 3)
+        bias = self.layer.bias[self.blocks]
+        later = bias[:, 1::2] if self.is_quick else bias[:, 1::2] - bias[:, 0::2]
+        return _stream(bias[:, 0::2], ordered, later, *self.scales)
+
+    @cached_property
+    def _patch_stream(self) -> Array:
+        return self._pack(pad_axis(self._weights, 2, 4))
+
+    @cached_property
+    def _tap_stream(self) -> Array:
+        """For inputs that are read where they lie, each tap as a run."""
+        channels = self.layer.group_channels
+        if channels % 4 == 0:
+            return self._patch_stream
+        words = self._weights.reshape(-1, LANES, self.layer.taps, channels)[..., _fours(channels)]
+        words[..., -1, : -channels % 4] = 0
+        return self._pack(words.reshape(len(words), LANES, -1))
+
+    def tasks(self) -> list[Task]:
+        layer = self.layer
+        in_place = layer.group_channels >= 4
+        lean = self._taps() if in_place else self._patches(1)
+        if layer.sliding.units * layer.sliding.out_width == 1:
+            return [lean]
+        if layer.is_pointwise and in_place:
+            return [self._pixels(), lean]
+        tiles = [tile for tile in TILES if tile == 2 or layer.depth <= LARGE_TILE_BYTES]
+        return [*map(self._patches, tiles), lean]
+
+    def _single_cost(self, runs: int, words: int) -> float:
+        run = 7 + words * (16 if self.is_quick else 21) + 2 * -(-(words - 1) // (8 if self.is_quick else 4))
+        return 36 + len(self.blocks) * (38 + runs * run + LANES * self.output_cost) + 25 * self.settles
+
+    def _pair_cost(self, words: int) -> float:
+        block = 59 + words * (24 if self.is_quick else 30) + 3 * -(-words // 4) + 2 * LANES * self.output_cost
+        return 50 + 8 * words + len(self.blocks) * block + 70 * self.settles
+
+    def _taps(self) -> Task:
+        layer, channels = self.layer, self.layer.group_channels
+        words = -(-channels // 4)
+        cost = _by_taps(layer, self._single_cost(layer.taps, words), 15)
+        task = layer.by_taps(Loops("conv_m4_taps", cost, self._tap_stream, row_alignment=self.row_alignment))
+        return self.with_shape(task, words, layer.taps, channels - 4)
+
+    def _pixels(self) -> Task:
+        layer, width, words = self.layer, self.layer.sliding.out_width, -(-self.layer.depth // 4)
+        pair, single = self._pair_cost(words) + 32, self._single_cost(1, words) + 50 + 3 * words
+
+        def cost(units: int) -> float:
+            pairs, odd = divmod(units * width, 2)
+            return 50 + 45 * units + pairs * pair + odd * single
+
+        loops = Loops("conv_m4_pixels", cost, self._tap_stream, tile=TILES[0], row_alignment=self.row_alignment)
+        return self.with_shape(layer.by_pixels(loops, 16 * words), words, 1, layer.depth - 4)
+
+    def _patches(self, tile: int) -> Task:
+        layer, sliding, words = self.layer, self.layer.sliding, -(-self.layer.depth // 4)
+        run = layer.depth // sliding.y.size
+        pair, single = self._pair_cost(words), self._single_cost(1, words)
+        pieces = 1 if sliding.x.dilation == 1 else sliding.x.size
+        copy = sliding.y.size * pieces * (8 + 0.75 * run / pieces)
+
+        def cost(units: int) -> float:
+            pixels = units * sliding.out_width
+            pairs = pixels // 2 if tile > 1 else 0
+            tiles = -(-pixels // tile)
+            gathers = tiles + (units - 1) * (1 - np.gcd(sliding.out_width, tile) / tile)
+            walk = 40 * tiles + gathers * (60 + sliding.y.size * (40 + 35 * pieces))
+            walk += units * _edge_pixels(layer) * sliding.y.size * 130
+            return float(50 + walk + pixels * (6 + copy) + pairs * pair + (pixels - 2 * pairs) * single)
+
+        loops = Loops("conv_m4_patches", cost, self._patch_stream, None, None, 1, run, tile, None, self.row_alignment)
+        task = layer.by_patches(loops, 4 * words * (tile + 3 if tile > 1 else 1))
+        return self.with_shape(task, words, 1, 4 * words - 4)
+
+
+def _edge_pixels(layer: Layer) -> int:
+    """Those of an output row whose windows pass a side of the image."""
+    x, sliding = layer.sliding.x, layer.sliding
+    inside = (sliding.width + x.before - x.extent) // x.stride + 1 - -(-x.before // x.stride)
+    return sliding.out_width - max(inside, 0)
+
+
+def _by_taps(layer: Layer, pixel: float, entry: float) -> Callable[[int], float]:
+    sliding = layer.sliding
+    tables = min(_edge_pixels(layer) + 1, sliding.out_width)
+    row = 25 + 22 * sliding.y.size + tables * (entry + 40 + 14 * sliding.x.size + 7 * layer.taps)
+    return lambda units: 40 + units * (row + sliding.out_width * pixel)
+
+
+def _blocks(layer: Layer) -> Task:
+    sliding, run = layer.sliding, round_up(layer.group_channels, 4)
+    weights = layer.block_weights(LANES, 4)
+    blocks = len(weights)
+    weights = weights.reshape(blocks, LANES, -1, 4).transpose(0, 2, 1, 3)
+    runs = 1 if layer.groups == 1 and run == layer.group_channels and sliding.x.dilation == 1 else sliding.x.size
+    tap = 26 * (layer.group_channels // 4) + 14 * (layer.group_channels % 4)
+    kernel_row = blocks * (40 + 50 * runs + sliding.x.size * tap)
+    finish = 25 * layer.out_channels + 30 * blocks
+
+    def by_input_rows(units: int) -> float:
+        return 80 + sliding.out_width * (40 * blocks + units * (kernel_row + finish / sliding.height))
+
+    def by_output_rows(units: int) -> float:
+        return 80 + units * sliding.out_width * (20 + 40 * blocks + sliding.y.size * kernel_row + finish)
+
+    if layer.accumulates:
+        loops = conv_portable.portable_loops(layer, "conv_m4_accumulate", by_input_rows, weights, run)
+        return layer.by_input_rows(loops, LANES * blocks)
+    return layer.by_blocks(conv_portable.portable_loops(layer, "conv_m4_blocks", by_output_rows, weights, run))
