@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from planner.ir.errors import InputError
 from planner.ir.graph import Node, Shape, Tensor
+from planner.ir.options import Cpu
 from planner.ir.task import Access, Param, Sweep, Task, Work
 from planner.ops.arguments import index_tensor, integers, require_same_type
 from planner.ops.definition import Lowering, Op
@@ -48,9 +49,9 @@ def _slice_pieces(node: Node) -> list[Piece] | None:
     return [Piece(node.input(0), node.output, at(*_slice_box(node)))] if known else None
 
 
-def _slice_task(node: Node) -> Task:
+def _slice_task(node: Node, cpu: Cpu) -> Task:
     reads = Access.whole(node.input(0)), Access.whole(node.input(1))
-    return _task(node, "take_box", node.output, reads)
+    return _task(node, cpu, "take_box", node.output, reads)
 
 
 def _updated(node: Node) -> list[Shape]:
@@ -77,14 +78,14 @@ def _update_pieces(node: Node) -> list[Piece] | None:
     return [Piece(update, output, put=at(*inside)), *kept]
 
 
-def _update_task(node: Node) -> Task:
+def _update_task(node: Node, cpu: Cpu) -> Task:
     source, update, size_bytes = node.input(0), node.input(1), node.output.size_bytes
     in_place = Sweep(1, size_bytes, size_bytes, -size_bytes)
     reads = Access.by_rows(source, 1, in_place), Access.whole(node.input(2)), Access.whole(update)
-    return _task(node, "put_box", update, reads)
+    return _task(node, cpu, "put_box", update, reads)
 
 
-def _task(node: Node, kernel: str, box: Tensor, reads: tuple[Access, ...]) -> Task:
+def _task(node: Node, cpu: Cpu, kernel: str, box: Tensor, reads: tuple[Access, ...]) -> Task:
     """The reads start with the whole tensor and the corner."""
     whole, corner = reads[0].tensor, reads[1].tensor
     rank = len(whole.shape)
@@ -93,8 +94,9 @@ def _task(node: Node, kernel: str, box: Tensor, reads: tuple[Access, ...]) -> Ta
     params: dict[str, Param] = {"sizes": whole.shape, "box_sizes": box.shape, "rank": rank, "line_axis": line_axis}
     params |= {"item_bytes": item_bytes, "size_bytes": whole.size_bytes, "index_bytes": corner.dtype.item_bytes}
     lines, alignment = math.prod(box.shape[:line_axis]), run_alignment(item_bytes)
-    per_line = 25 + 12 * line_axis + line_instructions(1, box.size_bytes // lines, alignment)
-    cost = 70 + 24 * rank + lines * per_line + (0 if box is node.output else 0.35 * whole.size_bytes)
+    per_line = 25 + 12 * line_axis + line_instructions(cpu, 1, box.size_bytes // lines, alignment)
+    copies_whole = box is not node.output and (whole.is_constant or whole.is_variable)  # else it is done in place
+    cost = 70 + 24 * rank + lines * per_line + copies_whole * 0.35 * whole.size_bytes
     reads = tuple(read if read is reads[1] else replace(read, alignment=alignment) for read in reads)
     return Task(node, kernel, params, reads, (replace(Access.whole(node.output), alignment=alignment),), lambda _: cost)
 
@@ -103,11 +105,11 @@ def _box_op(
     name: str,
     infer: Callable[[Node], list[Shape]],
     known_pieces: Callable[[Node], list[Piece] | None],
-    task: Callable[[Node], Task],
+    task: Callable[[Node, Cpu], Task],
 ) -> Op:
     def lower(node: Node, lowering: Lowering) -> Sequence[Work]:
         pieces = known_pieces(node)
-        return lower_pieces(node, pieces, lowering) if pieces else [task(node)]
+        return lower_pieces(node, pieces, lowering) if pieces else [task(node, lowering.cpu)]
 
     return Op(name, infer, lower, fold=lambda node: fold_pieces(node, known_pieces(node) or ()), types="any")
 

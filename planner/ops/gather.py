@@ -150,7 +150,8 @@ def _task(gather: _Gather, lowering: Lowering) -> Task:
     read = replace(rising_access(source, source.count // source_rows, rows, rows + 1), alignment=alignment)
     write = replace(Access.by_rows(output, units), alignment=alignment)
     lines = picks // shares * -(-batches // source_rows)
-    per_line = 36 + 16 * gather.depth + line_instructions(output.count / (inner * units * lines), run_bytes, alignment)
+    runs = output.count / (inner * units * lines)
+    per_line = 38 + 12 * gather.depth + line_instructions(lowering.cpu, runs, run_bytes, alignment)
     reads = read, Access.whole(gather.indices, units)
     return Task(gather.node, "gather_runs", params, reads, (write,), lambda n: 35 + n * (65 + lines * per_line))
 
@@ -168,7 +169,7 @@ def _dequantizing_task(gather: _Gather) -> Task:
         "scale_stride": int(len(quantization.scales) > 1),
     }
     reads, write = (Access.whole(table, units), Access.whole(gather.indices, units)), Access.by_rows(node.output, units)
-    return Task(node, "embedding", params, reads, (write,), lambda n: 50 + n * (40 + 7 * columns))
+    return Task(node, "embedding", params, reads, (write,), lambda n: 50 + n * (32 + 7 * columns))
 
 
 def _gatherer(name: str, parse: Callable[[Node], _Gather], types: str = "any") -> Op:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.ir.graph import Array, Node, Tensor
+from planner.ir.options import Cpu
 from planner.ir.task import Access, Indices, Param, Sweep, Task
 from planner.ops.definition import Lowering
 from planner.ops.strides import Loop, Nest, RowNest, lead
@@ -50,7 +51,7 @@ def move_task(node: Node, target: Tensor, parts: Sequence[Part], lowering: Lower
         records += own
     write = replace(write, alignment=max(record.alignment for record in records))
     words = np.array([word for record in records for word in record.words()], np.int32)
-    per_unit = 24 + sum(record.instructions(units) for record in records) / units
+    per_unit = 24 + sum(record.instructions(lowering.cpu, units) for record in records) / units
     params: dict[str, Param] = {"pieces": words, "piece_count": len(records), "target": len(reads)}
     return Task(node, "move", params, tuple(reads), (write,), lambda n: 20 + n * per_unit)
 
@@ -95,9 +96,11 @@ def run_alignment(*sizes_bytes: int) -> int:
     return WORD_BYTES if math.gcd(*sizes_bytes) % WORD_BYTES == 0 else 1
 
 
-def line_instructions(runs: float, run_bytes: int, alignment: int) -> float:
+def line_instructions(cpu: Cpu, runs: float, run_bytes: int, alignment: int) -> float:
     """The cost of one call of `ap_copy_runs`."""
     blocks = (run_bytes - 1) // BLOCK_BYTES
+    if cpu is Cpu.CORTEX_M55:
+        return 13 + runs * (20 + 4 * blocks if blocks else 8 if run_bytes > 1 else 5)
     if alignment == WORD_BYTES:
         per_run = 11 + 6 * blocks if blocks else 6
     else:
@@ -106,9 +109,9 @@ def line_instructions(runs: float, run_bytes: int, alignment: int) -> float:
 
 
 class _Method(IntEnum):
-    COPY = 0
-    FILL = 1
-    LOOK_UP = 2
+    FILL = 0
+    LOOK_UP = 1
+    COPY = BLOCK_BYTES
 
 
 @dataclass(frozen=True)
@@ -143,7 +146,12 @@ class _Record:
         tail += self.table
         source = [self.operand, self.source_row_bytes, across.source * item]
         target = [across.target, self.nest.within.target * item]
-        return [*source, *target, self.run * item, self.method, len(across.loops), len(self.loops), len(tail), *tail]
+        counts = [len(across.loops), len(self.loops), self.lines, len(tail)]
+        return [*source, *target, self.run * item, self.method, *counts, *tail]
+
+    @property
+    def lines(self) -> int:
+        return math.prod(loop.times for loop in self.loops[1:])
 
     @property
     def alignment(self) -> int:
@@ -162,11 +170,14 @@ class _Record:
         distance = self.nest.within.target - start + lead(self.loops, self.run, min(self.run, BLOCK_BYTES // item))
         return Sweep(self.target_row_bytes // item, item, item, (max(distance, 0) - 1) * item)
 
-    def instructions(self, units: int) -> float:
+    def instructions(self, cpu: Cpu, units: int) -> float:
         """For all units of the task."""
         runs, run_bytes = self.loops[0].times, self.run * self.item_bytes
-        copying = runs * (8 + 5 * run_bytes) if self.table else line_instructions(runs, run_bytes, self.alignment)
-        per_line = 22 + 12 * (len(self.loops) - 1) + copying
-        per_row = 30 + math.prod(loop.times for loop in self.loops[1:]) * per_line
+        helium = cpu is Cpu.CORTEX_M55
+        if self.table:
+            copying: float = runs * (11 + (4 if helium else 5) * run_bytes)
+        else:
+            copying = line_instructions(cpu, runs, run_bytes, self.alignment)
+        per_row = (56 if helium else 44) + self.lines * copying + (self.lines - 1) * (22 + 10 * (len(self.loops) - 1))
         across = self.nest.across.loops
         return units * (14 + 10 * len(across)) + math.prod(loop.times for loop in across) * per_row

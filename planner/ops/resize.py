@@ -9,6 +9,7 @@ import numpy as np
 
 from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Array, DType, Node, Shape
+from planner.ir.options import Cpu
 from planner.ir.task import Access, Indices, Param, Sweep, Task, Work
 from planner.ops.arguments import integers, ranked, require_same_type
 from planner.ops.definition import Lowering, Op
@@ -104,26 +105,29 @@ def _lower_nearest(node: Node, lowering: Lowering) -> Sequence[Work]:
     tables: dict[str, Param] = {"rows": rows.astype(np.int32), "columns": columns.astype(np.int32)}
     tables["pixel_bytes"] = pixel_bytes
     alignment = run_alignment(pixel_bytes)
-    per_pixel = 12 + line_instructions(1, pixel_bytes, alignment)
+    per_pixel = 12 + line_instructions(lowering.cpu, 1, pixel_bytes, alignment)
     return [_task(node, "resize_nearest", (rows, rows), columns, tables, per_pixel, alignment)]
 
 
 _BILINEAR: dict[DType, tuple[Callable[[Node, int], _Taps], int]] = {  # and the instructions for each value
-    DType.INT8: (_fixed_taps, 16),
-    DType.INT16: (_fixed_taps, 24),
-    DType.UINT8: (_float_taps, 32),
-    DType.FLOAT32: (_float_taps, 20),
+    DType.INT8: (_fixed_taps, 14),
+    DType.INT16: (_fixed_taps, 20),
+    DType.UINT8: (_float_taps, 29),
+    DType.FLOAT32: (_float_taps, 19),
 }
 
 
-def _lower_bilinear(node: Node, _: Lowering) -> list[Task]:
+def _lower_bilinear(node: Node, lowering: Lowering) -> list[Task]:
     dtype, channels = node.output.dtype, node.output.shape[3]
     if dtype not in _BILINEAR:
         raise UnsupportedError(f"{node} on {dtype}")
     taps_of, per_value = _BILINEAR[dtype]
     rows, columns = taps_of(node, 1), taps_of(node, 2)
     tables: dict[str, Param] = {"rows": _tap_table(rows), "columns": _tap_table(columns), "channels": channels}
-    return [_task(node, f"resize_bilinear_{dtype}", rows[:2], columns[0], tables, 30 + channels * per_value)]
+    per_pixel = (28 if taps_of is _fixed_taps else 20) + channels * per_value
+    if dtype is DType.INT8 and lowering.cpu is Cpu.CORTEX_M55:
+        per_pixel = (70 if channels >= 4 else 45) + 19 * (channels // 4) + 13 * (channels % 4)
+    return [_task(node, f"resize_bilinear_{dtype}", rows[:2], columns[0], tables, per_pixel)]
 
 
 def _tap_table(taps: _Taps) -> Array:

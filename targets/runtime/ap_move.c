@@ -27,21 +27,20 @@ static void look_up_runs(uint8_t *to, const uint8_t *from, const ap_loop *loop, 
 /* A line is one pass of the innermost loop. Its number holds the turns of the other loops as digits. */
 static void move_within_row(uint8_t *to, const uint8_t *from, const ap_piece *piece) {
   const ap_loop *innermost = (const ap_loop *)(piece + 1) + piece->outer_loops;
-  const ap_loop *end = innermost + piece->inner_loops;
-  for (int32_t line = 0;; line++) {
-    int32_t rest = line, source = 0, target = 0;
-    for (const ap_loop *loop = innermost + 1; loop != end; loop++) {
-      int32_t turn = rest % loop->times;
-      rest /= loop->times;
-      source += turn * loop->source_stride;
-      target += turn * loop->target_stride;
-    }
-    if (rest) return;
+  int32_t source = 0, target = 0;
+  for (int32_t line = 1;; line++) {
     if (piece->method == AP_MOVE_LOOK_UP) {
-      look_up_runs(to + target, from + source, innermost, piece->run_bytes, (const uint8_t *)end);
+      const uint8_t *table = (const uint8_t *)(innermost + piece->inner_loops);
+      look_up_runs(to + target, from + source, innermost, piece->run_bytes, table);
     } else {
-      int32_t advance = piece->method == AP_MOVE_FILL ? 0 : AP_BLOCK_BYTES;
-      ap_copy_runs(to + target, from + source, innermost, piece->run_bytes, advance);
+      ap_copy_runs(to + target, from + source, innermost, piece->run_bytes, piece->method);
+    }
+    if (line == piece->lines) return;
+    source = target = 0;
+    const ap_loop *loop = innermost + 1;
+    for (int32_t rest = line; rest; rest /= loop++->times) {
+      source += rest % loop->times * loop->source_stride;
+      target += rest % loop->times * loop->target_stride;
     }
   }
 }

@@ -8,7 +8,8 @@
 
 #include "ap_runs.h"
 
-enum { AP_MOVE_COPY, AP_MOVE_FILL, AP_MOVE_LOOK_UP };
+/* A fill and a copy are numbered by their `advance` in `ap_copy_runs`. */
+enum { AP_MOVE_FILL = 0, AP_MOVE_LOOK_UP = 1, AP_MOVE_COPY = AP_BLOCK_BYTES };
 
 /* After it come its outer loops, whose target strides are in units and fall; its inner loops, innermost first; and for
  * AP_MOVE_LOOK_UP a table of 256 bytes. For AP_MOVE_FILL the operand is one block. */
@@ -18,6 +19,7 @@ typedef struct {
   int32_t first_unit, target_offset;
   int32_t run_bytes, method;
   int32_t outer_loops, inner_loops;
+  int32_t lines; /* passes of the innermost loop in one row */
   int32_t words_after;
 } ap_piece;
 

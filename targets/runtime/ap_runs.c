@@ -1,5 +1,12 @@
 #include "ap_runs.h"
 
+#include "ap_config.h"
+
+#if AP_CPU_CORTEX_M55
+#include <arm_mve.h>
+#define AP_MOVE_VECTOR(to, from, size_bytes) vstrbq_u8(to, vldrbq_u8(from))
+#endif
+
 /* For a size known when compiling, these are loads and stores: of words wherever alignment or the processor allows. */
 #if defined(__GNUC__)
 #define AP_MOVE(to, from, size_bytes) __builtin_memcpy(to, from, size_bytes)
@@ -38,6 +45,13 @@
 void ap_copy_runs(uint8_t *to, const uint8_t *from, const ap_loop *loop, int32_t run_bytes, int32_t advance) {
   const int32_t source_stride = loop->source_stride, target_stride = loop->target_stride;
   int32_t left = loop->times;
+#if AP_CPU_CORTEX_M55
+  if (run_bytes > AP_BLOCK_BYTES) AP_EACH_LONG_RUN(AP_MOVE_VECTOR)
+  if (run_bytes > 1) {
+    const mve_pred16_t lanes = vctp8q((uint32_t)run_bytes);
+    AP_EACH_RUN(vstrbq_p_u8(to, vldrbq_z_u8(from, lanes), lanes));
+  }
+#else
   if (((uintptr_t)to | (uintptr_t)from | (uint32_t)(source_stride | target_stride | run_bytes)) % 4 == 0) {
     if (run_bytes > AP_BLOCK_BYTES) AP_EACH_LONG_RUN(AP_MOVE_WORDS)
     if (run_bytes == 16) AP_EACH_RUN(AP_MOVE_WORDS(to, from, 16));
@@ -50,5 +64,6 @@ void ap_copy_runs(uint8_t *to, const uint8_t *from, const ap_loop *loop, int32_t
   if (run_bytes >= 4) AP_EACH_RUN(AP_MOVE(to, from, 4); AP_MOVE(to + run_bytes - 4, from + run_bytes - 4, 4));
   if (run_bytes == 3) AP_EACH_RUN(AP_MOVE(to, from, 2); to[2] = from[2]);
   if (run_bytes == 2) AP_EACH_RUN(AP_MOVE(to, from, 2));
+#endif
   AP_EACH_RUN(*to = *from);
 }
