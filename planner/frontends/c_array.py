@@ -4,8 +4,9 @@ A model is any brace list of byte literals, or run of string literals, that carr
 type and name do not matter. No preprocessor is run, so source that holds two different models is refused.
 """
 
+import codecs
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 from planner.frontends import formats
@@ -17,10 +18,13 @@ SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".inc", ".ino")
 _CHARACTER = rb"'(?:[^'\\\n]|\\[^\n][0-9a-fA-F]{0,2})'"
 _STRING = rb'"(?:[^"\\\n]++|\\.)*+"?'
 _COMMENT_OR_LITERAL = re.compile(rb"//[^\n]*+|/\*.*?(?:\*/|\Z)|(" + _STRING + b"|" + _CHARACTER + b")", re.DOTALL)
+_SPACED_STRING = re.compile(_STRING + rb"\s*+", re.DOTALL)
 _INITIALISER = re.compile(
-    rb"(?P<strings>(?:" + _STRING + rb"\s*+)++)|\{(?P<items>(?:" + _CHARACTER + rb'|[^{};"])*+)(?P<close>\}?)',
+    rb"""(?P<strings>(?:%b)++)|\{(?P<items>(?:[^{};"']++|%b|')*+)(?P<close>\}?)"""
+    % (_SPACED_STRING.pattern, _CHARACTER),
     re.DOTALL,
 )
+_ESCAPE = re.compile(rb"\\(x[0-9a-fA-F]+|[0-7]{1,3}|\r?\n|.)")
 _ITEM = re.compile(rb"(?:" + _CHARACTER + rb"|[^,])*+,?")
 _INTEGER = re.compile(rb"(?:\([\w\s:]+\)\s*)?(-?(?:0[xX][0-9a-fA-F]{1,8}|0[bB][01]{1,8}|[0-9]{1,4}))[uUlL]*")
 _NAMED_ESCAPES = {b"a": b"\a", b"b": b"\b", b"f": b"\f", b"n": b"\n", b"r": b"\r", b"t": b"\t", b"v": b"\v"}
@@ -28,7 +32,9 @@ _HEADER_BYTES = 8
 
 
 def extract(source: bytes) -> bytes:
-    code = _COMMENT_OR_LITERAL.sub(lambda match: match[1] or b" ", source)
+    code = _substitute(_COMMENT_OR_LITERAL, lambda match: match[1] or b" ", source.removeprefix(codecs.BOM_UTF8))
+    if re.match(rb"\s*+0[xX]", code):  # `xxd -i < model.tflite` writes the items alone, to be included.
+        code = b"{" + code + b"}"
     models = list(dict.fromkeys(_models(code)))
     if not models:
         raise InputError(
@@ -44,7 +50,7 @@ def extract(source: bytes) -> bytes:
 def _models(code: bytes) -> Iterator[bytes]:
     for match in _INITIALISER.finditer(code):
         if match["strings"]:
-            data = b"".join(_unescape(string[0]) for string in re.finditer(_STRING, match["strings"], re.DOTALL))
+            data = _substitute(_SPACED_STRING, lambda string: _unescape(string[0].rstrip()), match["strings"])
             if formats.is_flatbuffer(data):
                 yield data
         elif listed := _listed_bytes(match["items"]):
@@ -89,7 +95,7 @@ def _byte(literal: bytes) -> int | None:
 
 
 def _unescape(literal: bytes) -> bytes:
-    return re.sub(rb"\\(x[0-9a-fA-F]+|[0-7]{1,3}|\r?\n|.)", _escaped, literal[1:-1])
+    return _substitute(_ESCAPE, _escaped, literal[1:-1])
 
 
 def _escaped(match: re.Match[bytes]) -> bytes:
@@ -99,3 +105,12 @@ def _escaped(match: re.Match[bytes]) -> bytes:
     if code[0] in b"01234567":
         return bytes([int(code, 8) & 0xFF])
     return b"" if code.endswith(b"\n") else _NAMED_ESCAPES.get(code, code)
+
+
+def _substitute(pattern: re.Pattern[bytes], replace: Callable[[re.Match[bytes]], bytes], text: bytes) -> bytes:
+    """`pattern.sub`, without the hundred or so bytes that it keeps for each match."""
+    result, done = bytearray(), 0
+    for match in pattern.finditer(text):
+        result += text[done : match.start()] + replace(match)
+        done = match.end()
+    return bytes(result + text[done:])

@@ -26,9 +26,10 @@ _CALLEE_FIELDS = {
 _AGAIN = "the file is damaged, so convert the model again"
 
 
-def read_graph(file: bytes) -> Graph:
+def read_graph(file: bytes, index: int = 0) -> Graph:
+    """The subgraph of that number, with those that it calls."""
     try:
-        return _File(file).graph(0, ())
+        return _File(file).graph(index, ())
     except (struct.error, TypeError, ValueError, OverflowError) as error:
         # These are how the flatbuffers library and numpy report an offset that leaves the file.
         raise InputError(

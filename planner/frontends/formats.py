@@ -8,6 +8,7 @@ _WRONG_CONTENT = (
     (rb"\s*\Z", "the file is empty; copy or download the model again"),
     (rb"version https://git-lfs", "this is a Git LFS pointer, not the model; run `git lfs pull`"),
     (rb"(?i)\s*<(!doctype|html|head|body|!--)", "this is an HTML page, not the model; download the raw file"),
+    (rb"\xff\xfe|\xfe\xff", "this is UTF-16 text, as PowerShell's `>` writes; save the file as UTF-8"),
     (rb"\x89HDF", f"this is a Keras or HDF5 file; {_CONVERT}, with tf.lite.TFLiteConverter"),
     (rb"(?s)PK\x03\x04.*(config|metadata)\.json", f"this is a Keras archive; {_CONVERT}, with tf.lite.TFLiteConverter"),
     (rb"(?s)PK\x03\x04.*\.pkl|\x80[\x02-\x05]", f"this is a PyTorch or pickle file; {_CONVERT}, with litert-torch"),

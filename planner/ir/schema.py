@@ -17,10 +17,13 @@ from planner.ir import limits
 
 _ENUM_OF_FIELD = {
     "algorithm": "RngAlgorithm",
+    "array_indices_type": "SparseIndexVector",
+    "array_segments_type": "SparseIndexVector",
     "builtin_code": "BuiltinOperator",
     "builtin_options2_type": "BuiltinOptions2",
     "builtin_options_type": "BuiltinOptions",
     "combiner": "CombinerType",
+    "format": "DimensionType",
     "fused_activation_function": "ActivationFunctionType",
     "idx_out_type": "TensorType",
     "in_data_type": "TensorType",

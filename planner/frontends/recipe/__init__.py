@@ -7,7 +7,7 @@ from typing import Any
 
 import flatbuffers
 
-from planner.frontends.recipe import fillers, grammar, operations
+from planner.frontends.recipe import fillers, grammar, operations, sparsity
 from planner.ir import limits, schema
 from planner.ir.errors import InputError
 from planner.ir.schema import Table
@@ -74,12 +74,15 @@ class _Kitchen:
         return Table("SubGraph", values)
 
     def _tensor(self, operand: Any) -> Table:
-        shape = tuple(operand.shape.dim)
-        buffer = 0
+        shape, buffer = tuple(operand.shape.dim), 0
+        sparse = sparsity.as_written(operand.sparsity) if operand.HasField("sparsity") else None
         if operand.HasField("filler"):
-            shape = fillers.filled_shape(operand)
             buffer = len(self.buffers)
-            self.buffers.append(Table("Buffer", {"data": fillers.fill(operand, buffer, self._filled_bytes)}))
+            filled = fillers.fill(operand, buffer, self._filled_bytes)
+            shape = filled.shape
+            if operand.make_sparse:
+                filled, sparse = sparsity.compress(filled, self._filled_bytes)
+            self.buffers.append(Table("Buffer", {"data": fillers.to_bytes(operand, filled)}))
         quantization = {field.name: value for field, value in operand.quant.ListFields()}
         values = {
             "name": operand.name,
@@ -89,6 +92,7 @@ class _Kitchen:
             "buffer": buffer,
             "is_variable": operand.is_variable,
             "quantization": Table("QuantizationParameters", quantization) if quantization else None,
+            "sparsity": sparse,
         }
         return Table("Tensor", values)
 

@@ -14,18 +14,18 @@ _TRUTH = {"t": 1, "true": 1, "f": 0, "false": 0}
 _CHUNK_ELEMENTS = 1 << 20
 
 
-def filled_shape(operand: Any) -> Shape:
+def _shape(operand: Any) -> Shape:
     """An explicit list of several values gives its length to an operand with no dimensions."""
     listed = len(operand.filler.arg) if operand.filler.tag == "explicit" else 1
     return tuple(operand.shape.dim) or ((listed,) if listed > 1 else ())
 
 
-def fill(operand: Any, seed: int, filled_bytes: limits.Allowance) -> bytes:
-    """The operand's buffer."""
+def fill(operand: Any, seed: int, filled_bytes: limits.Allowance) -> Array:
+    """The operand's values, in its shape."""
     type_name = schema.enum_names("TensorType")[operand.type]
     if type_name not in DType.__members__:
         raise UnsupportedError(f"operand {operand.name!r} has the type {type_name}; use an integer or float type")
-    tensor = Tensor(operand.name, DType[type_name], filled_shape(operand))
+    tensor = Tensor(operand.name, DType[type_name], _shape(operand))
     limits.check_tensor(tensor)
     filled_bytes.spend(tensor.size_bytes)
     tag, arguments = operand.filler.tag, list(operand.filler.arg)
@@ -43,7 +43,12 @@ def fill(operand: Any, seed: int, filled_bytes: limits.Allowance) -> bytes:
                 f"{tensor} has the filler {tag!r} with {len(arguments)} values; use 'explicit' with at most "
                 f"{tensor.count}, 'constant' with one, or 'gaussian' with a mean and a standard deviation"
             )
-    return (_pack_nibbles(values) if tensor.dtype is DType.INT4 else values).tobytes()
+    return values.reshape(tensor.shape)
+
+
+def to_bytes(operand: Any, values: Array) -> bytes:
+    is_packed = operand.type == schema.enum_values("TensorType")["INT4"]
+    return (_pack_nibbles(values.ravel()) if is_packed else values).tobytes()
 
 
 def _number(tensor: Tensor, text: str) -> Decimal:

@@ -10,11 +10,11 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, te
 
 from planner.frontends.recipe import operations
 from planner.ir import limits, schema
-from planner.ir.errors import InputError
+from planner.ir.errors import InputError, UnsupportedError
 
 _Field = descriptor_pb2.FieldDescriptorProto
 
-# A type is a numpy scalar's name, `string`, an enum of the schema or a message; [] makes it repeated.
+# A type is a numpy scalar's name, `string`, an enum (here or in the schema) or a message; [] makes it repeated.
 _GRAPH = {
     "name": "string",
     "operand": "Operand[]",
@@ -34,16 +34,26 @@ _MESSAGES = {
         "quant": "Quantization",
         "is_variable": "bool",
         "make_sparse": "bool",
+        "sparsity": "Sparsity",
     },
+    "Sparsity": {"traversal_order": "Shape", "block_map": "Shape", "dim_metadata": "Level[]"},
+    "Level": {"format": "DimensionType", "dense_size": "int32"}
+    | dict.fromkeys(("array_segments", "array_indices"), "Indices"),
+    "Indices": {"dim": "int32[]", "type": "IndexType"},
     "Shape": {"dim": "int32[]"},
     "Filler": {"tag": "string", "arg": "string[]"},
     "Quantization": dict.fromkeys(("min", "max", "scale"), "float32[]")
     | {"zero_point": "int64[]", "quantized_dimension": "int32"},
     "Operation": dict.fromkeys(("type", "extype", "custom_code"), "string")
-    | {"input": "string[]", "output": "string[]", "version": "int32"},
+    | {"input": "string[]", "output": "string[]", "version": "int32"}
+    | {"matmul_options": "MatMul", "max_pool_with_argmax_options": "MaxPoolWithArgmax"},
+    "MatMul": {"transpose_a": "bool", "transpose_b": "bool"},
+    "MaxPoolWithArgmax": dict.fromkeys(("stride_w", "stride_h", "filter_width", "filter_height"), "int32")
+    | {"padding": "Padding", "output_type": "TensorType", "include_batch_in_index": "bool"},
     "Signature": {"inputs": "Port[]", "outputs": "Port[]", "signature_key": "string", "subgraph_index": "uint32"},
     "Port": {"name": "string", "tensor": "string", "tensor_index": "uint32"},
 }
+_ENUMS = {"IndexType": dict(enumerate(("SparseIdxVecType_NONE", "INT32VEC", "UINT16VEC", "UINT8VEC")))}
 _SCALARS = {
     "bool": _Field.TYPE_BOOL,
     "float32": _Field.TYPE_FLOAT,
@@ -65,14 +75,19 @@ def parse(data: bytes) -> Any:
     try:
         text = data.decode("utf-8-sig")
         return text_format.Parse(text, _recipe_class(text)())
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"line {line} of the recipe is not UTF-8 text; save the file as UTF-8") from error
     except (text_format.ParseError, ValueError) as error:
-        raise InputError(f"this is not a valid recipe: {_brief(error)}; correct it, and save it as UTF-8") from error
+        raise InputError(f"this is not a valid recipe: {_brief(error)}; correct it there") from error
 
 
 def options(operation: Any, builtin: str, label: str) -> schema.Table | None:
     """The operation's options table, with tflchef's defaults for what it leaves out."""
     table = operations.options_tables().get(builtin)
     blocks = [(field, block) for field, block in operation.ListFields() if field.name.endswith("_options")]
+    if blocks and builtin == "CUSTOM":
+        raise UnsupportedError(f"{label} is a TensorFlow operator with no kernel here; use a builtin operator")
     for field, _ in blocks:
         if field.message_type.name != table or len(blocks) > 1:
             raise InputError(f"{label} cannot take {field.name}; give it only the options block of its own type")
@@ -131,7 +146,7 @@ def _message(name: str, fields: dict[str, str], messages: dict[str, dict[str, st
         else:
             # Enums share member names such as NONE, so each gets a scope of its own.
             enum = message.nested_type.add(name=f"Scope{number}").enum_type.add(name=kind)
-            for value, member in sorted(schema.enum_names(kind).items()):
+            for value, member in sorted((_ENUMS.get(kind) or schema.enum_names(kind)).items()):
                 enum.value.add(name=member, number=value)
             field.type, field.type_name = _Field.TYPE_ENUM, f".{name}.Scope{number}.{kind}"
     return message
