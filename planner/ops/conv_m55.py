@@ -6,7 +6,6 @@ go to the portable ones.
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
@@ -100,9 +99,8 @@ def _pixels(layer: Layer) -> Task:
     def cost(units: int) -> float:
         return 25 + units * (50 + 12 * width) + _multiply_cost(layer, units * width, MAX_TILE)
 
-    loops = Loops("helium_pixels", cost, _block_constants(layer, 1), run_depth=layer.depth, tile=2)
-    task = layer.by_pixels(loops)
-    return replace(task, params={**task.params, "tile": MAX_TILE})
+    loops = Loops("helium_pixels", cost, _block_constants(layer, 1), run_depth=layer.depth, tile=MAX_TILE, lag=1)
+    return layer.by_pixels(loops)
 
 
 def _patches(layer: Layer) -> list[Task]:
@@ -126,8 +124,7 @@ def _taps(layer: Layer) -> Task:
         return 25 + units * (600 + layer.sliding.out_width * pair / 2)
 
     constants = _block_constants(layer, layer.taps)
-    task = layer.by_taps(Loops("helium_taps", cost, constants, run_depth=layer.group_channels, tile=2))
-    return task
+    return layer.by_taps(Loops("helium_taps", cost, constants, run_depth=layer.group_channels, tile=2))
 
 
 def _accumulate(layer: Layer) -> Task:
@@ -184,6 +181,18 @@ def _depthwise(layer: Layer) -> list[Task]:
         return 25 + units * (600 + sliding.out_width / tile * _steps(tile * channels) * block_cost)
 
     constants = _lane_constants(layer, tile, shifts_left)
-    task = layer.by_taps(Loops(kernel, cost, constants, scale_step=1 + shifts_left))
-    task = replace(task, params={**task.params, "tile": tile})
-    return [task, *(conv_portable.tasks(layer) if layer.accumulates else ())]
+    task = layer.by_taps(Loops(kernel, cost, constants, scale_step=1 + shifts_left, tile=tile), in_channel_order=True)
+    return [task, _depthwise_accumulate(layer)] if layer.accumulates else [task]
+
+
+def _depthwise_accumulate(layer: Layer) -> Task:
+    sliding, channels = layer.sliding, layer.out_channels
+    row_cost = 25 + sliding.x.size * (25 + 7 * -(-channels // BLOCK)) + 27 * channels / sliding.height
+
+    def cost(units: int) -> float:
+        return 60 + units * sliding.out_width * row_cost
+
+    weights = layer.weights.reshape(channels, -1).T
+    return layer.by_input_rows(
+        conv_portable.portable_loops(layer, "helium_depthwise_accumulate", cost, weights), channels
+    )

@@ -1,0 +1,19 @@
+#include "ap_helium_depthwise_accumulate.h"
+
+static AP_ASSEMBLY void products(AP_IN_REGISTER ap_sum *sums, AP_IN_REGISTER const int8_t *in,
+                                 AP_IN_REGISTER const int8_t *weights, AP_IN_REGISTER int32_t count) {
+  __asm__("push {lr}\n"
+          "dlstp.32 lr, r3\n"
+          "1: vldrb.s32 q0, [r1], #4\n"
+          "vldrb.s32 q1, [r2], #4\n"
+          "vmul.i32 q0, q0, q1\n"
+          "vldrw.32 q1, [r0]\n"
+          "vadd.i32 q0, q0, q1\n"
+          "vstrw.32 q0, [r0], #16\n"
+          "letp lr, 1b\n"
+          "pop {pc}\n");
+}
+
+int ap_helium_depthwise_accumulate(const ap_call *call) {
+  return ap_depthwise_by_input_rows(call, products, ap_conv_finish);
+}
