@@ -136,6 +136,21 @@ def test_lead_is_the_least_safe_distance(loops, run):
     assert lead(loops, run, run) == (places[:, 1] + run - lowest_still_read).max()
 
 
+def test_rescaled_parts_are_joined_in_place():
+    b = Builder()
+    heads = [b.conv(b.input((1, side, side, 1), "uint8"), 24) for side in (12, 7, 1)]
+    moves.concatenate(b, [*(b.reshape(x, (1, -1, 4)) for x in heads), b.input((1, 1, 4), "uint8")], 1)
+    report = assert_matches(b.build(), "litert", runs=1).to_json()
+    assert report["arena_bytes"] < 1.2 * report["outputs"][0]["size_bytes"]
+
+
+def test_many_parts_cost_no_more_than_their_bytes():
+    b = Builder()
+    moves.pack(b, [b.input((2, 8), scale=None) for _ in range(200)], 1)
+    (step,) = assert_matches(b.build(), "litert", runs=1).executables[0].program.steps
+    assert step.task.instructions(step.task.units) < 200 * 2 * 150
+
+
 def test_views_cost_nothing():
     b = Builder()
     x = b.input((1, 6, 4, 8))

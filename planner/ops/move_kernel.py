@@ -19,6 +19,8 @@ from planner.ops.strides import Loop, Nest, RowNest, lead
 
 BLOCK_BYTES = 16
 WORD_BYTES = 4
+MAX_IDLE_PARTS = 16
+"""Every unit looks at every part. It may pass over this many for each one that it copies."""
 
 
 class Part(NamedTuple):
@@ -63,7 +65,8 @@ def _target_rows(target: Tensor, parts: Sequence[Part], source_rows: dict[Tensor
     for row in (*([image, matching] if image <= matching else [matching, image]), target.count):
         if row and target.count % row == 0:
             nests = [fitted for part in parts if (fitted := part.nest.in_rows(row))]
-            if len(nests) == len(parts):
+            visits = sum(math.prod(loop.times for loop in nest.across.loops) for nest in nests)
+            if len(nests) == len(parts) and len(parts) * (target.count // row) <= MAX_IDLE_PARTS * visits:
                 return row, nests
     raise AssertionError("every part fits the whole tensor")
 
@@ -167,7 +170,8 @@ class _Record:
             return None
         item = self.item_bytes
         start = int((self.nest.reads()[1] % (self.source_row_bytes // item)).min())
-        distance = self.nest.within.target - start + lead(self.loops, self.run, min(self.run, BLOCK_BYTES // item))
+        within_run = 0 if self.table else min(self.run, BLOCK_BYTES // item)
+        distance = self.nest.within.target - start + lead(self.loops, self.run, within_run)
         return Sweep(self.target_row_bytes // item, item, item, (max(distance, 0) - 1) * item)
 
     def instructions(self, cpu: Cpu, units: int) -> float:

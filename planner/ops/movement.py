@@ -6,7 +6,7 @@ becomes `Copy`s, and any other one task of the kernel `ap_move`, in rows that ma
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +17,7 @@ from planner.ir.task import Copy, Work
 from planner.ops.arguments import require_same_type
 from planner.ops.definition import Lowering, Op
 from planner.ops.move_kernel import Part, move_task
-from planner.ops.strides import Nest, View
+from planner.ops.strides import Loop, Nest, View
 from planner.ops.window import Window
 
 
@@ -100,14 +100,19 @@ def lower_pieces(node: Node, pieces: Iterable[Piece], lowering: Lowering) -> lis
             nests[piece.target].append((piece, nest))
     work: list[Work] = []
     for target, parts in nests.items():
-        if all(nest.is_one_run and piece.lookup is None for piece, nest in parts):
-            work += [_copy(node, piece, nest) for piece, nest in parts]
+        if all(nest.is_one_run for _, nest in parts):
+            work += [item for piece, nest in parts for item in _one_run(node, piece, nest, lowering)]
         else:
             sources = [Part(piece.source, nest, piece.lookup) for piece, nest in parts]
             work.append(move_task(node, target, sources, lowering))
     return work
 
 
-def _copy(node: Node, piece: Piece, nest: Nest) -> Copy:
-    item = piece.target.dtype.item_bytes
-    return Copy(node, piece.source, piece.target, nest.run * item, nest.source * item, nest.target * item)
+def _one_run(node: Node, piece: Piece, nest: Nest, lowering: Lowering) -> Iterator[Work]:
+    """Items that change on the way do so first, in their own rows, and the copy is then a view like any other."""
+    source, item = piece.source, piece.target.dtype.item_bytes
+    if piece.lookup is not None:
+        source = Tensor(source.name, source.dtype, source.shape, piece.target.quantization)
+        whole = Nest(0, 0, (Loop(source.count, 1, 1),))
+        yield move_task(node, source, [Part(piece.source, whole, piece.lookup)], lowering)
+    yield Copy(node, source, piece.target, nest.run * item, nest.source * item, nest.target * item)
