@@ -1,0 +1,262 @@
+"""Operators of one input: activations, rounding and elementary functions. On 8-bit values each is a table."""
+
+import math
+from collections.abc import Callable
+from enum import IntEnum
+from functools import partial
+
+import numpy as np
+
+from planner.ir.errors import InputError
+from planner.ir.graph import Array, DType, Node
+from planner.ops import fixed_functions
+from planner.ops.conversions import slopes
+from planner.ops.definition import Op
+from planner.ops.elements import (
+    BYTES,
+    QUANTIZED,
+    Params,
+    centred,
+    check_quantized,
+    common_type,
+    multiplier,
+    round_half_away,
+    stored_limits,
+    type_code,
+)
+from planner.ops.elementwise import Formula, Kernel, elementwise
+from planner.ops.fixed_point import rescale, rounding_shift
+from planner.ops.sigmoid16 import sigmoid16
+
+Builder = Callable[[Node], Formula]
+Curve = Callable[[Array], Array]
+f32 = np.float32
+
+
+class _Simple(IntEnum):
+    """The operations of `ap_unary_float`, which needs no C library."""
+
+    CLAMP = 0
+    LEAKY_RELU = 1
+    HARD_SWISH = 2
+    ABS = 3
+    NEG = 4
+    SQUARE = 5
+
+
+def _simple(operation: _Simple, evaluate: Curve, low: float = 0.0, high: float = 0.0) -> Formula:
+    return Formula(evaluate, Kernel("unary_float", 9, {"operation": int(operation), "low": low, "high": high}))
+
+
+def _clamp_float(low: float, high: float, node: Node) -> Formula:
+    return _simple(_Simple.CLAMP, lambda x: np.where(x > high, f32(high), np.where(x < low, f32(low), x)), low, high)
+
+
+def _leaky_float(node: Node) -> Formula:
+    alpha = float(node.options.get("alpha", 0.0))
+    return _simple(_Simple.LEAKY_RELU, lambda x: np.where(x > 0, x, x * f32(alpha)), alpha)
+
+
+def _library(kernel: str, instructions: float, exact: Curve | None = None) -> Builder:
+    """A float function from <math.h>. Only those that every C library rounds alike are `exact`."""
+    return lambda node: Formula(exact, Kernel(f"{kernel}_float", instructions))
+
+
+def _gelu_float(node: Node) -> Formula:
+    return _library("gelu_tanh" if node.options.get("approximate") else "gelu", 130)(node)
+
+
+def _sampled(curve: Curve, node: Node) -> Formula:
+    """An 8-bit table made by way of real values, as TensorFlow Lite makes it."""
+    source, output = node.input(0), node.output
+    low, high = stored_limits(output)
+
+    def evaluate(values: Array) -> Array:
+        real = f32(source.scale) * centred(source, values).astype(f32)
+        steps = round_half_away(curve(real).astype(f32) * (1 / f32(output.scale)))
+        return np.asarray(np.fmin(np.fmax(steps + output.zero_point, low), high))
+
+    return Formula(evaluate)
+
+
+def _precise(function: Curve) -> Curve:
+    """Rounded once from float64, which gives the same bits on every machine."""
+    return lambda x: function(x.astype(np.float64)).astype(f32)
+
+
+def _gelu(node: Node) -> Formula:
+    def exact(x: Array) -> Array:
+        return np.asarray(x / 2 * np.vectorize(math.erfc, otypes=[float])(-x / math.sqrt(2)))
+
+    def approximate(x: Array) -> Array:
+        return np.asarray(x / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))))
+
+    return _sampled(_precise(approximate if node.options.get("approximate") else exact), node)
+
+
+def _stored(node: Node, real: float) -> int:
+    low, high = stored_limits(node.output)
+    return int(np.clip(round_half_away(f32(real) / f32(node.output.scale)) + node.output.zero_point, low, high))
+
+
+def _scale_ratio(node: Node, factor: float = 1.0) -> tuple[int, int]:
+    return multiplier(node, f32(node.input(0).scale) * f32(factor) / f32(node.output.scale))
+
+
+def _clamp(low: float, high: float, node: Node) -> Formula:
+    ratio = _scale_ratio(node)
+    return slopes(node, ratio, ratio, (_stored(node, low), _stored(node, high)))
+
+
+def _relu6(node: Node) -> Formula:
+    """TFLite Micro clamps the stored values, whatever the output's scale."""
+    source = node.input(0)
+    if source.dtype == DType.UINT8:
+        return _clamp(0, 6, node)
+    return _clamp(0, 6, node.substitute({node.output: source}))
+
+
+def _leaky_relu(node: Node) -> Formula:
+    alpha = node.options.get("alpha", 0.0)
+    below = _scale_ratio(node, abs(alpha))
+    return slopes(node, _scale_ratio(node), below, stored_limits(node.output), -1 if alpha < 0 else 1)
+
+
+def _abs(node: Node) -> Formula:
+    factor, shift = _scale_ratio(node)
+    return slopes(node, (factor, shift), (-factor, shift), stored_limits(node.output))
+
+
+def _hard_swish(node: Node) -> Formula:
+    """x * relu6(x + 3) / 6, in 16-bit fixed point."""
+    source, output = node.input(0), node.output
+    fine_scale = f32(source.scale) / 128
+    out_factor, out_shift = multiplier(node, fine_scale / f32(output.scale))
+    gate_factor, gate_shift = multiplier(node, fine_scale / f32(3 / 32768))
+    if out_shift > 0:
+        raise InputError(f"{node}: its input's scale is over 128 times its output's")
+
+    def times(value: Array, factor: int) -> Array:
+        return np.asarray((value * min((factor + (1 << 15)) >> 16, 32767) + (1 << 14)) >> 15)
+
+    def widen(value: Array, bits: int) -> Array:
+        return np.asarray(np.clip(value << bits, -32768, 32767))
+
+    def evaluate(values: Array) -> Array:
+        fine = centred(source, values) << 7
+        if gate_shift > 0:
+            gate = widen(times(widen(fine, gate_shift - 1), gate_factor), 1)
+        else:
+            gate = rounding_shift(times(fine, gate_factor), -gate_shift)
+        product = ((gate + (1 << 15)) >> 1) * times(fine, out_factor)
+        truncated = np.sign(product) * (np.abs(product) >> 15)
+        return np.asarray(np.clip(rounding_shift(truncated, -out_shift) + output.zero_point, *stored_limits(output)))
+
+    return Formula(evaluate)
+
+
+def _squash(is_tanh: bool, node: Node) -> Formula:
+    """LOGISTIC or TANH. TFLite Micro takes the output's scale to be the usual one, whatever the file says."""
+    source = node.input(0)
+    if source.dtype == DType.INT16:
+        return sigmoid16(node, is_tanh)
+    if source.dtype == DType.UINT8:
+        return _sampled(_precise(np.tanh) if is_tanh else lambda x: 1 / (1 + _precise(np.exp)(-x)), node)
+    factor, shift = multiplier(node, min(source.scale, 7.5) * 2**27)
+    radius = fixed_functions.input_radius(4, shift) if source.scale < 8 else 0
+
+    def evaluate(values: Array) -> Array:
+        x = centred(source, values)
+        fixed = rescale(x, factor, shift)
+        if is_tanh:
+            inside = rounding_shift(fixed_functions.tanh(fixed), 24)
+        else:
+            inside = rounding_shift(fixed_functions.logistic(fixed), 23) - 128
+        return np.select([x <= -radius, x >= radius], [-128, 127], np.clip(inside, -128, 127))
+
+    return Formula(evaluate)
+
+
+def _rsqrt(node: Node) -> Formula:
+    """Inputs that are not positive give the largest value."""
+    source, output = node.input(0), node.output
+    factor, shift = multiplier(node, 1 / float(np.sqrt(f32(source.scale)) * f32(output.scale)))
+    low, high = stored_limits(output)
+
+    def evaluate(values: Array) -> Array:
+        x = centred(source, values)
+        inverses, shifts = fixed_functions.inverse_sqrt(x)
+        scaled = rescale(rescale(1, inverses, shifts + 20), factor, shift - 20)
+        return np.where(x > 0, np.clip(scaled + output.zero_point, low, high), high)
+
+    return Formula(evaluate)
+
+
+def _unary(name: str, on_float: Builder, on_stored: Builder | None = None, stored: tuple[DType, ...] = BYTES) -> Op:
+    types = (*(stored if on_stored else ()), DType.FLOAT32)
+
+    def formula(node: Node) -> Formula:
+        if common_type(node, types, node.input(0), node.output) == DType.FLOAT32 or on_stored is None:
+            return on_float(node)
+        check_quantized(node, node.input(0), node.output)
+        return on_stored(node)
+
+    return elementwise(name, 1, formula, types)
+
+
+def _signed(name: str, operation: _Simple, function: Curve, on_stored: Builder, stored: tuple[DType, ...]) -> Op:
+    """ABS or NEG, which plain integers have too."""
+    types = (*stored, DType.INT32, DType.INT64, DType.FLOAT32)
+
+    def formula(node: Node) -> Formula:
+        source = node.input(0)
+        plain = (DType.INT16,) if source.quantization is None else ()
+        dtype = common_type(node, (*types, *plain), source, node.output)
+        if dtype == DType.FLOAT32:
+            return _simple(operation, function)
+        if dtype in (*plain, DType.INT32, DType.INT64):
+            params: Params = {"type": type_code(source), "keeps_positive": int(operation == _Simple.ABS)}
+            return Formula(function, Kernel("negate", 28, params))
+        check_quantized(node, source, node.output)
+        return on_stored(node)
+
+    return elementwise(name, 1, formula, types)
+
+
+def _elementary(name: str, instructions: float, function: Curve, is_exact: bool = False) -> Op:
+    on_float = _library(name.lower(), instructions, function if is_exact else None)
+    return _unary(name, on_float, partial(_sampled, _precise(function)))
+
+
+def _clamping(name: str, low: float, high: float, on_stored: Builder | None = None) -> Op:
+    return _unary(name, partial(_clamp_float, low, high), on_stored or partial(_clamp, low, high), QUANTIZED)
+
+
+def _elu(x: Array) -> Array:
+    return np.where(x < 0, _precise(np.exp)(x) - 1, x)
+
+
+OPS = (
+    _clamping("RELU", 0.0, math.inf),
+    _clamping("RELU6", 0.0, 6.0, _relu6),
+    _clamping("RELU_N1_TO_1", -1.0, 1.0),
+    _clamping("RELU_0_TO_1", 0.0, 1.0),
+    _unary("LEAKY_RELU", _leaky_float, _leaky_relu, QUANTIZED),
+    _unary("HARD_SWISH", lambda _: _simple(_Simple.HARD_SWISH, lambda x: x * np.clip(x + 3, 0, 6) / 6), _hard_swish),
+    _unary("LOGISTIC", _library("logistic", 110), partial(_squash, False), QUANTIZED),
+    _unary("TANH", _library("tanh", 130), partial(_squash, True), QUANTIZED),
+    _unary("ELU", _library("elu", 50), partial(_sampled, _elu)),
+    _unary("GELU", _gelu_float, _gelu),
+    _unary("RSQRT", _library("rsqrt", 25, lambda x: 1 / np.sqrt(x)), _rsqrt),
+    _unary("SQUARE", lambda _: _simple(_Simple.SQUARE, np.square), partial(_sampled, np.square)),
+    _signed("ABS", _Simple.ABS, np.abs, _abs, QUANTIZED),
+    _signed("NEG", _Simple.NEG, np.negative, partial(_sampled, np.negative), BYTES),
+    _elementary("SQRT", 25, np.sqrt, is_exact=True),
+    _elementary("FLOOR", 25, np.floor, is_exact=True),
+    _elementary("CEIL", 25, np.ceil, is_exact=True),
+    _elementary("ROUND", 40, np.rint, is_exact=True),
+    _elementary("EXP", 90, np.exp),
+    _elementary("LOG", 90, np.log),
+    _elementary("SIN", 90, np.sin),
+    _elementary("COS", 90, np.cos),
+)

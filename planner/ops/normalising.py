@@ -1,0 +1,159 @@
+"""SOFTMAX, LOG_SOFTMAX and L2_NORMALIZATION. Each works along the last axis, a line at a time, and can be in place."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
+
+import numpy as np
+
+from planner.ir.errors import InputError
+from planner.ir.graph import Array, DType, Node, Shape
+from planner.ir.task import Access, Task, Work
+from planner.ops.definition import Lowering, Op
+from planner.ops.elements import (
+    BYTES,
+    REAL,
+    Params,
+    check_arity,
+    check_quantized,
+    common_type,
+    in_step,
+    multiplier,
+    round_half_away,
+    show_types,
+    split_rows,
+    stored_limits,
+    type_code,
+)
+from planner.ops.fixed_functions import exp_of_negative, input_radius
+from planner.ops.fixed_point import quantize_multiplier, rescale
+from planner.ops.window import Window
+
+f32 = np.float32
+_BYTES_OR_FLOAT = (*BYTES, DType.FLOAT32)
+
+
+@dataclass(frozen=True)
+class _LineKernel:
+    """Its parameters start with an `ap_lines` named `lines`."""
+
+    name: str
+    params: Params
+    per_line: float
+    per_element: float
+
+
+def _infer(node: Node) -> list[Shape]:
+    check_arity(node, 1)
+    if not node.input(0).shape:
+        raise InputError(f"{node} needs an axis to work along, and {node.input(0)} is a scalar")
+    return [node.input(0).shape]
+
+
+def _window(node: Node, axis: int) -> Window | None:
+    return Window() if axis < len(node.input(0).shape) - 1 else None
+
+
+def _lower(choose: Callable[[Node], _LineKernel], node: Node, lowering: Lowering) -> list[Work]:
+    source, output, kernel = node.input(0), node.output, choose(node)
+    depth = source.shape[-1]
+    (units,) = split_rows(lowering.rows(source), (source.count // depth,))
+    count = source.count // depth // units
+    lines = {"count": count, "depth": depth, "in_bytes": source.dtype.item_bytes, "out_bytes": output.dtype.item_bytes}
+    per_unit = 40 + count * (kernel.per_line + depth * kernel.per_element)
+    read = Access.by_rows(source, units, in_step(source, output, count * depth))
+    params = {"lines": lines, **kernel.params}
+    return [Task(node, kernel.name, params, (read,), (Access.by_rows(output, units),), lambda n: 20 + n * per_unit)]
+
+
+def _require_output(node: Node, scale: float, zero_point: int) -> None:
+    output = node.output
+    check_quantized(node, node.input(0), output)
+    if abs(output.scale - scale) > scale / 1000 or output.zero_point != zero_point:
+        raise InputError(
+            f"{node} needs scale {scale:g} and zero point {zero_point} on {output}, "
+            f"not {output.scale:g} and {output.zero_point}"
+        )
+
+
+def _difference_scaling(node: Node, beta: float) -> tuple[int, int]:
+    """The multiplier that takes a stored difference to Q26."""
+    real = min(beta * node.input(0).scale * 2**26, 2**31 - 1)
+    if not real > 1:
+        raise InputError(f"{node}: beta {beta:g} times its input's scale must be over 2^-26")
+    return quantize_multiplier(real)
+
+
+def _exponentials(node: Node, beta: float) -> Params:
+    """An `ap_exponentials`: exp(-d) for each stored distance d from a line's maximum, while that is not 0."""
+    factor, shift = _difference_scaling(node, beta)
+    distances = np.arange(min(input_radius(5, shift), 255) + 1)
+    table = np.trim_zeros(exp_of_negative(rescale(-distances, factor, shift), 5), "b")
+    table = np.append(table, 0)[:256].astype(np.int32)
+    return {"table": table, "last": len(table) - 1, "flip": 0x80 if node.input(0).dtype == DType.INT8 else 0}
+
+
+@cache
+def _softmax16_tables() -> tuple[Array, Array]:
+    exponential = _interpolated(lambda x: np.exp(x.astype(np.float64)).astype(f32), f32(10) / f32(65535), 32767)
+    return exponential, _interpolated(lambda x: 1 / (1 + x), f32(1) / f32(65535), -32768)
+
+
+def _interpolated(curve: Callable[[Array], Array], scale: np.float32, zero_point: int) -> Array:
+    """513 samples in Q15 over the int16 range, each offset by half the error midway to the next. All in float32."""
+    first, last = scale * f32(-32768 - zero_point), scale * f32(32767 - zero_point)
+    step, out_scale = (last - first) / 512, f32(2) / f32(65535)
+    gain = 65536 / (out_scale * 32767 - out_scale * -32768)
+    points = first + np.arange(513, dtype=f32) * step
+    samples = round_half_away(curve(points[:-1]) * gain)
+    interpolated = round_half_away((curve(points[1:]) * gain + samples) / 2)
+    error = interpolated - round_half_away(curve(points[:-1] + step / 2) * gain)
+    table = np.append(samples - round_half_away(error / 2), round_half_away(curve(np.array([last])) * gain))
+    return np.asarray(np.clip(table, -32768, 32767), np.int16)
+
+
+def _softmax(node: Node) -> _LineKernel:
+    source, output, beta = node.input(0), node.output, float(node.options.get("beta", 0.0))
+    widens = source.dtype in BYTES and output.dtype == DType.INT16
+    dtype = common_type(node, REAL, source, source if widens else output)
+    if dtype == DType.FLOAT32:
+        return _LineKernel("softmax_float", {"beta": beta}, 40, 100)
+    if dtype in BYTES:
+        _require_output(node, 2.0 ** (-8 * output.dtype.item_bytes), stored_limits(output)[0])
+        return _LineKernel("softmax", {"exp": _exponentials(node, beta), "low": output.zero_point}, 190, 45)
+    _require_output(node, 2.0**-15, 0)
+    factor, shift = multiplier(node, source.scale * beta / (10 / 65535))
+    exponential, reciprocal = _softmax16_tables()
+    params: Params = {"multiplier": factor, "shift": shift, "exponential": exponential, "reciprocal": reciprocal}
+    return _LineKernel("softmax16", params, 70, 55)
+
+
+def _log_softmax(node: Node) -> _LineKernel:
+    if common_type(node, _BYTES_OR_FLOAT, node.input(0), node.output) == DType.FLOAT32:
+        return _LineKernel("log_softmax_float", {}, 130, 95)
+    _require_output(node, 1 / 16, stored_limits(node.output)[1])
+    factor, shift = _difference_scaling(node, 1.0)
+    reverse_factor, reverse_shift = quantize_multiplier(2 ** (31 - shift) / factor)
+    params: Params = {"exp": _exponentials(node, 1.0), "multiplier": factor, "shift": shift}
+    params |= {"reverse_multiplier": reverse_factor, "reverse_shift": reverse_shift, "radius": input_radius(5, shift)}
+    return _LineKernel("log_softmax", params, 350, 50)
+
+
+def _l2_normalization(node: Node) -> _LineKernel:
+    source, output = node.input(0), node.output
+    if node.options.get("fused_activation_function", "NONE") != "NONE":
+        raise InputError(f"{node} cannot have a fused activation")
+    if common_type(node, _BYTES_OR_FLOAT, source, output) == DType.FLOAT32:
+        return _LineKernel("l2_normalize_float", {}, 50, 10)
+    return _LineKernel("l2_normalize", {"type": type_code(source), "zero_point": source.zero_point}, 250, 45)
+
+
+def _along_lines(name: str, choose: Callable[[Node], _LineKernel], types: tuple[DType, ...]) -> Op:
+    return Op(name, _infer, partial(_lower, choose), window=_window, types=show_types(types))
+
+
+OPS = (
+    _along_lines("SOFTMAX", _softmax, REAL),
+    _along_lines("LOG_SOFTMAX", _log_softmax, _BYTES_OR_FLOAT),
+    _along_lines("L2_NORMALIZATION", _l2_normalization, _BYTES_OR_FLOAT),
+)

@@ -1,0 +1,206 @@
+"""Quantised arithmetic on two inputs, with each multiplier derived in the precision that TFLite Micro uses for it.
+
+Any of these can run on a kernel that takes every type. int8 ADD, SUB and MUL, which are common, have fast ones too.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from planner.ir.errors import InputError
+from planner.ir.graph import Array, DType, Node, Tensor
+from planner.ir.options import Cpu
+from planner.ops.elements import (
+    BYTES,
+    QUANTIZED,
+    Params,
+    centred,
+    check_quantized,
+    common_type,
+    multiplier,
+    stored_range,
+    type_code,
+)
+from planner.ops.elementwise import Formula, Kernel
+from planner.ops.fixed_functions import bit_length, one_over_one_plus
+from planner.ops.fixed_point import doubling_high_mul, rescale, rounding_shift
+
+f32 = np.float32
+_PLANE_BITS = 22
+"""The right shift of `ap_add_int8`."""
+
+
+@dataclass(frozen=True)
+class Addend:
+    """An input on its way to a scale that it shares with the other (`ap_addend`)."""
+
+    tensor: Tensor
+    left_shift: int
+    factor: tuple[int, int]
+
+    def __call__(self, values: Array) -> Array:
+        return rescale(centred(self.tensor, values) << self.left_shift, *self.factor)
+
+    def params(self) -> Params:
+        scaling = {"left_shift": self.left_shift, "multiplier": self.factor[0], "shift": self.factor[1]}
+        return {**_stored(self.tensor), **scaling}
+
+
+@dataclass(frozen=True)
+class Result:
+    """The last step, from a 32-bit value to the output (`ap_result`)."""
+
+    node: Node
+    factor: tuple[int, int]
+
+    def __call__(self, values: Array) -> Array:
+        return self.clamp(rescale(values, *self.factor))
+
+    def clamp(self, scaled: Array) -> Array:
+        return np.asarray(np.clip(scaled + self.node.output.zero_point, *stored_range(self.node)))
+
+    def params(self) -> Params:
+        low, high = stored_range(self.node)
+        return {
+            **_stored(self.node.output),
+            "multiplier": self.factor[0],
+            "shift": self.factor[1],
+            "low": low,
+            "high": high,
+        }
+
+
+def _stored(tensor: Tensor) -> Params:
+    return {"type": type_code(tensor), "zero_point": tensor.zero_point}
+
+
+def _operands(node: Node) -> tuple[Tensor, Tensor, Tensor]:
+    operands = node.input(0), node.input(1), node.output
+    for tensor in operands:
+        common_type(node, QUANTIZED, tensor)
+        check_quantized(node, tensor)
+        if tensor.dtype == DType.INT16 and tensor.zero_point:
+            raise InputError(f"{node} needs a zero point of 0 on {tensor}, not {tensor.zero_point}")
+    return operands
+
+
+def addends(node: Node, left_shift: int, real: Callable[[float], float] = float) -> tuple[Addend, Addend, float]:
+    """Both inputs brought to twice the larger of their scales, and that scale. `real` rounds their ratios."""
+    shared = 2 * max(tensor.scale for tensor in node.reads)
+    first, second = (Addend(tensor, left_shift, multiplier(node, real(tensor.scale / shared))) for tensor in node.reads)
+    return first, second, shared
+
+
+def _single(value: float) -> float:
+    return float(f32(value))
+
+
+def add(sign: int, node: Node) -> Formula:
+    *_, output = _operands(node)
+    left_shift = 15 if output.dtype == DType.INT16 else 20
+    real = _single if sign < 0 and output.dtype != DType.UINT8 else float
+    first, second, shared = addends(node, left_shift, real)
+    result = Result(node, multiplier(node, real(shared / (2**left_shift * output.scale))))
+
+    def evaluate(a: Array, b: Array) -> Array:
+        return result(first(a) + sign * second(b))
+
+    params: Params = {"addend": [first.params(), second.params()], "sign": sign, "squares": 0}
+    kernel = Kernel("add_scaled", 85, params | {"result": result.params()})
+    return Formula(evaluate, kernel, lambda cpu: _add_on_plane(node, sign, evaluate, cpu))
+
+
+def _add_on_plane(node: Node, sign: int, evaluate: Callable[[Array, Array], Array], cpu: Cpu) -> Kernel | None:
+    """An int8 sum as (a * A + b * B + C) >> 22, saturated, if some A, B and C give all 65,536 results exactly.
+
+    The roundings that this skips are so fine that they nearly always do. Exact ties are the usual obstacle.
+    """
+    first, second, output = _operands(node)
+    if output.dtype != DType.INT8 or stored_range(node) != (-128, 127):
+        return None
+    slope_a, slope_b = (round(tensor.scale / output.scale * 2**_PLANE_BITS) for tensor in (first, second))
+    if slope_a + slope_b >= 1 << 24:
+        return None
+    a, b = np.arange(-128, 128)[:, None], np.arange(-128, 128)
+    wanted = evaluate(a, b)
+    floors, has_floor, has_ceiling = wanted << _PLANE_BITS, wanted > -128, wanted < 127
+    if not (has_floor.any() and has_ceiling.any()):
+        return None
+    for nudge_a, nudge_b in product((0, 1, -1), repeat=2):
+        slopes = slope_a + nudge_a, sign * slope_b + nudge_b
+        plane = a * slopes[0] + b * slopes[1]
+        gaps = floors - plane
+        offset = int(gaps[has_floor].max())
+        fits = offset + plane.min() >= -(2**31) and offset + plane.max() < 2**31
+        if fits and offset < gaps[has_ceiling].min() + (1 << _PLANE_BITS):
+            return Kernel("add_int8", 2.3 if cpu == Cpu.CORTEX_M55 else 6.8, {"slope": slopes, "offset": offset})
+    return None
+
+
+def squared_difference(node: Node) -> Formula:
+    *_, output = _operands(node)
+    left_shift = 0 if output.dtype == DType.INT16 else 7
+    first, second, shared = addends(node, left_shift)
+    result = Result(node, multiplier(node, shared * shared / (4**left_shift * output.scale)))
+    params: Params = {"addend": [first.params(), second.params()], "sign": -1, "squares": 1, "result": result.params()}
+    return Formula(lambda a, b: result(np.square(first(a) - second(b))), Kernel("add_scaled", 85, params))
+
+
+def multiply(node: Node) -> Formula:
+    first, second, output = _operands(node)
+    ratio = first.scale * second.scale / output.scale
+    if output.dtype == DType.UINT8:
+        ratio = float(f32(first.scale) * f32(second.scale) / f32(output.scale))
+    result = Result(node, multiplier(node, ratio))
+    params: Params = {"input": [_stored(first), _stored(second)], "result": result.params()}
+    return Formula(
+        lambda a, b: result(centred(first, a) * centred(second, b)),
+        Kernel("mul_scaled", 55, params),
+        lambda cpu: _multiply_int8(node, result, cpu),
+    )
+
+
+def _multiply_int8(node: Node, result: Result, cpu: Cpu) -> Kernel | None:
+    """Both roundings and the zero point in one addend, which takes a right shift that leaves room for them."""
+    factor, shift = result.factor
+    if node.output.dtype != DType.INT8 or stored_range(node) != (-128, 127) or not 1 <= -shift <= 22:
+        return None
+    params: Params = {"zero_point": [tensor.zero_point for tensor in node.reads], "multiplier": factor}
+    params |= {"offset": (2 * node.output.zero_point + 1) << (-shift - 1), "right_shift": -shift}
+    return Kernel("mul_int8", 4 if cpu == Cpu.CORTEX_M55 else 18, params)
+
+
+def prelu(node: Node) -> Formula:
+    source, slope, output = _operands(node)
+    above = Result(node, multiplier(node, source.scale / output.scale))
+    below = Result(node, multiplier(node, source.scale * slope.scale / output.scale))
+
+    def evaluate(a: Array, b: Array) -> Array:
+        x = centred(source, a)
+        return np.where(x >= 0, above(x), below(x * centred(slope, b)))
+
+    params: Params = {"input": [_stored(source), _stored(slope)], "above": above.params(), "below": below.params()}
+    return Formula(evaluate, Kernel("prelu_scaled", 55, params))
+
+
+def divide(node: Node) -> Formula:
+    first, second, output = _operands(node)
+    common_type(node, BYTES, output)
+    result = Result(node, multiplier(node, f32(first.scale) / (f32(second.scale) * f32(output.scale))))
+    factor, shift = result.factor
+
+    def evaluate(a: Array, b: Array) -> Array | None:
+        divisor = centred(second, b)
+        if not divisor.all():
+            return None
+        dividend, bits = centred(first, a) * np.sign(divisor), bit_length(np.abs(divisor))
+        inverse = one_over_one_plus((np.abs(divisor) << (32 - bits)) - (1 << 31))
+        headroom = 31 - bit_length(np.where(dividend < 0, ~dividend, dividend))
+        quotient = doubling_high_mul(doubling_high_mul(dividend << headroom, inverse), factor)
+        right_shift = np.clip(bits - 1 + headroom - shift, 0, 32)
+        return result.clamp(np.where(right_shift > 31, 0, rounding_shift(quotient, right_shift)))
+
+    params: Params = {"input": [_stored(first), _stored(second)], "result": result.params()}
+    return Formula(evaluate, Kernel("div_scaled", 150, params))

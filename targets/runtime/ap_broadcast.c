@@ -1,0 +1,30 @@
+#include "ap_broadcast.h"
+
+static const uint8_t *input_row(const ap_call *call, int slot, int32_t unit) {
+  const ap_broadcast *walk = call->params;
+  return ap_row(call, slot, unit / walk->input[slot].units_per_row);
+}
+
+int ap_broadcast_spans(const ap_call *call, ap_span *span) {
+  const ap_broadcast *walk = call->params;
+  for (int32_t unit = call->first; unit < call->end; unit++) {
+    uint8_t *out = ap_row(call, walk->inputs, unit);
+    const uint8_t *row_a = input_row(call, 0, unit), *row_b = input_row(call, 1, unit);
+    const uint8_t *row_c = walk->inputs > 2 ? input_row(call, 2, unit) : row_a;
+    for (int32_t block = 0; block < walk->blocks; block++) {
+      const uint8_t *a = row_a, *b = row_b, *c = row_c;
+      const int32_t *axis = ap_data(call, walk->axes);
+      for (int32_t left = walk->axis_count, rest = unit * walk->blocks + block; left > 0; left--, axis += 4) {
+        int32_t index = rest % axis[0];
+        rest /= axis[0];
+        a += index * axis[1], b += index * axis[2], c += index * axis[3];
+      }
+      for (int32_t left = walk->repeats; left > 0; left--, out += walk->span_bytes) {
+        int status = span(walk, a, b, c, out);
+        if (status) return status;
+        a += walk->input[0].repeat_bytes, b += walk->input[1].repeat_bytes, c += walk->input[2].repeat_bytes;
+      }
+    }
+  }
+  return 0;
+}
