@@ -8,7 +8,8 @@ from planner.ir.graph import Node
 from planner.ir.options import Cpu
 from planner.ir.task import Access, Task
 from planner.ops.definition import Lowering
-from planner.ops.layer import Form, Layer, layer_task
+from planner.ops.layer import Layer, layer_task
+from planner.ops.layer_walk import Form
 from planner.ops.window import Sliding, Window
 
 
@@ -30,8 +31,11 @@ def sliding_task(
     layer: Layer, sliding: Sliding, cpu: Cpu, form: Form = Form.SLIDING, groups: int = 1, batched: bool = False
 ) -> Task:
     pixels = replace(layer.node.output, shape=(1, 1, 1, layer.channels))
-    read = sliding.read(sliding.sweep(pixels, lag=0))
-    return layer_task(layer, form, sliding.params(), read, cpu, groups, batched)
+    direct = layer_task(layer, form, sliding.params(), sliding.read(sliding.sweep(pixels, lag=0)), cpu, groups, batched)
+    if form != Form.SLIDING or groups > 1 or sliding.x.dilation > 1 or sliding.y.size == 1:
+        return direct
+    gathered = layer_task(layer, Form.GATHERED, sliding.params(), sliding.read(sliding.sweep(pixels, lag=-1)), cpu)
+    return replace(gathered, leaner=direct) if gathered.instructions(1) < 0.95 * direct.instructions(1) else direct
 
 
 def vectors(layer: Layer, depth: int, rows: int, batches: int = 1) -> Sliding:

@@ -4,7 +4,6 @@ Weights and bias are operands in the model's own layout, so they need not be con
 """
 
 from dataclasses import dataclass, replace
-from enum import IntEnum
 
 import numpy as np
 
@@ -13,15 +12,14 @@ from planner.ir.graph import Array, DType, Node, Quantization, Tensor
 from planner.ir.options import Cpu
 from planner.ir.task import Access, Param, Task
 from planner.ops.dots import (
-    DOT_ROWS,
     POINTER_BYTES,
-    dot_instructions,
     float_limits,
     require_one_scale,
     require_symmetric_int16,
     scale_pairs,
 )
 from planner.ops.fixed_point import activation_range
+from planner.ops.layer_walk import Form, Walk
 
 _KINDS = {
     (DType.FLOAT32, DType.FLOAT32): "f32",
@@ -32,14 +30,6 @@ _KINDS = {
     (DType.INT16, DType.INT4): "s16",
     (DType.INT16, DType.INT16): "s16x16",
 }
-_FINISH_INSTRUCTIONS = {"f32": 17, "s8": 32, "u8": 32, "s16": 50, "s16x16": 50}
-
-
-class Form(IntEnum):
-    SLIDING = 0
-    TRANSPOSED = 1
-    ACCUMULATING = 2
-    DEPTHWISE = 3
 
 
 @dataclass(frozen=True)
@@ -86,17 +76,12 @@ def layer_task(
     kind, units = layer.kind, len(read.first)
     _check_reach(layer.node, window)
     weights = _signed(layer)
-    quad_channels = _quad_channels(layer, window) if form == Form.DEPTHWISE else 0
-    params: dict[str, Param] = {
-        "window": window,
-        "form": int(form),
-        "out_channels": layer.channels,
-        "group_depth": window["channels"] // groups,
-        "group_filters": layer.channels // groups,
-        "filter_size": window["size_y"] * window["size_x"] * window["channels"] // groups,
-        "quad_channels": quad_channels,
+    walk = Walk(form, window, layer.channels, groups, _quad_channels(layer, window) if form == Form.DEPTHWISE else 0)
+    quantization = _quantization(layer, weights)
+    params = {
+        **walk.params(),
         "batched_weights": int(batched),
-        "quantization": _quantization(layer, weights),
+        "quantization": quantization,
         **float_limits(layer.node),
     }
     weight_read = Access.whole(weights, units)
@@ -104,7 +89,8 @@ def layer_task(
         batch = np.arange(units) // window["out_height"]
         weight_read = Access(weights, weights.size_bytes * window["out_height"] // units, batch, batch + 1)
     accumulates = form == Form.ACCUMULATING
-    per_unit = _unit_instructions(layer, form, window, groups, quad_channels, cpu)
+    gathered_bytes = walk.filter_size * layer.source.dtype.item_bytes * (form == Form.GATHERED)
+    per_unit = walk.unit_instructions(kind, cpu, has_weight_zero=bool(quantization["weight_zero"]))
     return Task(
         layer.node,
         f"layer_{kind}",
@@ -112,7 +98,7 @@ def layer_task(
         (read, weight_read, Access.whole(_bias(layer), units)),
         ((Access.at_end if accumulates else Access.by_rows)(layer.node.output, units),),
         lambda band: 90 + band * per_unit,
-        scratch_bytes=layer.channels * layer.sum_bytes if accumulates else window["size_y"] * POINTER_BYTES,
+        layer.channels * layer.sum_bytes if accumulates else window["size_y"] * POINTER_BYTES + gathered_bytes,
         scratch_alignment=layer.sum_bytes if accumulates else POINTER_BYTES,
         keeps_scratch=accumulates,
     )
@@ -191,34 +177,3 @@ def _quad_channels(layer: Layer, window: dict[str, int]) -> int:
     largest_product = 1 << (7 + 8 * layer.weights.dtype.item_bytes + 7)
     overflows = layer.source.dtype == DType.INT16 and window["size_y"] * window["size_x"] * largest_product >= 1 << 31
     return 0 if overflows or layer.channels != window["channels"] else layer.channels // 4 * 4
-
-
-def _unit_instructions(layer: Layer, form: Form, window: dict[str, int], groups: int, quads: int, cpu: Cpu) -> float:
-    kind, channels = layer.kind, layer.channels
-    rows, columns = (_mean_taps(window, form, axis) for axis in "yx")
-    finish = channels * _FINISH_INSTRUCTIONS[kind]
-    if form == Form.DEPTHWISE:
-        pixel = quads / 4 * (45 + rows * (18 + columns * (17 if kind == "s16" else 25)))
-        pixel += (channels - quads) * (35 + rows * (16 + columns * 9))
-        return 60 + rows * 20 + window["out_width"] * (100 + pixel + finish)
-    filters, depth = channels // groups, window["channels"] // groups
-    blocks = groups * -(-filters // DOT_ROWS)
-    if form == Form.ACCUMULATING:
-        return 100 + 14 * channels + dot_instructions(kind, channels, depth, cpu) + finish / window["height"]
-    is_one_run = groups == window["dilation_x"] == 1 and form == Form.SLIDING
-    runs, count = (1, columns * depth) if is_one_run else (columns, depth)
-    pixel = blocks * (70 + rows * (18 + runs * 12)) + groups * rows * runs * dot_instructions(kind, filters, count, cpu)
-    if layer.weights.zero_point != 128 * (kind == "u8"):
-        pixel += groups * rows * columns * (12 + 5 * depth)
-    return 60 + rows * 20 + window["out_width"] * (130 + pixel + finish)
-
-
-def _mean_taps(window: dict[str, int], form: Form, axis: str) -> float:
-    """How many of the kernel's taps along an axis lie on the input, for the average output."""
-    size, stride, dilation, pad = (window[f"{field}_{axis}"] for field in ("size", "stride", "dilation", "pad"))
-    inputs, outputs = (window[prefix + ("height" if axis == "y" else "width")] for prefix in ("", "out_"))
-    if form == Form.TRANSPOSED:
-        return size / stride
-    offsets = np.arange(size) * dilation - pad
-    first, end = (np.clip(-((offsets - edge) // stride), 0, outputs) for edge in (0, inputs))
-    return float((end - first).sum()) / outputs

@@ -9,7 +9,8 @@ from planner.ir.graph import Node, Shape
 from planner.ir.task import Access, Task
 from planner.ops.arguments import integers
 from planner.ops.definition import Lowering, Op
-from planner.ops.layer import Form, Layer, layer_task
+from planner.ops.layer import Layer, layer_task
+from planner.ops.layer_walk import Form
 from planner.ops.window import Sliding, Window
 
 

@@ -5,7 +5,7 @@
 #if (AP_CPU_CORTEX_M4 || AP_CPU_CORTEX_M55) && defined(__ARM_FP)
 #define AP_HAS_FPU 1
 /* VMLA rounds the product before it adds, as the plain loop does. */
-#define AP_ADD_FOUR(sum, weights)                                                          \
+#define AP_ADD_FOUR(sum, weights)                                                                     \
   "vldmia %[" weights "]!, {s12-s15}\n vmla.f32 %[" sum "], s8, s12\n vmla.f32 %[" sum "], s9, s13\n" \
   "vmla.f32 %[" sum "], s10, s14\n vmla.f32 %[" sum "], s11, s15\n"
 #else
@@ -16,13 +16,15 @@ static void add_four_rows(float sums[4], const float *input, const float *weight
   const float *w0 = weights, *w1 = w0 + stride, *w2 = w1 + stride, *w3 = w2 + stride, *end = input + count;
   float s0 = sums[0], s1 = sums[1], s2 = sums[2], s3 = sums[3];
 #if AP_HAS_FPU
-  for (int32_t left = count >> 2; left > 0; left--) {
-    __asm__("vldmia %[input]!, {s8-s11}\n" AP_ADD_FOUR("s0", "w0") AP_ADD_FOUR("s1", "w1") AP_ADD_FOUR("s2", "w2")
-                AP_ADD_FOUR("s3", "w3")
+  int32_t left = count >> 2;
+  if (left) {
+    __asm__("1: vldmia %[input]!, {s8-s11}\n"
+            AP_ADD_FOUR("s0", "w0") AP_ADD_FOUR("s1", "w1") AP_ADD_FOUR("s2", "w2") AP_ADD_FOUR("s3", "w3")
+            "subs %[left], #1\n bne 1b"
             : [s0] "+t"(s0), [s1] "+t"(s1), [s2] "+t"(s2), [s3] "+t"(s3), [input] "+r"(input), [w0] "+r"(w0),
-              [w1] "+r"(w1), [w2] "+r"(w2), [w3] "+r"(w3)
+              [w1] "+r"(w1), [w2] "+r"(w2), [w3] "+r"(w3), [left] "+r"(left)
             :
-            : "s8", "s9", "s10", "s11", "s12", "s13", "s14", "s15", "memory");
+            : "s8", "s9", "s10", "s11", "s12", "s13", "s14", "s15", "cc", "memory");
   }
 #endif
   while (input != end) {

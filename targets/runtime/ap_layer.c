@@ -32,10 +32,29 @@ static void accumulate(const ap_call *call, ap_patch *patch, ap_layer_pixel pixe
   patch->rows = NULL;
 }
 
-static void slide(const ap_call *call, ap_patch *patch, ap_layer_pixel pixel, int32_t pixel_bytes) {
+/* Copies a patch into `run`, with the input's zero point in place of the padding, and makes that the patch. */
+static void gather(ap_patch *patch, uint8_t *run, int32_t value_bytes) {
   const ap_window *w = &patch->layer->window;
+  const int32_t tap_bytes = w->channels * value_bytes, taps = w->size_y * w->size_x;
+  if (patch->row_count < w->size_y || patch->columns < w->size_x) {
+    ap_fill_bytes(run, patch->layer->quantization.input_zero, (size_t)(taps * tap_bytes));
+  }
+  for (int32_t row = 0; row < patch->row_count; row++) {
+    const uint8_t *from = (const uint8_t *)patch->rows[row] + patch->offset * value_bytes;
+    ap_copy_bytes(run + (patch->tap + row * w->size_x) * tap_bytes, from, (size_t)(patch->columns * tap_bytes));
+  }
+  patch->row_count = 1;
+  patch->columns = taps;
+  patch->offset = patch->tap = 0;
+}
+
+static void slide(const ap_call *call, ap_patch *patch, ap_layer_pixel pixel, int32_t value_bytes) {
+  const ap_window *w = &patch->layer->window;
+  const int32_t pixel_bytes = patch->layer->out_channels * value_bytes;
+  const void **rows = call->scratch;
+  uint8_t *run = (uint8_t *)call->scratch + w->size_y * AP_POINTER_BYTES;
+  const void *gathered = run;
   const int transposed = patch->layer->form == AP_LAYER_TRANSPOSED;
-  patch->rows = call->scratch;
   patch->column_step = w->dilation_x * w->channels;
   patch->tap_step_x = transposed ? -w->stride_x : 1;
   patch->tap_step_y = transposed ? -w->stride_y * w->size_x : w->size_x;
@@ -44,22 +63,28 @@ static void slide(const ap_call *call, ap_patch *patch, ap_layer_pixel pixel, in
     ap_layer_span down = transposed ? transposed_span(y + w->pad_y, w->height, w->size_y, w->stride_y)
                                     : sliding_span(y * w->stride_y - w->pad_y, w->height, w->size_y, w->dilation_y);
     for (int32_t row = 0; row < down.count; row++) {
-      patch->rows[row] = ap_row(call, AP_LAYER_INPUT, batch * w->height + down.first + row * w->dilation_y);
+      rows[row] = ap_row(call, AP_LAYER_INPUT, batch * w->height + down.first + row * w->dilation_y);
     }
     if (patch->layer->batched_weights) patch->weights = ap_row(call, AP_LAYER_WEIGHTS, batch);
     uint8_t *output = ap_row(call, AP_LAYER_OUTPUT, unit);
     for (int32_t x = 0; x < w->out_width; x++, output += pixel_bytes) {
       ap_layer_span across = transposed ? transposed_span(x + w->pad_x, w->width, w->size_x, w->stride_x)
                                         : sliding_span(x * w->stride_x - w->pad_x, w->width, w->size_x, w->dilation_x);
+      patch->rows = rows;
       patch->row_count = across.count > 0 ? down.count : 0;
       patch->columns = across.count;
       if (patch->row_count > 0) {
         patch->offset = across.first * w->channels;
         patch->tap = down.tap * w->size_x + across.tap;
       }
+      if (patch->layer->form == AP_LAYER_GATHERED) {
+        gather(patch, run, value_bytes);
+        patch->rows = &gathered;
+      }
       pixel(patch, output);
     }
   }
+  patch->rows = NULL;
 }
 
 int ap_layer_walk(const ap_call *call, int32_t value_bytes, ap_layer_pixel pixel) {
@@ -74,7 +99,7 @@ int ap_layer_walk(const ap_call *call, int32_t value_bytes, ap_layer_pixel pixel
   if (p->form == AP_LAYER_ACCUMULATING) {
     accumulate(call, &patch, pixel);
   } else {
-    slide(call, &patch, pixel, p->out_channels * value_bytes);
+    slide(call, &patch, pixel, value_bytes);
   }
   return 0;
 }

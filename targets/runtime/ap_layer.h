@@ -9,13 +9,17 @@
 
 #include "ap_window.h"
 
+/* The scratch starts with room for a pointer to each row under the kernel. */
+enum { AP_POINTER_BYTES = 8 };
+
 enum { AP_LAYER_INPUT, AP_LAYER_WEIGHTS, AP_LAYER_BIAS, AP_LAYER_OUTPUT };
 
 enum {
   AP_LAYER_SLIDING,      /* weights [out_channels][size_y][size_x][group_depth] */
   AP_LAYER_TRANSPOSED,   /* the same, but input pixel i spreads over the outputs from i * stride - pad */
   AP_LAYER_ACCUMULATING, /* one output pixel, with a unit for each input row; the scratch carries its sums */
-  AP_LAYER_DEPTHWISE     /* weights [size_y][size_x][out_channels] */
+  AP_LAYER_DEPTHWISE,    /* weights [size_y][size_x][out_channels] */
+  AP_LAYER_GATHERED      /* as sliding, with one group; each patch is first copied into one run in the scratch */
 };
 
 typedef struct {
