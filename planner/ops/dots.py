@@ -38,7 +38,7 @@ _Loops = tuple[float, _Loop, _Loop]
 
 _PORTABLE: dict[str, _Loops] = {
     "s8": (25, _Loop(25, 1, 13), _Loop(15, 1, 6)),
-    "s16": (45, _Loop(45, 1, 12), _Loop(20, 1, 5)),
+    "s16": (45, _Loop(40, 1, 12), _Loop(20, 1, 5)),
     "s16x16": (15, _Loop(48, 1, 20), _Loop(12, 1, 5)),
     "f32": (25, _Loop(20, 1, 15), _Loop(10, 1, 6)),
 }
@@ -82,11 +82,15 @@ def require_symmetric_int16(node: Node, *operands: Tensor) -> None:
 
 def scale_pairs(node: Node, multipliers: Iterable[float], is_wide: bool = False) -> Array:
     """For each real multiplier, the two arguments of `ap_rescale`, or of `ap_rescale_wide`."""
-    pairs = np.array([quantize_multiplier(real) for real in multipliers], np.int64).reshape(-1, 2)
-    multiplier, shift = pairs.T
+    pairs = [quantize_multiplier(real) for real in multipliers]
     limit = 14 if is_wide else 30
-    if shift.max(initial=0) > limit:
+    if any(shift > limit for _, shift in pairs):
         raise UnsupportedError(f"{node} with scales that multiply its sums by 2**{limit} or more")
-    if is_wide:
-        pairs = np.column_stack([np.minimum((multiplier + (1 << 15)) >> 16, 0x7FFF), 15 - shift])
-    return pairs.astype(np.int32)
+    return np.array([_wide_pair(*pair) for pair in pairs] if is_wide else pairs, np.int32)
+
+
+def _wide_pair(multiplier: int, shift: int) -> tuple[int, int]:
+    """32 bits select the kernel's fast path, whose multiplier has no sign."""
+    multiplier, bits = min((multiplier + (1 << 15)) >> 16, 0x7FFF), 15 - shift
+    wanted = 32 if multiplier >= 0 else 33
+    return (multiplier << (wanted - bits), wanted) if wanted - 16 <= bits <= wanted else (multiplier, bits)

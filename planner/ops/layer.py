@@ -89,7 +89,6 @@ def layer_task(
         batch = np.arange(units) // window["out_height"]
         weight_read = Access(weights, weights.size_bytes * window["out_height"] // units, batch, batch + 1)
     accumulates = form == Form.ACCUMULATING
-    gathered_bytes = walk.filter_size * layer.source.dtype.item_bytes * (form == Form.GATHERED)
     per_unit = walk.unit_instructions(kind, cpu, has_weight_zero=bool(quantization["weight_zero"]))
     return Task(
         layer.node,
@@ -98,7 +97,7 @@ def layer_task(
         (read, weight_read, Access.whole(_bias(layer), units)),
         ((Access.at_end if accumulates else Access.by_rows)(layer.node.output, units),),
         lambda band: 90 + band * per_unit,
-        layer.channels * layer.sum_bytes if accumulates else window["size_y"] * POINTER_BYTES + gathered_bytes,
+        layer.channels * layer.sum_bytes if accumulates else walk.scratch_bytes(kind),
         scratch_alignment=layer.sum_bytes if accumulates else POINTER_BYTES,
         keeps_scratch=accumulates,
     )

@@ -7,12 +7,16 @@ import numpy as np
 
 from planner.ir.options import Cpu
 from planner.ir.task import Param
-from planner.ops.dots import DOT_ROWS, dot_instructions
+from planner.ops.dots import DOT_ROWS, POINTER_BYTES, dot_instructions
 
-_FINISH_INSTRUCTIONS = {"f32": 14, "s8": 35, "u8": 35, "s16": 45, "s16x16": 48}
-_QUAD_INSTRUCTIONS = {"f32": (25, 10, 19), "s8": (40, 18, 25), "u8": (40, 18, 25), "s16": (35, 16, 16)}
-"""For four depthwise channels: to start, for each row, and for each tap."""
-_HELIUM_QUAD_INSTRUCTIONS = {"f32": (20, 8, 8), "s8": (40, 14, 24), "u8": (40, 14, 24), "s16": (10, 9, 15)}
+_FINISH_INSTRUCTIONS = {"f32": 14, "s8": 35, "u8": 35, "s16": 28, "s16x16": 30}
+_QUAD_TAP_INSTRUCTIONS = {"f32": 22, "s8": 30, "u8": 30, "s16": 17, "s16x16": 17}
+"""For one tap of four depthwise channels."""
+_FASTER_QUAD_TAPS = {
+    Cpu.CORTEX_M4: {"s8": 19, "u8": 19, "s16": 15},
+    Cpu.CORTEX_M55: {"s8": 17, "u8": 17, "s16": 16, "f32": 9},
+}
+_LISTED_TAP_BYTES = 8
 _VALUE_BYTES = {"f32": 4, "s8": 1, "u8": 1, "s16": 2, "s16x16": 2}
 
 
@@ -42,6 +46,11 @@ class Walk:
     def filter_size(self) -> int:
         return self.window["size_y"] * self.window["size_x"] * self.depth
 
+    def scratch_bytes(self, kind: str) -> int:
+        """For a walk that slides."""
+        spare = {Form.GATHERED: _VALUE_BYTES[kind], Form.DEPTHWISE: _LISTED_TAP_BYTES}.get(self.form, 0)
+        return self.window["size_y"] * POINTER_BYTES + self.filter_size * spare
+
     def params(self) -> dict[str, Param]:
         return {
             "window": self.window,
@@ -60,12 +69,9 @@ class Walk:
             return 60 + 14 * self.channels + mixing + finish / self.window["height"]
         rows, columns = self._mean_taps("y"), self._mean_taps("x")
         if self.form == Form.DEPTHWISE:
-            quads = _HELIUM_QUAD_INSTRUCTIONS if cpu == Cpu.CORTEX_M55 else _QUAD_INSTRUCTIONS
-            start, row, tap = quads.get(kind, quads["s16"])
-            pixel = self.quad_channels / 4 * (start + rows * (row + columns * tap))
-            pixel += (self.channels - self.quad_channels) * (
-                25 + rows * (14 + columns * (7.5 if cpu == Cpu.CORTEX_M55 else 9))
-            )
+            taps, quad_tap = rows * columns, (_QUAD_TAP_INSTRUCTIONS | _FASTER_QUAD_TAPS.get(cpu, {}))[kind]
+            pixel = 40 + rows * 12 + taps * 6 + self.quad_channels / 4 * (25 + taps * quad_tap)
+            pixel += (self.channels - self.quad_channels) * (25 + taps * 8)
         elif self.form == Form.GATHERED:
             copying = 60 + rows * self._copy_instructions(kind, columns)
             pixel = copying + self._mix(kind, cpu, has_weight_zero, 1, 1, self.filter_size)

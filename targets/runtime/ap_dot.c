@@ -1,22 +1,9 @@
 #include "ap_dot.h"
 
-#include "ap_config.h"
+#include "ap_dot_loads.h"
 
 /* So many products of an int16 and an int8 always fit 32 bits. */
 enum { AP_NARROW_COUNT = 504 };
-
-typedef enum { AP_S8, AP_U8, AP_S16 } ap_input_type;
-
-/* The functions below are written once, and compiled for each type and for one row or four. */
-#if defined(__GNUC__) && defined(__OPTIMIZE__)
-#define AP_SPECIALISED static inline __attribute__((always_inline))
-#else
-#define AP_SPECIALISED static inline
-#endif
-
-AP_SPECIALISED const void *advance(ap_input_type type, const void *input, int32_t count) {
-  return (const uint8_t *)input + (type == AP_S16 ? 2 * count : count);
-}
 
 AP_SPECIALISED void add_singly(ap_input_type type, int rows, uint32_t sums[4], const void *input, const int8_t *low,
                                int32_t stride, int32_t count, int32_t zero) {
@@ -72,31 +59,6 @@ AP_SPECIALISED void add_rows(ap_input_type type, int rows, uint32_t sums[4], con
 
 #elif AP_CPU_CORTEX_M4
 
-static inline uint32_t load_four(const void *bytes) {
-  uint32_t word;
-  __builtin_memcpy(&word, bytes, sizeof word);
-  return word;
-}
-
-/* Four values as two pairs of int16: the first with the third, and the second with the fourth. */
-typedef struct {
-  uint32_t even, odd;
-} ap_pairs;
-
-AP_SPECIALISED ap_pairs load_pairs(ap_input_type type, const void *input, uint32_t offsets) {
-  ap_pairs pairs = {0, load_four(input)};
-  if (type == AP_S16) {
-    __asm__("pkhbt %0, %1, %2, lsl #16\n pkhtb %1, %2, %1, asr #16"
-            : "=&r"(pairs.even), "+r"(pairs.odd)
-            : "r"(load_four(advance(type, input, 2))));
-  } else if (type == AP_U8) {
-    __asm__("uxtab16 %0, %2, %1\n uxtab16 %1, %2, %1, ror #8" : "=&r"(pairs.even), "+r"(pairs.odd) : "r"(offsets));
-  } else {
-    __asm__("sxtab16 %0, %2, %1\n sxtab16 %1, %2, %1, ror #8" : "=&r"(pairs.even), "+r"(pairs.odd) : "r"(offsets));
-  }
-  return pairs;
-}
-
 static inline uint32_t add_four(uint32_t sum, ap_pairs pairs, const int8_t *weights) {
   uint32_t word = load_four(weights), even;
   __asm__("sxtb16 %2, %1\n sxtb16 %1, %1, ror #8\n smlad %0, %2, %3, %0\n smlad %0, %1, %4, %0"
@@ -107,7 +69,7 @@ static inline uint32_t add_four(uint32_t sum, ap_pairs pairs, const int8_t *weig
 
 AP_SPECIALISED void add_rows(ap_input_type type, int rows, uint32_t sums[4], const void *input, const int8_t *low,
                              int32_t stride, int32_t count, int32_t zero) {
-  const uint32_t offsets = ((uint32_t)-zero & 0xFFFF) * 0x10001;
+  const uint32_t offsets = pair_offsets(zero);
   const int8_t *high = rows == 4 ? low + 2 * stride : low;
   for (const int8_t *end = low + (count & ~3); low != end; low += 4, high += 4, input = advance(type, input, 4)) {
     const ap_pairs pairs = load_pairs(type, input, offsets);

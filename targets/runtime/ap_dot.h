@@ -22,16 +22,22 @@ void ap_dot_u8(uint32_t *sums, const uint8_t *input, const int8_t *weights, cons
 /* These sums do not wrap. */
 void ap_dot_s16(int64_t *sums, const int16_t *input, const int8_t *weights, const ap_dot_shape *shape);
 
-/* An int64 constant, which may have only 4-byte alignment. */
-static inline uint64_t ap_load_wide(const uint32_t *halves) { return halves[0] | (uint64_t)halves[1] << 32; }
+/* Keeps a loop's registers, or a rare path, apart from those of its caller. */
+#if defined(__GNUC__)
+#define AP_APART static __attribute__((noinline, unused))
+#else
+#define AP_APART static
+#endif
 
-/* TFLite's rescaling of a 64-bit sum: by a multiplier that was cut to 15 bits, rounding once. `bits` is 1 to 46. */
-static inline int32_t ap_rescale_wide(uint64_t sum, int32_t multiplier, int32_t bits) {
-  const uint32_t to_high_word = (uint32_t)(32 - bits);
-  if (to_high_word <= 16 && multiplier >= 0) {
-    return (int32_t)((sum * ((uint32_t)multiplier << to_high_word) + 0x80000000u) >> 32);
-  }
+AP_APART int32_t ap_rescale_wide_by_any(uint64_t sum, int32_t multiplier, int32_t bits) {
   return (int32_t)((int64_t)(sum * (uint64_t)multiplier + ((uint64_t)1 << (bits - 1))) >> bits);
+}
+
+/* TFLite's rescaling of a 64-bit sum: times a multiplier that was cut to 15 bits, over 2^bits, rounding once. The
+ * compiler makes `bits` 32 wherever a positive multiplier can be scaled to suit. */
+static inline int32_t ap_rescale_wide(uint64_t sum, int32_t multiplier, int32_t bits) {
+  if (bits != 32) return ap_rescale_wide_by_any(sum, multiplier, bits);
+  return (int32_t)((sum * (uint32_t)multiplier + 0x80000000u) >> 32);
 }
 
 #endif

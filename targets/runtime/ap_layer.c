@@ -32,8 +32,9 @@ static void accumulate(const ap_call *call, ap_patch *patch, ap_layer_pixel pixe
   patch->rows = NULL;
 }
 
-/* Copies a patch into `run`, with the input's zero point in place of the padding, and makes that the patch. */
-static void gather(ap_patch *patch, uint8_t *run, int32_t value_bytes) {
+/* Copies a patch into one run, with the input's zero point in place of the padding, and makes that the patch. */
+static void gather(ap_patch *patch, int32_t value_bytes) {
+  uint8_t *run = patch->spare;
   const ap_window *w = &patch->layer->window;
   const int32_t tap_bytes = w->channels * value_bytes, taps = w->size_y * w->size_x;
   if (patch->row_count < w->size_y || patch->columns < w->size_x) {
@@ -52,8 +53,7 @@ static void slide(const ap_call *call, ap_patch *patch, ap_layer_pixel pixel, in
   const ap_window *w = &patch->layer->window;
   const int32_t pixel_bytes = patch->layer->out_channels * value_bytes;
   const void **rows = call->scratch;
-  uint8_t *run = (uint8_t *)call->scratch + w->size_y * AP_POINTER_BYTES;
-  const void *gathered = run;
+  const void *gathered = patch->spare = (uint8_t *)call->scratch + w->size_y * AP_POINTER_BYTES;
   const int transposed = patch->layer->form == AP_LAYER_TRANSPOSED;
   patch->column_step = w->dilation_x * w->channels;
   patch->tap_step_x = transposed ? -w->stride_x : 1;
@@ -78,7 +78,7 @@ static void slide(const ap_call *call, ap_patch *patch, ap_layer_pixel pixel, in
         patch->tap = down.tap * w->size_x + across.tap;
       }
       if (patch->layer->form == AP_LAYER_GATHERED) {
-        gather(patch, run, value_bytes);
+        gather(patch, value_bytes);
         patch->rows = &gathered;
       }
       pixel(patch, output);

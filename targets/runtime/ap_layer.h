@@ -50,6 +50,7 @@ typedef struct {
   int32_t row_count, columns;
   int32_t offset, column_step; /* of the first pixel in each row, and to the next */
   int32_t tap, tap_step_x, tap_step_y;
+  void *spare;         /* the scratch after the row pointers: for a gathered patch, or a list of taps */
   const void *carried; /* the sums so far, or NULL to start from zero */
   void *carry;         /* where unfinished sums go, or NULL to write the output */
 } ap_patch;

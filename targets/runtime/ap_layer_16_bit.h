@@ -10,21 +10,21 @@ typedef int16_t ap_value;
 typedef int64_t ap_sum;
 typedef int32_t ap_part;
 
-#define AP_INPUT_ZERO(layer) 0
-#define AP_WEIGHT_ZERO(layer) 0
+#define AP_INPUT_ZERO(layer) ((void)(layer), 0)
+#define AP_WEIGHT_ZERO(layer) ((void)(layer), 0)
 
 static void finish(const ap_patch *patch, const ap_sum *sums, int32_t channel, int32_t count, ap_value *output) {
   const ap_layer_quantization *q = &patch->layer->quantization;
   const int32_t low = q->low, high = q->high, *scale = patch->scales + 2 * channel;
   const ap_sum *end = sums + count;
   if (q->wide) {
-    for (const uint32_t *bias = (const uint32_t *)patch->bias + 2 * channel; sums != end; scale += 2, bias += 2) {
-      int32_t value = ap_rescale_wide((uint64_t)*sums++ + ap_load_wide(bias), scale[0], scale[1]);
+    for (const uint64_t *bias = (const uint64_t *)patch->bias + channel; sums != end; scale += 2) {
+      const int32_t value = ap_rescale_wide((uint64_t)*sums++ + *bias++, scale[0], scale[1]);
       *output++ = (ap_value)ap_clamp(value, low, high);
     }
   } else {
     for (const uint32_t *bias = (const uint32_t *)patch->bias + channel; sums != end; scale += 2) {
-      int32_t value = ap_rescale((int32_t)((uint32_t)*sums++ + *bias++), scale[0], scale[1]);
+      const int32_t value = ap_rescale((int32_t)((uint32_t)*sums++ + *bias++), scale[0], scale[1]);
       *output++ = (ap_value)ap_clamp(value, low, high);
     }
   }

@@ -4,8 +4,8 @@
 
 typedef float ap_value, ap_weight, ap_sum, ap_part;
 
-#define AP_INPUT_ZERO(layer) 0
-#define AP_WEIGHT_ZERO(layer) 0
+#define AP_INPUT_ZERO(layer) ((void)(layer), 0)
+#define AP_WEIGHT_ZERO(layer) ((void)(layer), 0)
 #define AP_DOT ap_dot_f32
 
 static void finish(const ap_patch *patch, const float *sums, int32_t channel, int32_t count, float *output) {

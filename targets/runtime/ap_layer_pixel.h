@@ -3,6 +3,7 @@
  *   ap_value, ap_weight, ap_sum   the types of activations, weights and sums
  *   ap_part                       a type that holds a depthwise channel's sum if it is one of `quad_channels`
  *   AP_INPUT_ZERO(layer), AP_WEIGHT_ZERO(layer)
+ *   AP_INPUT_TYPE                 if the weights are int8: the activations' ap_input_type
  *   AP_DOT(sums, input, weights, shape)          as in ap_dot.h
  *   finish(patch, sums, channel, count, output)  adds the bias, rescales, and writes output[0 .. count)
  */
@@ -10,6 +11,7 @@
 #define AP_LAYER_PIXEL_H
 
 #include "ap_dot.h"
+#include "ap_dot_loads.h"
 #include "ap_layer.h"
 
 /* What the weights' zero point adds to each sum of a group: it is left out of the dot products. */
@@ -56,36 +58,62 @@ static void mix(const ap_patch *patch, void *output) {
   }
 }
 
-/* Four neighbouring depthwise channels, whose weights start at `first_tap`. */
-static inline void depthwise_quad(const ap_patch *patch, ap_sum sums[4], int32_t offset, const ap_weight *first_tap) {
-  const ap_layer_params *p = patch->layer;
-  const int32_t channels = p->out_channels, step = patch->column_step;
-  const ap_part input_zero = AP_INPUT_ZERO(p), weight_zero = AP_WEIGHT_ZERO(p);
-  ap_part s0 = 0, s1 = 0, s2 = 0, s3 = 0;
+/* Where a tap's values and weights are, in bytes from those of the patch's first tap. */
+typedef struct {
+  int32_t input, weights;
+} ap_layer_tap;
+
+/* Lists the taps of a patch in its spare scratch, and returns the list's end. */
+static const ap_layer_tap *list_taps(const ap_patch *patch) {
+  const int32_t input_step = patch->column_step * (int32_t)sizeof(ap_value);
+  const int32_t weight_step = patch->layer->out_channels * (int32_t)sizeof(ap_weight);
+  ap_layer_tap *tap = patch->spare;
   for (int32_t row = 0; row < patch->row_count; row++) {
-    const ap_value *input = (const ap_value *)patch->rows[row] + offset;
-    const ap_weight *weights = first_tap + row * patch->tap_step_y * channels;
-    for (int32_t left = patch->columns;; input += step, weights += channels) {
-      s0 += (input[0] - input_zero) * (weights[0] - weight_zero);
-      s1 += (input[1] - input_zero) * (weights[1] - weight_zero);
-      s2 += (input[2] - input_zero) * (weights[2] - weight_zero);
-      s3 += (input[3] - input_zero) * (weights[3] - weight_zero);
-      if (--left == 0) break;
+    int32_t input = (int32_t)((const uint8_t *)patch->rows[row] - (const uint8_t *)patch->rows[0]);
+    int32_t weights = row * patch->tap_step_y * weight_step;
+    for (const ap_layer_tap *end = tap + patch->columns; tap != end; input += input_step, weights += weight_step) {
+      *tap++ = (ap_layer_tap){input, weights};
     }
   }
+  return tap;
+}
+
+static inline const void *shifted(const void *start, int32_t bytes) { return (const uint8_t *)start + bytes; }
+
+/* Four neighbouring channels. */
+AP_APART void depthwise_quad(const ap_value *input, const ap_weight *weights, const ap_layer_tap *tap,
+                             const ap_layer_tap *end, const ap_layer_params *p, ap_sum sums[4]) {
+  ap_part s0 = 0, s1 = 0, s2 = 0, s3 = 0;
+#if AP_DOT_HAS_PAIRS && defined(AP_INPUT_TYPE)
+  const uint32_t input_offsets = pair_offsets(AP_INPUT_ZERO(p)), weight_offsets = pair_offsets(AP_WEIGHT_ZERO(p));
+  for (; tap != end; tap++) {
+    const ap_pairs x = load_pairs(AP_INPUT_TYPE, shifted(input, tap->input), input_offsets);
+    const ap_pairs w = load_pairs(AP_S8, shifted(weights, tap->weights), weight_offsets);
+    __asm__("smlabb %0, %2, %3, %0\n smlatt %1, %2, %3, %1" : "+r"(s0), "+r"(s2) : "r"(x.even), "r"(w.even));
+    __asm__("smlabb %0, %2, %3, %0\n smlatt %1, %2, %3, %1" : "+r"(s1), "+r"(s3) : "r"(x.odd), "r"(w.odd));
+  }
+#else
+  const ap_part input_zero = AP_INPUT_ZERO(p), weight_zero = AP_WEIGHT_ZERO(p);
+  for (; tap != end; tap++) {
+    const ap_value *x = shifted(input, tap->input);
+    const ap_weight *w = shifted(weights, tap->weights);
+    s0 += (x[0] - input_zero) * (w[0] - weight_zero);
+    s1 += (x[1] - input_zero) * (w[1] - weight_zero);
+    s2 += (x[2] - input_zero) * (w[2] - weight_zero);
+    s3 += (x[3] - input_zero) * (w[3] - weight_zero);
+  }
+#endif
   sums[0] = s0, sums[1] = s1, sums[2] = s2, sums[3] = s3;
 }
 
-static inline ap_sum depthwise_single(const ap_patch *patch, int32_t offset, const ap_weight *first_tap) {
-  const ap_layer_params *p = patch->layer;
+static inline ap_sum depthwise_single(const ap_layer_params *p, const ap_value *input, const ap_weight *weights,
+                                      const ap_layer_tap *tap, const ap_layer_tap *end) {
   const ap_part input_zero = AP_INPUT_ZERO(p), weight_zero = AP_WEIGHT_ZERO(p);
   ap_sum sum = 0;
-  for (int32_t row = 0; row < patch->row_count; row++) {
-    const ap_value *input = (const ap_value *)patch->rows[row] + offset;
-    const ap_weight *weights = first_tap + row * patch->tap_step_y * p->out_channels;
-    for (int32_t column = 0; column < patch->columns; column++) {
-      sum += (input[column * patch->column_step] - input_zero) * (weights[column * p->out_channels] - weight_zero);
-    }
+  for (; tap != end; tap++) {
+    const ap_value *x = shifted(input, tap->input);
+    const ap_weight *w = shifted(weights, tap->weights);
+    sum += (*x - input_zero) * (*w - weight_zero);
   }
   return sum;
 }
@@ -93,15 +121,19 @@ static inline ap_sum depthwise_single(const ap_patch *patch, int32_t offset, con
 /* Every output channel reads one input channel. */
 static void depthwise(const ap_patch *patch, void *output) {
   const ap_layer_params *p = patch->layer;
-  const ap_weight *first_tap = (const ap_weight *)patch->weights + patch->tap * p->out_channels;
-  ap_sum sums[AP_DOT_ROWS];
-  for (int32_t first = 0, channel = 0; first < p->out_channels; first = channel) {
+  const ap_layer_tap *taps = patch->spare, *taps_end = list_taps(patch);
+  const ap_value *input = taps == taps_end ? NULL : (const ap_value *)patch->rows[0] + patch->offset;
+  const ap_weight *weights = (const ap_weight *)patch->weights + patch->tap * p->out_channels;
+  for (int32_t first = 0; first < p->out_channels; first += AP_DOT_ROWS) {
     const int32_t end = p->out_channels - first < AP_DOT_ROWS ? p->out_channels : first + AP_DOT_ROWS;
-    for (; channel < end && channel < p->quad_channels; channel += 4) {
-      depthwise_quad(patch, sums + (channel - first), patch->offset + channel, first_tap + channel);
+    const int32_t quads_end = end < p->quad_channels ? end : p->quad_channels;
+    ap_sum sums[AP_DOT_ROWS], *sum = sums;
+    int32_t channel = first;
+    for (; input && channel < quads_end; channel += 4, sum += 4) {
+      depthwise_quad(input + channel, weights + channel, taps, taps_end, p, sum);
     }
     for (; channel < end; channel++) {
-      sums[channel - first] = depthwise_single(patch, patch->offset + channel / p->group_filters, first_tap + channel);
+      *sum++ = input ? depthwise_single(p, input + channel / p->group_filters, weights + channel, taps, taps_end) : 0;
     }
     finish(patch, sums, first, end - first, (ap_value *)output + first);
   }

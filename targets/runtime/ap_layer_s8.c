@@ -1,6 +1,7 @@
 #include "ap_layer_s8.h"
 
 typedef int8_t ap_value;
+#define AP_INPUT_TYPE AP_S8
 #define AP_DOT ap_dot_s8
 
 #include "ap_layer_8_bit.h"

@@ -1,7 +1,7 @@
 #include "ap_svdf.h"
 
-#include "ap_config.h"
 #include "ap_dot.h"
+#include "ap_dot_loads.h"
 #include "ap_fixed_point.h"
 
 /* Each of these moves a filter's memory down by one, puts `newest` last, and returns its weighted sum. */
@@ -20,11 +20,9 @@ static uint32_t remember_8(int8_t *memory, const int8_t *weights, int32_t count,
 static uint32_t remember_16(int16_t *memory, const int16_t *weights, int32_t count, int16_t newest) {
   const int16_t *last = memory + count - 1;
   uint32_t sum = 0;
-#if AP_CPU_CORTEX_M4 || AP_CPU_CORTEX_M55
+#if AP_DOT_HAS_PAIRS
   for (int32_t left = (count - 1) >> 1; left > 0; left--, memory += 2, weights += 2) {
-    uint32_t values, factors;
-    __builtin_memcpy(&values, memory + 1, sizeof values);
-    __builtin_memcpy(&factors, weights, sizeof factors);
+    const uint32_t values = load_four(memory + 1), factors = load_four(weights);
     __builtin_memcpy(memory, &values, sizeof values);
     __asm__("smlad %0, %1, %2, %0" : "+r"(sum) : "r"(values), "r"(factors));
   }

@@ -60,9 +60,9 @@ def test_int16_sums_pass_32_bits_and_rescale_at_every_shift(board):
     x = b.input((1, 1, 1, 1100), "int16", scale=1.0)
     b.conv(x, 5, weights=-128, weight_scale=2.0**-18, scale=1.0)
     b.depthwise(b.reshape(x, (1, 275, 1, 4)), (275, 1), padding="VALID", weights=-128, weight_scale=1e-5, scale=1.0)
-    scales = 1.37 * 2.0 ** np.arange(-30, 6)
+    scales = np.outer([1.37, -1.37], 2.0 ** np.arange(-30, 6)).ravel()
     b.conv(b.input((1, 4, 4, 2), "int16", scale=1.0), len(scales), weight_scale=scales, scale=1.0, bias=False)
-    small = b.rng.integers(-99, 99, (1, 4, 4, 2), np.int16)
+    small = (b.rng.integers(-32768, 32767, (1, 4, 4, 2)) >> np.arange(16).reshape(4, 4, 1)).astype(np.int16)
     inputs = [[np.full(x.shape, value, np.int16), small] for value in (-32768, 32767)]
     assert_matches(b.build(), board=board, inputs=inputs)
 
