@@ -103,6 +103,13 @@ class Layer:
             return 1
         return max(min(PADDED_RUN_BYTES // (sliding.channels * sliding.x.stride), sliding.out_width), 1)
 
+    @property
+    def edge_pixels(self) -> int:
+        """Those of an output row whose windows pass a side of the image."""
+        x, sliding = self.sliding.x, self.sliding
+        inside = (sliding.width + x.before - x.extent) // x.stride + 1 - -(-x.before // x.stride)
+        return sliding.out_width - max(inside, 0)
+
     @cached_property
     def scale_step(self) -> int:
         """0 if all channels have the same scale."""
@@ -161,7 +168,7 @@ class Layer:
 
     def _params(self, loops: Loops) -> dict[str, Param]:
         low, high = activation_range(self.node)
-        pixels = max((self.padded_run - 1) * self.sliding.x.stride + 1, 1 if self.is_depthwise else self.sliding.x.size)
+        pixels = (self.padded_run - 1) * self.sliding.x.stride + (1 if self.is_depthwise else self.sliding.x.size)
         padding_bytes = pixels * self.sliding.channels
         return {
             "window": self.sliding.params(),
@@ -183,6 +190,12 @@ class Layer:
 
 def _lag(loops: Loops) -> int:
     return loops.tile - 1 if loops.lag is None else loops.lag
+
+
+def stream(*parts: Array) -> Array:
+    """The bytes of each block's parts, block after block."""
+    rows = [np.ascontiguousarray(part).reshape(len(part), -1).view(np.int8) for part in parts]
+    return np.concatenate(rows, 1).ravel()
 
 
 def round_up(count: int, multiple: int) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 from planner.ir.graph import Array
 from planner.ir.task import Task
 from planner.ops import conv_portable
-from planner.ops.conv_layer import Layer, Loops, pad_axis, round_up
+from planner.ops.conv_layer import Layer, Loops, pad_axis, round_up, stream
 from planner.ops.fixed_point import activation_range
 
 LANES = 4
@@ -35,13 +35,6 @@ def _fours(count: int) -> Array:
     """[group, 4] indices that cover a count. The last group overlaps the one before it, or repeats the last index."""
     starts = np.minimum(np.arange(0, count, 4), max(count - 4, 0))
     return np.asarray(np.minimum(starts[:, None] + np.arange(4), count - 1))
-
-
-def _stream(*parts: Array) -> Array:
-    """The bytes of each block's parts, block after block."""
-    return np.concatenate(
-        [np.ascontiguousarray(part).reshape(len(part), -1).view(np.int8) for part in parts], 1
-    ).ravel()
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,9 +91,9 @@ class _Depthwise(_Streamed):
         weights = layer.weights.reshape(channels, -1)[self.blocks].astype("<i2")
         paired = weights[:, :, : 2 * pairs].reshape(len(weights), LANES, pairs, 2).transpose(0, 2, 1, 3)
         last = weights[:, [0, 2, 1, 3], 2 * pairs :]
-        stream = _stream(layer.bias[self.blocks], *(part for part in (paired, last) if part.size), *self.scales)
+        packed = stream(layer.bias[self.blocks], *(part for part in (paired, last) if part.size), *self.scales)
         block = 33 + 14 * pairs + 3 * -(-pairs // 4) + 9 * has_last + LANES * self.output_cost
-        loops = Loops("depthwise_m4", _by_taps(layer, 10 + len(self.blocks) * block, 40), stream)
+        loops = Loops("depthwise_m4", _by_taps(layer, 10 + len(self.blocks) * block, 40), packed)
         task = layer.by_taps(replace(loops, row_alignment=self.row_alignment), in_channel_order=channels % LANES == 0)
         return self.with_shape(task, pairs, layer.taps, (layer.sliding.x.stride - 1) * channels)
 
@@ -128,7 +121,7 @@ class _Convolution(_Streamed):
         ordered = halves.reshape(len(weights), 2, -1, 2, 2).transpose(0, 2, 4, 1, 3)
         bias = self.layer.bias[self.blocks]
         later = bias[:, 1::2] if self.is_quick else bias[:, 1::2] - bias[:, 0::2]
-        return _stream(bias[:, 0::2], ordered, later, *self.scales)
+        return stream(bias[:, 0::2], ordered, later, *self.scales)
 
     @cached_property
     def _patch_stream(self) -> Array:
@@ -194,7 +187,7 @@ class _Convolution(_Streamed):
             tiles = -(-pixels // tile)
             gathers = tiles + (units - 1) * (1 - np.gcd(sliding.out_width, tile) / tile)
             walk = 40 * tiles + gathers * (60 + sliding.y.size * (40 + 35 * pieces))
-            walk += units * _edge_pixels(layer) * sliding.y.size * 130
+            walk += units * layer.edge_pixels * sliding.y.size * 130
             return float(50 + walk + pixels * (6 + copy) + pairs * pair + (pixels - 2 * pairs) * single)
 
         loops = Loops("conv_m4_patches", cost, self._patch_stream, None, None, 1, run, tile, None, self.row_alignment)
@@ -202,16 +195,9 @@ class _Convolution(_Streamed):
         return self.with_shape(task, words, 1, 4 * words - 4)
 
 
-def _edge_pixels(layer: Layer) -> int:
-    """Those of an output row whose windows pass a side of the image."""
-    x, sliding = layer.sliding.x, layer.sliding
-    inside = (sliding.width + x.before - x.extent) // x.stride + 1 - -(-x.before // x.stride)
-    return sliding.out_width - max(inside, 0)
-
-
 def _by_taps(layer: Layer, pixel: float, entry: float) -> Callable[[int], float]:
     sliding = layer.sliding
-    tables = min(_edge_pixels(layer) + 1, sliding.out_width)
+    tables = min(layer.edge_pixels + 1, sliding.out_width)
     row = 25 + 22 * sliding.y.size + tables * (entry + 40 + 14 * sliding.x.size + 7 * layer.taps)
     return lambda units: 40 + units * (row + sliding.out_width * pixel)
 
