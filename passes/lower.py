@@ -11,6 +11,8 @@ from planner.ir.program import Program
 from planner.ir.task import Access, Copy, Task, Work
 from planner.ops import definitions
 
+_REFUSAL = "there is no kernel for "
+
 
 @dataclass(frozen=True)
 class Lowered:
@@ -65,9 +67,9 @@ def lower(graph: Graph, options: Options, plan: Callable[[Graph], Program]) -> L
                     context.note(item)
                     work.append(item)
             except UnsupportedError as error:
-                refusals[str(error)] = None
+                refusals[str(error).removeprefix(_REFUSAL)] = None
     if refusals:
-        raise UnsupportedError("there is no kernel for " + "; ".join(refusals))
+        raise UnsupportedError(_REFUSAL + "; ".join(refusals))
     outputs = []
     for tensor in graph.outputs:
         if tensor.is_constant or tensor.is_variable:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from passes.flow import Flow
+from passes.fuse_tables import fuse_tables
 from passes.grouping import Schedule, fastest, smallest
 from passes.layout import Layout
 from passes.lower import lower
@@ -51,7 +52,8 @@ class Search:
         self._options, self._progress = options, progress
         self._calls = round(SEARCH_CALLS * options.effort)
         progress("choosing kernels")
-        self.flow = Flow(share(lower(graph, options, self._subgraph)))
+        lowered = lower(graph, options, self._subgraph)
+        self.flow = Flow(share(replace(lowered, work=tuple(fuse_tables(lowered.work, lowered.outputs)))))
 
     def _subgraph(self, graph: Graph) -> Program:
         options = replace(self._options, keep_inputs=False, feed_rows=False)
