@@ -1,12 +1,26 @@
-"""How much flash the runtime's code takes."""
+"""How much flash the runtime's code takes, with the library routines that it calls.
 
+`code_sizes.json` comes from `python -m benchmarks.code_sizes`: GCC at -O2, linked with --gc-sections. For each processor
+it maps a set of kernels to the bytes that any one of them brings in, so shared code counts once. Portable code is
+measured as Thumb-2.
+"""
+
+import json
 from collections.abc import Iterable
+from importlib.resources import files
 
 from planner.ir.options import Cpu
 
-RUNNER_BYTES = 600
-KERNEL_BYTES = 1200
+RUNNER = "(runner)"
+"""Stands for a kernel that every model has."""
+ENTRY_BYTES = 64
+"""A model's `init` and `invoke`."""
+POINTER_BYTES = 4
 
 
 def code_bytes(kernels: Iterable[str], cpu: Cpu) -> int:
-    return RUNNER_BYTES + KERNEL_BYTES * len(set(kernels))
+    used = set(kernels)
+    tables = json.loads(files("planner.machine").joinpath("code_sizes.json").read_bytes())
+    sizes: dict[str, int] = tables[Cpu.GENERIC if cpu is Cpu.HOST else cpu]
+    linked = sum(size for users, size in sizes.items() if users == RUNNER or not used.isdisjoint(users.split()))
+    return ENTRY_BYTES + POINTER_BYTES * len(used) + linked

@@ -1,0 +1,54 @@
+"""Measures the code that each kernel brings into firmware, and rewrites the table behind the report's flash figure.
+
+python -m benchmarks.code_sizes
+"""
+
+import json
+import re
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from planner.ir.options import Cpu
+from planner.machine.flash import RUNNER
+from tests.support.runtime import kernels_for, write_runtime
+from tests.support.toolchain import BOARDS, Board, compile_objects, compiler_command, tool_output
+
+TABLE = Path(__file__).parents[1] / "planner" / "machine" / "code_sizes.json"
+BOARD_OF = {Cpu.GENERIC: BOARDS["cortex-m4"], Cpu.CORTEX_M4: BOARDS["cortex-m4"], Cpu.CORTEX_M55: BOARDS["cortex-m55"]}
+_INPUT_SECTION = re.compile(r"^ (\.(?:text|rodata)\S*)\s+0x\w+\s+(0x\w+) (\S+)", re.MULTILINE)
+
+
+def runtime_objects(cpu: Cpu) -> list[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        return compile_objects(write_runtime(Path(folder), cpu), BOARD_OF[cpu])
+
+
+def linked_sections(objects: Sequence[Path], board: Board, kernels: Iterable[str]) -> dict[tuple[str, str], int]:
+    """The bytes of each (file, section) that the runner and those kernels need."""
+    roots = [f"-Wl,--require-defined=net_rt_{name}" for name in ("reset", *kernels)]
+    with tempfile.TemporaryDirectory() as folder:
+        flags = "-nostartfiles", "-Wl,--gc-sections,--entry=net_rt_run,--print-map", "-o", f"{folder}/net"
+        listing = tool_output(*compiler_command(board, "gcc"), *flags, *roots, *objects, "-lm")
+    kept = listing.partition("Linker script and memory map")[2]
+    return {(file, section): int(size, 16) for section, size, file in _INPUT_SECTION.findall(kept)}
+
+
+def measure(cpu: Cpu) -> dict[str, int]:
+    objects = runtime_objects(cpu)
+    runner = linked_sections(objects, BOARD_OF[cpu], ())
+    sizes, users = {}, defaultdict(list)
+    for kernel in sorted(kernels_for(cpu)):
+        for section, size in linked_sections(objects, BOARD_OF[cpu], [kernel]).items():
+            if section not in runner:
+                sizes[section] = size
+                users[section].append(kernel)
+    table = Counter({RUNNER: sum(runner.values())})
+    for section, size in sizes.items():
+        table[" ".join(users[section])] += size
+    return dict(+table)
+
+
+if __name__ == "__main__":
+    TABLE.write_text(json.dumps({cpu: measure(cpu) for cpu in BOARD_OF}, indent=1, sort_keys=True) + "\n")

@@ -1,0 +1,20 @@
+"""The device runtime apart from any model."""
+
+from pathlib import Path
+
+from planner.ir.options import Cpu
+from targets.library import kernel_headers, runtime_files
+
+_OWN_WORDS = {"m4": Cpu.CORTEX_M4, "helium": Cpu.CORTEX_M55}
+
+
+def kernels_for(cpu: Cpu) -> list[str]:
+    """A kernel that only one processor has says so in its name."""
+    return [name for name in kernel_headers() if all(_OWN_WORDS.get(word, cpu) is cpu for word in name.split("_"))]
+
+
+def write_runtime(folder: Path, cpu: Cpu) -> list[Path]:
+    """Writes every file that a plan for the processor can have, with the prefix `net`, and returns the sources."""
+    for name, data in runtime_files(kernels_for(cpu), cpu, "net").items():
+        (folder / name).write_bytes(data)
+    return sorted(folder.glob("*.c"))
