@@ -5,14 +5,14 @@ go to the portable ones.
 """
 
 import math
-from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from planner.ir.graph import Array
 from planner.ir.task import Indices, Task
 from planner.ops import conv_portable
-from planner.ops.conv_layer import Layer, Loops, pad_axis, round_up
+from planner.ops.conv_layer import Layer, Loops, pad_axis, round_up, stream
 from planner.ops.fixed_point import activation_range
 
 STEP = 16
@@ -22,8 +22,8 @@ BLOCK = 4
 MAX_TILE = 8
 MAX_PERIOD_BYTES = 128
 """Depthwise constants are repeated for several pixels only up to this many lanes."""
-
-Cost = Callable[[int], float]
+MAX_SLOWDOWN = 1.5
+"""Taps of a few channels leave most lanes empty, in time and in flash. Past this, one small patch is the least used."""
 
 
 def tasks(layer: Layer) -> list[Task]:
@@ -35,9 +35,14 @@ def tasks(layer: Layer) -> list[Task]:
     if not _shifts_right(layer):
         return conv_portable.tasks(layer)
     if layer.is_pointwise:
-        return [_pixels(layer)]
-    choices = [*(_patches(layer) if layer.groups == 1 else ()), _taps(layer)]
-    return sorted(choices, key=lambda task: task.instructions(1))
+        return _pixels(layer)
+    taps = _taps(layer)
+    if layer.groups > 1:
+        return [taps]
+    patches = _patches(layer)
+    if taps.instructions(1) > MAX_SLOWDOWN * patches[-1].instructions(1):
+        return patches
+    return [*(task for task in patches if task.instructions(4) < taps.instructions(4)), taps]
 
 
 def _shifts(layer: Layer) -> Indices:
@@ -49,11 +54,6 @@ def _shifts_right(layer: Layer) -> bool:
     """Whether one may be taken from every negative value before its shift, to round its half away from zero."""
     drops_negatives = activation_range(layer.node)[0] >= layer.node.output.zero_point
     return bool(_shifts(layer).max() < drops_negatives)
-
-
-def _joined(*parts: Array) -> Array:
-    """The bytes of each index of the first axis, from every part in turn."""
-    return np.concatenate([np.ascontiguousarray(part).reshape(len(part), -1).view(np.int8) for part in parts], 1)
 
 
 def _in_steps(blocks: Array) -> Array:
@@ -69,7 +69,7 @@ def _block_constants(layer: Layer, runs: int) -> Array:
     weights = layer.block_weights(BLOCK)
     weights = _in_steps(weights.reshape(len(weights), BLOCK, runs, -1))
     scales = by_block(layer.multipliers, "<i4"), by_block(_shifts(layer), "i1")
-    return _joined(by_block(layer.bias, "<i4"), weights, *scales).ravel()
+    return stream(by_block(layer.bias, "<i4"), weights, *scales)
 
 
 def _steps(count: int) -> int:
@@ -80,37 +80,59 @@ def _blocks(layer: Layer) -> int:
     return layer.groups * round_up(layer.out_channels // layer.groups, BLOCK) // BLOCK
 
 
-def _pair_run_cost(count: int) -> float:
-    steps = _steps(count)
-    return 4 + 14 * steps + 2 * ((steps - 1) // 2)
+def _pair_cost(layer: Layer, runs: int, between_runs: int = 0) -> float:
+    steps = _steps(layer.depth // runs)
+    return _blocks(layer) * (31 + runs * (4 + between_runs + 14 * steps + 2 * ((steps - 1) // 2)))
+
+
+def _single_cost(layer: Layer, runs: int, between_runs: int = 0) -> float:
+    return _blocks(layer) * (16 + runs * (1 + between_runs + 10 * _steps(layer.depth // runs)))
 
 
 def _multiply_cost(layer: Layer, pixels: int, tile: int) -> float:
     """Of `ap_helium_multiply`, over that many pixels in tiles."""
-    singles = pixels if tile == 1 else pixels % 2
-    pair = 14 + _blocks(layer) * (31 + _pair_run_cost(layer.depth))
-    single = 14 + _blocks(layer) * (17 + 10 * _steps(layer.depth))
-    return -(-pixels // tile) * 36 + (pixels - singles) // 2 * pair + singles * single
+    pairs = pixels // 2 if tile > 1 else 0
+    return (
+        -(-pixels // tile) * 36
+        + pairs * (14 + _pair_cost(layer, 1))
+        + (pixels - 2 * pairs) * (14 + _single_cost(layer, 1))
+    )
 
 
-def _pixels(layer: Layer) -> Task:
-    width = layer.sliding.out_width
+def _tables_cost(layer: Layer) -> float:
+    """What `ap_conv_by_taps` spends on a row, with the way into the loops."""
+    sliding = layer.sliding
+    tables = min(layer.edge_pixels + 1, sliding.out_width)
+    return 25 + 28 * sliding.y.size + tables * (100 + 14 * sliding.x.size + 7 * layer.taps)
 
-    def cost(units: int) -> float:
+
+def _pixels(layer: Layer) -> list[Task]:
+    constants, width = _block_constants(layer, 1), layer.sliding.out_width
+
+    def in_place(units: int) -> float:
         return 25 + units * (50 + 12 * width) + _multiply_cost(layer, units * width, MAX_TILE)
 
-    loops = Loops("helium_pixels", cost, _block_constants(layer, 1), run_depth=layer.depth, tile=MAX_TILE, lag=1)
-    return layer.by_pixels(loops)
+    def copied(units: int) -> float:
+        return 50 + units * (50 + width * (22 + 3 * _steps(layer.depth))) + _multiply_cost(layer, units * width, 2)
+
+    loops = Loops("helium_pixels", in_place, constants, run_depth=layer.depth, tile=MAX_TILE, lag=1)
+    if layer.sliding.units * width == 1:
+        return [layer.by_pixels(loops)]
+    copying = replace(loops, kernel="helium_copied_pixels", instructions=copied)
+    return [layer.by_pixels(loops), layer.by_pixels(copying, 2 * round_up(layer.depth, 4))]
 
 
 def _patches(layer: Layer) -> list[Task]:
     constants, width, rows = _block_constants(layer, 1), layer.sliding.out_width, layer.sliding.y.size
-    run = layer.depth // rows
+    run, pieces = layer.depth // rows, 1 if layer.sliding.x.dilation == 1 else layer.sliding.x.size
+    copy = rows * pieces * (5 + 3 * _steps(run // pieces))
+    edge = rows * 50 * max(pieces, 2)
 
     def tiled(tile: int) -> Task:
         def cost(units: int) -> float:
-            gather = rows * (width * (30 + 3 * _steps(run)) + -(-width // tile) * 30)
-            return 25 + units * (30 + gather) + _multiply_cost(layer, units * width, tile)
+            gathers = -(-units * width // tile) + (units - 1) * (1 - math.gcd(width, tile) / tile)
+            walk = gathers * (150 + rows * (45 + 30 * pieces)) + units * (20 + layer.edge_pixels * edge)
+            return 25 + walk + units * width * (6 + copy) + _multiply_cost(layer, units * width, tile)
 
         loops = Loops("helium_patches", cost, constants, run_depth=run, tile=tile)
         return layer.by_patches(loops, tile * round_up(layer.depth, 4))
@@ -119,20 +141,24 @@ def _patches(layer: Layer) -> list[Task]:
 
 
 def _taps(layer: Layer) -> Task:
-    def cost(units: int) -> float:
-        pair = _blocks(layer) * (31 + layer.taps * (8 + _pair_run_cost(layer.group_channels)))
-        return 25 + units * (600 + layer.sliding.out_width * pair / 2)
-
+    sliding, inside = layer.sliding, layer.sliding.out_width - layer.edge_pixels
+    joins = inside > 1 and layer.groups == 1 and sliding.x.dilation == 1 and sliding.channels % STEP == 0
+    runs, call = sliding.y.size if joins else layer.taps, 40 * layer.groups
+    row = _tables_cost(layer) + layer.edge_pixels * (call + _single_cost(layer, layer.taps, 5))
+    row += inside // 2 * (call + _pair_cost(layer, runs, 8)) + inside % 2 * (call + _single_cost(layer, runs, 5))
     constants = _block_constants(layer, layer.taps)
-    return layer.by_taps(Loops("helium_taps", cost, constants, run_depth=layer.group_channels, tile=2))
+    loops = Loops("helium_taps", lambda units: 40 + units * row, constants, run_depth=layer.group_channels, tile=2)
+    return layer.by_taps(loops)
 
 
 def _accumulate(layer: Layer) -> Task:
     blocks = layer.sliding.out_width * _blocks(layer)
-    row_cost = 50 + layer.sliding.x.size * (30 + 10 * _steps(layer.group_channels))
+    joins = layer.groups == 1 and layer.sliding.x.dilation == 1 and layer.group_channels % STEP == 0
+    runs, steps = 1 if joins else layer.sliding.x.size, layer.sliding.x.size * _steps(layer.group_channels)
+    row_cost = 35 + 30 * runs + 10 * steps + 150 / layer.sliding.height
 
     def cost(units: int) -> float:
-        return 80 + blocks * (40 + units * row_cost)
+        return 100 + blocks * (55 + units * row_cost)
 
     weights, run_depth = _in_steps(layer.block_weights(BLOCK)), round_up(layer.group_channels, STEP)
     return layer.by_input_rows(
@@ -163,7 +189,7 @@ def _lane_constants(layer: Layer, tile: int, shifts_left: bool) -> Array:
     if shifts_left:
         scales.insert(0, by_vector(np.maximum(shifts, 0), "i1"))
     bias = by_vector(layer.bias, "<i4").reshape(len(weights), -1)
-    return _joined(bias, weights, _joined(*scales).reshape(len(weights), -1)).ravel()
+    return stream(bias, weights, stream(*scales).reshape(len(weights), -1))
 
 
 def _depthwise(layer: Layer) -> list[Task]:
@@ -177,17 +203,23 @@ def _depthwise(layer: Layer) -> list[Task]:
     else:
         kernel, block_cost = "helium_depthwise", 48 + 22 * (layer.taps // 2) + 13 * (layer.taps % 2) + 13 * shifts_left
 
-    def cost(units: int) -> float:
-        return 25 + units * (600 + sliding.out_width / tile * _steps(tile * channels) * block_cost)
+    def run_cost(pixels: int) -> int:
+        periods, rest = divmod(pixels, tile)
+        blocks = periods * _steps(tile * channels) + _steps(rest * channels)
+        return blocks * block_cost + -(-pixels // tile) * (12 if sliding.x.stride == 1 else 20)
 
+    row = _tables_cost(layer) + layer.edge_pixels * run_cost(1) + run_cost(sliding.out_width - layer.edge_pixels)
     constants = _lane_constants(layer, tile, shifts_left)
-    task = layer.by_taps(Loops(kernel, cost, constants, scale_step=1 + shifts_left, tile=tile), in_channel_order=True)
+    task = layer.by_taps(
+        Loops(kernel, lambda units: 40 + units * row, constants, scale_step=1 + shifts_left, tile=tile),
+        in_channel_order=True,
+    )
     return [task, _depthwise_accumulate(layer)] if layer.accumulates else [task]
 
 
 def _depthwise_accumulate(layer: Layer) -> Task:
     sliding, channels = layer.sliding, layer.out_channels
-    row_cost = 25 + sliding.x.size * (25 + 7 * -(-channels // BLOCK)) + 27 * channels / sliding.height
+    row_cost = 25 + sliding.x.size * (25 + 7 * -(-channels // BLOCK)) + 35 * channels / sliding.height
 
     def cost(units: int) -> float:
         return 60 + units * sliding.out_width * row_cost

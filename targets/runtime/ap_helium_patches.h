@@ -1,4 +1,4 @@
-/* Int8 convolution with Helium, from patches in scratch. A patch is one run, and each starts on a word. */
+/* Int8 convolution with Helium, from patches in scratch. A patch is one run. */
 #ifndef AP_HELIUM_PATCHES_H
 #define AP_HELIUM_PATCHES_H
 
