@@ -4,6 +4,7 @@ import math
 
 from planner.ir.errors import InputError
 from planner.ir.graph import Tensor
+from planner.ir.task import Task
 
 MIB = 1 << 20
 
@@ -15,6 +16,12 @@ MAX_OPERANDS = 100_000
 MAX_NESTING = 8
 MAX_RANK = 8
 MAX_TENSOR_BYTES = 256 * MIB
+MAX_TENSOR_PIXELS = 1 << 22
+"""The product of all of a tensor's dimensions but the last, which bounds the rows that it can be cut into."""
+MAX_ROWS = 300_000
+"""The rows of all the steps of a graph. Planning and verifying follow each one."""
+MAX_ROW_READS = 10_000_000
+"""The same, with a row counted once for each window that covers it."""
 MAX_CONSTANT_BYTES = 128 * MIB
 """All the constants of a model, once unpacked or filled."""
 MAX_SPARSE_ELEMENTS = 1 << 24
@@ -43,6 +50,11 @@ def check_tensor(tensor: Tensor) -> None:
             f"{tensor} spans {size_bytes} bytes, and the limit for one tensor is {MAX_TENSOR_BYTES}; "
             "check the shape, or use a smaller input"
         )
+    if math.prod(size or 1 for size in tensor.shape[:-1]) > MAX_TENSOR_PIXELS:
+        raise InputError(
+            f"the dimensions of {tensor} before the last multiply to more than the limit of {MAX_TENSOR_PIXELS:,}; "
+            "check the shape, or use a smaller input"
+        )
 
 
 class Allowance:
@@ -60,3 +72,16 @@ class Allowance:
                 f"the model has at least {self._used:,} {self._what}, and the limit is {self._limit:,}; "
                 "if the file is not damaged, plan a smaller model"
             )
+
+
+class Workload:
+    """Refuses a graph as soon as its tasks have too many rows to plan."""
+
+    def __init__(self) -> None:
+        self._rows = Allowance(MAX_ROWS, "rows in its operators")
+        self._reads = Allowance(MAX_ROW_READS, "reads of a row")
+
+    def add(self, task: Task) -> None:
+        spans = [int(access.end.max()) - int(access.first.min()) for access in task.reads + task.writes]
+        self._rows.spend(max(task.units, *spans))
+        self._reads.spend(sum(int((read.end - read.first).sum()) for read in task.reads))
