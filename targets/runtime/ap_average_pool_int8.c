@@ -3,7 +3,7 @@
 #include "ap_lane_means.h"
 #include "ap_lane_sums.h"
 
-static void average(const void *params, const ap_patch *patch, void *out) {
+static void average(const void *params, const ap_pool_patch *patch, void *out) {
   const ap_average_pool_int8_params *p = params;
   const int32_t channels = p->window.channels;
   int16_t sums[AP_SUM_LANES];

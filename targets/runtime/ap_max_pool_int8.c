@@ -4,7 +4,7 @@
 
 #if AP_CPU_CORTEX_M55
 
-static void maximum(const void *params, const ap_patch *patch, void *out) {
+static void maximum(const void *params, const ap_pool_patch *patch, void *out) {
   const ap_max_pool_int8_params *p = params;
   const uint8_t *corner = patch->corner;
   int32_t at = p->low, row = p->high, left;
@@ -46,7 +46,7 @@ static inline uint32_t larger_bytes(uint32_t a, uint32_t b) {
 
 enum { BLOCK = 8 };
 
-static inline void maximum_block(const ap_patch *patch, const int8_t *corner, int32_t stride, int32_t low, int8_t *out) {
+static inline void maximum_block(const ap_pool_patch *patch, const int8_t *corner, int32_t stride, int32_t low, int8_t *out) {
   uint32_t m0 = (uint8_t)low * 0x01010101u, m1 = m0;
   const int32_t *offset = patch->row_offsets + patch->rows;
   do {
@@ -65,7 +65,7 @@ static inline void maximum_block(const ap_patch *patch, const int8_t *corner, in
 
 enum { BLOCK = 4 };
 
-static inline void maximum_block(const ap_patch *patch, const int8_t *corner, int32_t stride, int32_t low, int8_t *out) {
+static inline void maximum_block(const ap_pool_patch *patch, const int8_t *corner, int32_t stride, int32_t low, int8_t *out) {
   int32_t m0 = low, m1 = low, m2 = low, m3 = low;
   const int32_t *offset = patch->row_offsets + patch->rows;
   do {
@@ -84,7 +84,7 @@ static inline void maximum_block(const ap_patch *patch, const int8_t *corner, in
 
 #endif
 
-static int8_t maximum_lane(const ap_patch *patch, const int8_t *corner, int32_t stride, int32_t best) {
+static int8_t maximum_lane(const ap_pool_patch *patch, const int8_t *corner, int32_t stride, int32_t best) {
   for (int32_t row = 0; row < patch->rows; row++) {
     const int8_t *in = corner + patch->row_offsets[row];
     int32_t at = patch->columns * stride;
@@ -97,9 +97,9 @@ static int8_t maximum_lane(const ap_patch *patch, const int8_t *corner, int32_t 
 }
 
 /* The last block may repeat channels of the one before it: the output pixel lies clear of its own window. */
-static void maximum(const void *params, const ap_patch *shared, void *to) {
+static void maximum(const void *params, const ap_pool_patch *shared, void *to) {
   const ap_max_pool_int8_params *p = params;
-  const ap_patch patch = *shared;
+  const ap_pool_patch patch = *shared;
   const int8_t *corner = (const int8_t *)patch.corner;
   const int32_t channels = p->window.channels, last = channels - BLOCK;
   int8_t *out = to;

@@ -14,9 +14,9 @@ typedef struct {
   const uint8_t *corner;
   const int32_t *row_offsets;
   int32_t rows, columns;
-} ap_patch;
+} ap_pool_patch;
 
-typedef void ap_pool_pixel(const void *params, const ap_patch *patch, void *out);
+typedef void ap_pool_pixel(const void *params, const ap_pool_patch *patch, void *out);
 
 int ap_pool_pixels(const ap_call *call, int32_t item_bytes, ap_pool_pixel *pool);
 
