@@ -58,7 +58,7 @@ def _leaky_float(node: Node) -> Formula:
 
 
 def _library(kernel: str, instructions: float, exact: Curve | None = None) -> Builder:
-    """A float function from <math.h>. Only those that every C library rounds alike are `exact`."""
+    """A float function from <math.h>. `exact` rounds it correctly, where good C libraries do too."""
     return lambda node: Formula(exact, Kernel(f"{kernel}_float", instructions))
 
 
@@ -223,8 +223,8 @@ def _signed(name: str, operation: _Simple, function: Curve, on_stored: Builder, 
     return elementwise(name, 1, formula, types)
 
 
-def _elementary(name: str, instructions: float, function: Curve, is_exact: bool = False) -> Op:
-    on_float = _library(name.lower(), instructions, function if is_exact else None)
+def _elementary(name: str, instructions: float, function: Curve) -> Op:
+    on_float = _library(name.lower(), instructions, _precise(function))
     return _unary(name, on_float, partial(_sampled, _precise(function)))
 
 
@@ -251,10 +251,10 @@ OPS = (
     _unary("SQUARE", lambda _: _simple(_Simple.SQUARE, np.square), partial(_sampled, np.square)),
     _signed("ABS", _Simple.ABS, np.abs, _abs, QUANTIZED),
     _signed("NEG", _Simple.NEG, np.negative, partial(_sampled, np.negative), BYTES),
-    _elementary("SQRT", 25, np.sqrt, is_exact=True),
-    _elementary("FLOOR", 25, np.floor, is_exact=True),
-    _elementary("CEIL", 25, np.ceil, is_exact=True),
-    _elementary("ROUND", 40, np.rint, is_exact=True),
+    _elementary("SQRT", 25, np.sqrt),
+    _elementary("FLOOR", 25, np.floor),
+    _elementary("CEIL", 25, np.ceil),
+    _elementary("ROUND", 40, np.rint),
     _elementary("EXP", 90, np.exp),
     _elementary("LOG", 90, np.log),
     _elementary("SIN", 90, np.sin),

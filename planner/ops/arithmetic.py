@@ -10,7 +10,7 @@ import numpy as np
 from planner.ir.graph import Array, DType, Node
 from planner.ops import scaled
 from planner.ops.definition import Op
-from planner.ops.elements import INTEGERS, QUANTIZED, Params, common_type, float_range, stored_limits, type_code
+from planner.ops.elements import INTEGERS, QUANTIZED, Params, common_type, float_range, type_code, unsigning_bits
 from planner.ops.elementwise import Formula, Kernel, elementwise
 from planner.ops.fixed_point import activation_limits
 
@@ -78,7 +78,7 @@ def _on_floats(operation: Operation, node: Node) -> Formula:
 def on_integers(operation: Operation, node: Node) -> Formula:
     """Stored values, as they are. Results wrap around, and a divisor of zero ends the inference."""
     output = node.output
-    low, high = activation_limits(node)
+    low, high = activation_limits(node) if operation in _WITH_ACTIVATION else (-math.inf, math.inf)
     if operation == Operation.ADD and output.dtype == DType.INT32:
         low, high = -math.inf, math.inf  # TFLite Micro ignores this one activation
 
@@ -86,8 +86,15 @@ def on_integers(operation: Operation, node: Node) -> Formula:
         if operation in _DIVIDING and not b.all():
             return None
         result = _FUNCTIONS[operation](a, b)
-        return result if math.isinf(low) else np.clip(result, int(low), int(min(high, stored_limits(output)[1])))
+        return (
+            result
+            if math.isinf(low)
+            else np.clip(result.astype(np.int64), int(low), None if math.isinf(high) else int(high))
+        )
 
+    if operation in (Operation.MAXIMUM, Operation.MINIMUM) and output.dtype.item_bytes == 1:
+        flip = unsigning_bits(output) ^ (0xFF if operation == Operation.MINIMUM else 0)
+        return Formula(evaluate, Kernel("extreme_bytes", 12, {"flip": flip}))
     params: Params = {"operation": int(operation), "type": type_code(output)}
     params |= {"has_low": int(low > -math.inf), "low": int(max(low, -1))}
     params |= {"has_high": int(high < math.inf), "high": int(min(high, 6))}

@@ -12,8 +12,10 @@ from planner.ops.elements import (
     check_quantized,
     common_type,
     multiplier,
+    result_params,
     round_half_away,
     stored_limits,
+    stored_params,
     type_code,
 )
 from planner.ops.elementwise import SAME, Formula, Kernel, elementwise
@@ -29,27 +31,17 @@ def slopes(
 ) -> Formula:
     """Rescales by one multiplier from the input's zero point upwards and by another below it, then clamps."""
     source, output = node.input(0), node.output
-    low, high = limits
 
     def evaluate(values: Array) -> Array:
         x = centred(source, values).astype(np.int32)
         scaled = np.where(x >= 0, rescale(x, *above), below_sign * rescale(x, *below))
-        return np.asarray(np.clip(scaled + output.zero_point, low, high))
+        return np.asarray(np.clip((scaled + output.zero_point).astype(np.int32), *limits))
 
     keeps_values = above == below == _UNIT and below_sign == 1 and source.zero_point == output.zero_point
     if keeps_values and source.dtype == output.dtype and limits == stored_limits(output):
         return Formula(lambda values: values, SAME)
-    params: Params = {
-        "in_type": type_code(source),
-        "in_zero_point": source.zero_point,
-        "multiplier": [above[0], below[0]],
-        "shift": [above[1], below[1]],
-        "sign": [1, below_sign],
-        "out_type": type_code(output),
-        "out_zero_point": output.zero_point,
-        "low": low,
-        "high": high,
-    }
+    params: Params = {"input": stored_params(source), "above": result_params(output, above, limits)}
+    params |= {"below_multiplier": below[0], "below_shift": below[1], "below_sign": below_sign}
     return Formula(evaluate, Kernel("slopes", 55, params))
 
 

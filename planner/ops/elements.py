@@ -26,6 +26,26 @@ def type_code(tensor: Tensor) -> int:
     return _TYPE_CODES[tensor.dtype]
 
 
+def number_code(tensor: Tensor) -> int:
+    """The same, for a kernel that takes a boolean as the number 0 or 1."""
+    return _TYPE_CODES[DType.UINT8 if tensor.dtype == DType.BOOL else tensor.dtype]
+
+
+def unsigning_bits(tensor: Tensor) -> int:
+    """Those that turn its bytes into unsigned ones of the same order when flipped."""
+    return 0x80 if tensor.dtype == DType.INT8 else 0
+
+
+def stored_params(tensor: Tensor) -> Params:
+    """An `ap_stored`."""
+    return {"type": type_code(tensor), "zero_point": tensor.zero_point}
+
+
+def result_params(output: Tensor, factor: tuple[int, int], limits: tuple[int, int]) -> Params:
+    """An `ap_result`."""
+    return stored_params(output) | {"multiplier": factor[0], "shift": factor[1], "low": limits[0], "high": limits[1]}
+
+
 def show_types(types: Collection[DType]) -> str:
     return ", ".join(types)
 

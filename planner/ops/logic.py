@@ -47,9 +47,10 @@ def _compare(accepted: _Order, node: Node) -> Formula:
         order = np.select([a < b, a == b, a > b], [_Order.LESS, _Order.EQUAL, _Order.GREATER], _Order.UNORDERED)
         return np.asarray(order & int(accepted) != 0)
 
-    params: Params = {"type": type_code(node.input(0)), "accepted": int(accepted), "is_scaled": int(bool(scalings))}
-    params["addend"] = [scaling.params() for scaling in scalings or ()]
-    return Formula(evaluate, Kernel("compare", 75 if scalings else 45, params))
+    if scalings:
+        params: Params = {"addend": [scaling.params() for scaling in scalings], "accepted": int(accepted)}
+        return Formula(evaluate, Kernel("compare_scaled", 75, params))
+    return Formula(evaluate, Kernel("compare", 45, {"type": type_code(node.input(0)), "accepted": int(accepted)}))
 
 
 def _logical(operation: Operation, node: Node) -> Formula:

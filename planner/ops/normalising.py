@@ -23,7 +23,8 @@ from planner.ops.elements import (
     show_types,
     split_rows,
     stored_limits,
-    type_code,
+    stored_params,
+    unsigning_bits,
 )
 from planner.ops.fixed_functions import exp_of_negative, input_radius
 from planner.ops.fixed_point import quantize_multiplier, rescale
@@ -90,7 +91,7 @@ def _exponentials(node: Node, beta: float) -> Params:
     distances = np.arange(min(input_radius(5, shift), 255) + 1)
     table = np.trim_zeros(exp_of_negative(rescale(-distances, factor, shift), 5), "b")
     table = np.append(table, 0)[:256].astype(np.int32)
-    return {"table": table, "last": len(table) - 1, "flip": 0x80 if node.input(0).dtype == DType.INT8 else 0}
+    return {"table": table, "last": len(table) - 1, "flip": unsigning_bits(node.input(0))}
 
 
 @cache
@@ -145,7 +146,8 @@ def _l2_normalization(node: Node) -> _LineKernel:
         raise InputError(f"{node} cannot have a fused activation")
     if common_type(node, _BYTES_OR_FLOAT, source, output) == DType.FLOAT32:
         return _LineKernel("l2_normalize_float", {}, 50, 10)
-    return _LineKernel("l2_normalize", {"type": type_code(source), "zero_point": source.zero_point}, 250, 45)
+    check_quantized(node, source)
+    return _LineKernel("l2_normalize", {"input": stored_params(source)}, 250, 45)
 
 
 def _along_lines(name: str, choose: Callable[[Node], _LineKernel], types: tuple[DType, ...]) -> Op:

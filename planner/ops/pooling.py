@@ -88,7 +88,7 @@ def _sliding_task(kind: _Kind, node: Node, sliding: Sliding, cpu: Cpu) -> Task:
     if source.dtype == DType.INT8 and (kind == _Kind.MAX or rows * columns <= NARROW_TERMS):
         kernel = f"{kind.name.lower()}_pool_int8"
     elif source.dtype == DType.FLOAT32:
-        kernel, params = "pool_float", params | {"kind": int(kind)}
+        kernel = f"{kind.name.lower()}_pool_float"
     else:
         kernel, params = "pool_stored", params | {"kind": int(kind), "type": type_code(source)}
     per_unit = _unit_instructions(kernel, sliding, cpu)

@@ -11,7 +11,7 @@ import numpy as np
 from planner.ir.graph import DType, Node, Tensor
 from planner.ir.options import Cpu
 from planner.ir.task import Access, Sweep, Task
-from planner.ops.elements import Params, in_step, split_rows, type_code
+from planner.ops.elements import Params, in_step, number_code, split_rows, type_code
 
 NARROW_TERMS = 256
 """`AP_NARROW_TERMS`: this many int8 values add up within 16 bits."""
@@ -82,5 +82,11 @@ def plain(source: Tensor, operation: int, divisor: int, limits: tuple[float, flo
     if source.dtype == DType.FLOAT32:
         params: Params = {"operation": operation, "divisor": float(divisor), "low": float(low), "high": float(high)}
         return Reducer("reduce_float", params, 4, 6, 18, 14)
-    params = {"operation": operation, "type": type_code(source), "divisor": divisor, "low": int(low), "high": int(high)}
+    params = {
+        "operation": operation,
+        "type": number_code(source),
+        "divisor": divisor,
+        "low": int(low),
+        "high": int(high),
+    }
     return Reducer("reduce_integer", params, source.dtype.item_bytes, 18, 25, 15)

@@ -23,9 +23,9 @@ from planner.ops.elements import (
     check_quantized,
     common_type,
     multiplier,
+    number_code,
     show_types,
     stored_limits,
-    type_code,
 )
 from planner.ops.reducing import Reducer, Reduction, plain, stored_sum
 from planner.ops.window import Window
@@ -117,7 +117,7 @@ def _arg(sign: int, reduction: Reduction, cpu: Cpu) -> Reducer:
     node, source = reduction.node, reduction.source
     common_type(node, (*_NUMBERS, DType.BOOL), source)
     common_type(node, _INDICES, node.output)
-    return Reducer("arg_extreme", {"type": type_code(source), "finds_least": int(sign < 0)}, 8, 20, 25, 10)
+    return Reducer("arg_extreme", {"type": number_code(source), "finds_least": int(sign < 0)}, 8, 20, 25, 10)
 
 
 def _fold(function: Callable[..., Array] | None, node: Node) -> list[Array] | None:

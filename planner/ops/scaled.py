@@ -20,8 +20,9 @@ from planner.ops.elements import (
     check_quantized,
     common_type,
     multiplier,
+    result_params,
+    stored_params,
     stored_range,
-    type_code,
 )
 from planner.ops.elementwise import Formula, Kernel
 from planner.ops.fixed_functions import bit_length, one_over_one_plus
@@ -45,7 +46,7 @@ class Addend:
 
     def params(self) -> Params:
         scaling = {"left_shift": self.left_shift, "multiplier": self.factor[0], "shift": self.factor[1]}
-        return {**_stored(self.tensor), **scaling}
+        return {**stored_params(self.tensor), **scaling}
 
 
 @dataclass(frozen=True)
@@ -59,21 +60,10 @@ class Result:
         return self.clamp(rescale(values, *self.factor))
 
     def clamp(self, scaled: Array) -> Array:
-        return np.asarray(np.clip(scaled + self.node.output.zero_point, *stored_range(self.node)))
+        return np.asarray(np.clip((scaled + self.node.output.zero_point).astype(np.int32), *stored_range(self.node)))
 
     def params(self) -> Params:
-        low, high = stored_range(self.node)
-        return {
-            **_stored(self.node.output),
-            "multiplier": self.factor[0],
-            "shift": self.factor[1],
-            "low": low,
-            "high": high,
-        }
-
-
-def _stored(tensor: Tensor) -> Params:
-    return {"type": type_code(tensor), "zero_point": tensor.zero_point}
+        return result_params(self.node.output, self.factor, stored_range(self.node))
 
 
 def _operands(node: Node) -> tuple[Tensor, Tensor, Tensor]:
@@ -154,7 +144,7 @@ def multiply(node: Node) -> Formula:
     if output.dtype == DType.UINT8:
         ratio = float(f32(first.scale) * f32(second.scale) / f32(output.scale))
     result = Result(node, multiplier(node, ratio))
-    params: Params = {"input": [_stored(first), _stored(second)], "result": result.params()}
+    params: Params = {"input": [stored_params(first), stored_params(second)], "result": result.params()}
     return Formula(
         lambda a, b: result(centred(first, a) * centred(second, b)),
         Kernel("mul_scaled", 55, params),
@@ -181,7 +171,11 @@ def prelu(node: Node) -> Formula:
         x = centred(source, a)
         return np.where(x >= 0, above(x), below(x * centred(slope, b)))
 
-    params: Params = {"input": [_stored(source), _stored(slope)], "above": above.params(), "below": below.params()}
+    params: Params = {
+        "input": [stored_params(source), stored_params(slope)],
+        "above": above.params(),
+        "below": below.params(),
+    }
     return Formula(evaluate, Kernel("prelu_scaled", 55, params))
 
 
@@ -202,5 +196,5 @@ def divide(node: Node) -> Formula:
         right_shift = np.clip(bits - 1 + headroom - shift, 0, 32)
         return result.clamp(np.where(right_shift > 31, 0, rounding_shift(quotient, right_shift)))
 
-    params: Params = {"input": [_stored(first), _stored(second)], "result": result.params()}
+    params: Params = {"input": [stored_params(first), stored_params(second)], "result": result.params()}
     return Formula(evaluate, Kernel("div_scaled", 150, params))

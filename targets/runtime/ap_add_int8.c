@@ -31,8 +31,8 @@ static int add(const void *params, const void *first, const void *second, const 
       "vmlas.s32 q0, q2, %[offset]\n"
       "vldrb.s32 q1, [%[b]], #4\n"
       "vmla.s32 q0, q1, %[slope_b]\n"
-      "vqshrnb.s32 q0, q0, #16\n"
-      "vqshrnb.s16 q0, q0, #6\n"
+      "vshr.s32 q0, q0, #22\n" /* not VQSHRNB, which some GNU assemblers encode as its rounding twin */
+      "vqmovnb.s16 q0, q0\n"
       "vstrb.32 q0, [%[out]], #4\n"
       "letp lr, 1b"
       : [a] "+&l"(a), [b] "+&l"(b), [out] "+&l"(out)

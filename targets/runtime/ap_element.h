@@ -48,10 +48,8 @@ static inline int32_t ap_centred(const ap_stored *stored, const void *data, int3
   return (int32_t)((uint32_t)ap_load(stored->type, data, i) - (uint32_t)stored->zero_point);
 }
 
-/* Clamps before it adds the zero point, so that no value overflows. */
 static inline int32_t ap_result_clamp(const ap_result *result, int32_t scaled) {
-  int32_t zero_point = result->zero_point;
-  return ap_clamp(scaled, result->low - zero_point, result->high - zero_point) + zero_point;
+  return ap_clamp((int32_t)((uint32_t)scaled + (uint32_t)result->zero_point), result->low, result->high);
 }
 
 static inline void ap_result_store(const ap_result *result, void *data, int32_t i, int32_t value) {

@@ -6,6 +6,8 @@
 
 #include "ap_fixed_point.h"
 
+enum { AP_SQRT_HALF = 1518500250 }; /* in Q31 */
+
 /* Of a value other than 0. */
 static inline int32_t ap_leading_zeros(uint32_t value) {
 #if defined(__GNUC__)
