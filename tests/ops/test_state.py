@@ -1,0 +1,259 @@
+"""Resource variables, delay lines, control flow and custom operators."""
+
+import numpy as np
+import pytest
+from flatbuffers import flexbuffers
+
+import planner
+from passes.variables import resolve_variables
+from planner.frontends import load_bytes
+from planner.ir.errors import InputError, UnsupportedError
+from tests.support import Builder, InvokeError, assert_matches, random_inputs, run_plan
+
+
+def handle(b, name):
+    return b.op("VAR_HANDLE", [], b.tensor((), "resource"), container="", shared_name=name)
+
+
+def read(b, variable, like, shape=None):
+    return b.op("READ_VARIABLE", [variable], b.like(like, shape))
+
+
+def assign(b, variable, value):
+    b.op("ASSIGN_VARIABLE", [variable, value], [])
+
+
+def call_once(b, fill):
+    initialiser = b.subgraph()
+    fill(initialiser)
+    b.op("CALL_ONCE", [], [], init_subgraph_index=initialiser.index)
+
+
+def accumulate(b, name, x):
+    variable = handle(b, name)
+    total = b.op("ADD", [read(b, variable, x), x])
+    assign(b, variable, total)
+    return total
+
+
+def test_variables_start_from_their_initial_values_and_persist():
+    b = Builder(1)
+    call_once(b, lambda init: assign(init, handle(init, "set"), np.arange(4, dtype=np.float32)))
+    x = b.input((4,), "float32")
+    accumulate(b, "set", x)
+    accumulate(b, "unset", x)
+    accumulate(b, "zero point", b.input((5,), zero_point=-30))
+    old = read(b, handle(b, "set"), x)
+    assign(b, handle(b, "set"), b.op("MUL", [x, x]))
+    b.op("SUB", [old, read(b, handle(b, "set"), x)])
+    b.graph.outputs = [op.outputs[0] for op in b.graph.operators if len(op.inputs) == 2 and op.outputs]
+    assert_matches(b.build(), runs=4)
+
+
+def test_an_initialiser_that_computes_runs_once():
+    b = Builder(2)
+    call_once(b, lambda init: accumulate(init, "total", init.constant([1.0, 2.0])))
+    plan = assert_matches(b.build(accumulate(b, "total", b.input((2,), "float32"))), runs=4)
+    assert "call_once" in [step.task.kernel for step in plan.executables[0].program.steps]
+
+
+def rows(b, x, first, end):
+    bounds = [[0, first, 0, 0], [1, end, *x.shape[2:]], [1, 1, 1, 1]]
+    return b.op("STRIDED_SLICE", [x, *bounds], (1, end - first, *x.shape[2:]))
+
+
+def joined(b, x, y, axis=1):
+    shape = list(x.shape)
+    shape[axis] += y.shape[axis]
+    return b.op("CONCATENATION", [x, y], tuple(shape), axis=axis)
+
+
+def keeps_history(b, variable, x, kept=(2, 8), swap=False):
+    history = read(b, variable, x, (1, 6, 1, 8))
+    window = joined(b, x, history) if swap else joined(b, history, x)
+    assign(b, variable, rows(b, window, *kept))
+    return window
+
+
+def keeps_window(b, variable, x):
+    window = joined(b, rows(b, read(b, variable, x, (1, 6, 1, 8)), 2, 6), x)
+    assign(b, variable, window)
+    return window
+
+
+def reads_history_too(b, variable, x):
+    history = read(b, variable, x, (1, 6, 1, 8))
+    assign(b, variable, rows(b, joined(b, history, x), 2, 8))
+    return history
+
+
+def streaming(*lines):
+    b = Builder(3)
+    x = b.input((1, 2, 1, 8))
+    start = b.rng.integers(-99, 99, (1, 6, 1, 8))
+    quantization = {"scale": x.scale, "zero_point": x.zero_point}
+    call_once(b, lambda init: assign(init, handle(init, "0"), init.constant(start, "int8", **quantization)))
+    windows = [line(b, handle(b, str(number)), x) for number, line in enumerate(lines)]
+    return b.build(b.dense(b.reshape(windows[0], (1, -1)), 5), *(b.depthwise(w, (3, 1)) for w in windows[1:]))
+
+
+def chained(b, variable, x):
+    """One line's window feeds another."""
+    return keeps_history(b, variable, rows(b, keeps_window(b, handle(b, "inner"), x), 0, 2))
+
+
+@pytest.mark.parametrize(
+    ("lines", "in_place"),
+    [
+        ((keeps_history, keeps_window, chained), 4),
+        ((keeps_window, keeps_history), 2),
+        ((lambda *a: keeps_history(*a, kept=(1, 7)), lambda *a: keeps_history(*a, swap=True), reads_history_too), 0),
+    ],
+)
+def test_only_true_delay_lines_shift_in_place(lines, in_place):
+    model = streaming(*lines)
+    graph = resolve_variables(load_bytes(model, "model").graph)
+    assert sum(bool(node.options.get("appends")) for node in graph.nodes) == in_place
+    assert_matches(model, runs=8)
+
+
+def test_a_delay_line_is_in_memory_once():
+    assert planner.plan(streaming(keeps_window)).to_json()["arena_bytes"] < 2 * 6 * 8
+
+
+def branch(b, like, compute):
+    graph = b.subgraph()
+    inputs = [graph.input(t.shape, t.dtype, t.scale, t.zero_point) for t in like]
+    return graph.outputs(*compute(graph, *inputs))
+
+
+def choose(b, condition, values, then, otherwise):
+    then, otherwise = branch(b, values, then), branch(b, values, otherwise)
+    outputs = [b.like(values[0]) for _ in then.graph.outputs]
+    options = {"then_subgraph_index": then.index, "else_subgraph_index": otherwise.index}
+    return b.op("IF", [condition, *values], outputs, **options)
+
+
+def repeat(b, turns, values, body):
+    def is_unfinished(g, count, *_):
+        return [g.op("LESS", [count, [float(turns)]], g.tensor((1,), "bool"))]
+
+    values = [b.constant([0.0]), *values]
+    condition = branch(b, values, is_unfinished)
+    body = branch(b, values, lambda g, count, *rest, body=body: [g.op("ADD", [count, [1.0]]), *body(g, *rest)])
+    options = {"cond_subgraph_index": condition.index, "body_subgraph_index": body.index}
+    return b.op("WHILE", values, [b.like(value) for value in values], **options)[1:]
+
+
+@pytest.mark.parametrize("board", ["host", "cortex-m4"])
+def test_branches_and_loops(board):
+    b = Builder(4)
+    x, y, condition = b.input((1, 4, 4, 2), "float32"), b.input((1, 4, 4, 2), "float32"), b.input((1,), "bool")
+    image = b.input((1, 4, 4, 2), "float32")
+    results = choose(b, condition, [x, y], lambda g, p, q: [g.conv(g.conv(p, 9, 3), 2), q], lambda g, p, q: [q, q])
+    results += repeat(b, 3, [x, y], lambda g, p, q: [q, g.op("ADD", [p, q])])
+    results += repeat(b, 0, [image], lambda g, p: [g.op("NEG", [p])])
+    results += repeat(b, 2, [y], lambda g, p: repeat(g, 2, [p], lambda inner, q: [inner.conv(q, 2, 3)]))
+    results += choose(b, condition, [x], lambda g, p: [accumulate(g, "seen", p)], lambda g, p: [p])
+    model = b.build(*results, read(b, handle(b, "seen"), x), b.op("ADD", [x, y]))
+    inputs = random_inputs(model, 4)
+    for run, values in enumerate(inputs):
+        values[2][:] = run != 1
+    assert_matches(model, board=board, inputs=inputs)
+
+
+def test_branches_share_their_memory():
+    def wide(g, p):
+        return [g.dense(g.dense(p, 1000), 4)]
+
+    b = Builder(5)
+    choose(b, b.input((1,), "bool"), [b.input((1, 4), "float32")], wide, wide)
+    assert planner.plan(b.build()).to_json()["arena_bytes"] < 4200
+
+
+SCALE_C = """
+#include "net.h"
+int net_custom_Scale(const void *const *inputs, void *const *outputs, const uint8_t *options, size_t option_bytes) {
+  const int32_t *x = inputs[0], *offsets = inputs[2];
+  if (inputs[1] || option_bytes != 2) return 99;
+  for (int i = 0; i < 3; i++) {
+    ((int32_t *)outputs[0])[i] = x[i] * options[0] + offsets[i];
+    ((int8_t *)outputs[1])[i] = (int8_t)x[2 - i];
+  }
+  return options[1];
+}
+"""
+
+
+def scaled(status):
+    b = Builder()
+    x = b.input((3,), "int32")
+    b.custom("Scale", [x, None, [5, 6, 7]], [b.like(x), b.tensor((3,))], bytes([3, status]))
+    return b.build()
+
+
+def test_a_custom_operator_calls_the_supplied_function():
+    def judge(x):
+        return [(x * 3 + [5, 6, 7]).astype(np.int32), x[::-1].astype(np.int8)]
+
+    assert_matches(scaled(0), judge, extra_c=SCALE_C)
+
+
+def test_the_status_of_a_custom_operator_ends_the_inference():
+    with pytest.raises(InvokeError, match="returned 7"):
+        run_plan(planner.plan(scaled(7)), random_inputs(scaled(7), 1), extra_c=SCALE_C)
+
+
+def detection(b, options):
+    outputs = [b.tensor((), "float32") for _ in range(4)]
+    b.custom("TFLite_Detection_PostProcess", [b.input((1, 9, 4)), b.input((1, 9, 3))], outputs, bytes(options))
+
+
+def test_detection_outputs_take_their_shapes_from_the_options():
+    b = Builder()
+    detection(b, flexbuffers.Dumps({"max_detections": 5, "max_classes_per_detection": 2}))
+    shapes = [list(port["shape"]) for port in planner.plan(b.build()).to_json()["outputs"]]
+    assert shapes == [[1, 10, 4], [1, 10], [1, 10], [1]]
+
+
+def growing_loop(b):
+    repeat(b, 2, [b.input((1, 2), "float32")], lambda g, p: [joined(g, p, p)])
+
+
+def growing_variable(b):
+    x, variable = b.input((1, 2), "float32"), handle(b, "v")
+    assign(b, variable, x)
+    assign(b, variable, joined(b, x, x))
+    read(b, variable, x)
+
+
+def unsized_custom(b):
+    b.custom("Find", [b.input((1, 4))], (1, 1)).table.shapeSignature = [1, -1]
+
+
+def nest(depth):
+    return lambda g, p: repeat(g, 1, [p], nest(depth - 1)) if depth else [g.op("NEG", [p])]
+
+
+@pytest.mark.parametrize(
+    ("build", "error", "message"),
+    [
+        (growing_loop, InputError, "WHILE is dynamic.*tensor"),
+        (growing_variable, InputError, "ASSIGN_VARIABLE is dynamic"),
+        (unsized_custom, InputError, "'Find' is dynamic.*tensor"),
+        (lambda b: detection(b, b"\x01"), InputError, "max_detections"),
+        (lambda b: handle(b, "v"), InputError, "handle among its outputs"),
+        (lambda b: read(b, b.input((1,), "int32"), b.input((1,))), InputError, "VAR_HANDLE"),
+        (
+            lambda b: choose(b, b.input((2,), "bool"), [b.input((1,), "float32")], nest(0), nest(0)),
+            InputError,
+            "one bool",
+        ),
+        (lambda b: nest(4)(b, b.input((1,), "float32")), UnsupportedError, "nested 4 deep"),
+    ],
+)
+def test_refusals(build, error, message):
+    b = Builder()
+    build(b)
+    with pytest.raises(error, match=message):
+        planner.plan(b.build())
