@@ -111,7 +111,7 @@ def _version(program: str) -> str:
     return tool_output(program, "--version")
 
 
-def _with_includes(source: Path) -> str:
+def with_includes(source: Path) -> str:
     """The text of a file and of every file beside it that it includes."""
     texts, pending = {}, [source]
     while pending:
@@ -127,7 +127,7 @@ def compile_objects(sources, board: Board, compiler: str = "gcc", optimize: str 
     command = (*compiler_command(board, compiler), *_STRICT.split(), *optimize.split(), "-c")
     objects = {}
     for source in sources:
-        key = hashlib.sha256(f"{_version(command[0])}{command}{_with_includes(source)}".encode()).hexdigest()
+        key = hashlib.sha256(f"{_version(command[0])}{command}{with_includes(source)}".encode()).hexdigest()
         objects[source] = _CACHE / f"{key[:24]}-{source.stem}.o"
     if missing := [source for source, path in objects.items() if not path.exists()]:
         staging = _CACHE / str(os.getpid())

@@ -1,0 +1,133 @@
+"""The runtime as firmware meets it: on small processors, under each compiler, and beside the report's figures."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+
+import planner
+from benchmarks.code_sizes import BOARD_OF, linked_sections, runtime_objects
+from planner.ir.options import Cpu
+from planner.machine.flash import ENTRY_BYTES, POINTER_BYTES, code_bytes
+from targets.library import kernel_headers
+from tests.support import BOARDS, Builder, BuildError, check_plan, run_plan
+from tests.support.runtime import kernels_for, write_runtime
+from tests.support.toolchain import compile_objects, with_includes
+
+RELU = {"activation": "RELU", "zero_point": -128}
+TRAP_UNALIGNED = "-fsanitize=alignment -fsanitize-undefined-trap-on-error"
+
+
+def softmax(b, x):
+    return b.op("SOFTMAX", [x], b.tensor(x.shape, scale=1 / 256, zero_point=-128), beta=1.0)
+
+
+@cache
+def mixed():
+    """Odd sizes throughout, so that rows start at every alignment, and wider types among them."""
+    b = Builder(4)
+    x = b.conv(b.input((1, 19, 17, 3)), 7, 3, stride=2, **RELU)
+    x = b.add(x, b.conv(b.depthwise(b.conv(x, 13, **RELU), **RELU), 7))
+    x = b.op("CONCATENATION", [x, b.pool(x, "MAX", 3, 1, "SAME")], (*x.shape[:3], 14), axis=3)
+    x = b.pool(b.depthwise(x, 5, dilation=(1, 2)), "AVERAGE", 3, 2)
+    real = b.op("DEQUANTIZE", [x], b.tensor(x.shape, "float32"))
+    wide = b.conv(b.input((1, 5, 3, 3), "int16"), 5, 3)
+    return b.build(softmax(b, b.dense(x, 5)), x, real, wide)
+
+
+@cache
+def mobile():
+    b = Builder(5)
+    x = b.conv(b.input((1, 32, 32, 3)), 8, 3, stride=2, **RELU)
+    for channels, stride in ((16, 1), (32, 2), (64, 2)):
+        x = b.conv(b.depthwise(x, stride=stride, **RELU), channels, **RELU)
+    return b.build(softmax(b, b.dense(b.pool(x, "AVERAGE", 4), 10)))
+
+
+@cache
+def tiny():
+    """Nearly all of its flash is code."""
+    b = Builder(6)
+    return b.build(b.dense(b.dense(b.input((1, 4)), 16, **RELU), 2))
+
+
+@pytest.mark.parametrize(
+    ("board", "compiler", "optimize"),
+    [
+        ("cortex-m0", "gcc", "-O2"),
+        ("cortex-m0", "clang", "-Os"),
+        ("rv32imc", "gcc", f"-O2 {TRAP_UNALIGNED}"),
+        ("cortex-m4", "clang", "-O0"),
+        ("cortex-m55", "gcc", "-O0"),
+        ("cortex-m55", "clang", "-O2"),
+    ],
+)
+def test_a_mixed_model_is_exact_and_keeps_to_its_stack(board, compiler, optimize):
+    """The M0 faults on an unaligned access. QEMU's RISC-V does not, so there the compiler checks."""
+    plan = planner.plan(mixed(), cpu=BOARDS[board].cpu)
+    assert check_plan(plan, mixed(), board=board, compiler=compiler, optimize=optimize).stack_bytes <= 1024
+
+
+@pytest.mark.parametrize(("board", "optimize"), [("cortex-m0", "-O2"), ("rv32imc", f"-O2 {TRAP_UNALIGNED}")])
+def test_an_unaligned_access_would_be_seen(board, optimize):
+    b = Builder()
+    b.custom("peek", [b.input((8,))])
+    peek = """
+        #include "net.h"
+        int net_custom_peek(const void *const *in, void *const *out, const uint8_t *options, size_t option_bytes) {
+          volatile uintptr_t odd = (uintptr_t)in[0] | 1;
+          (void)out, (void)options, (void)option_bytes;
+          return *(const int32_t *)odd;
+        }"""
+    with pytest.raises(AssertionError, match="faulted"):
+        run_plan(planner.plan(b.build()), [[np.zeros(8, np.int8)]], board, optimize=optimize, extra_c=peek)
+
+
+@pytest.mark.parametrize(
+    ("cpu", "board"), [("cortex-m55", "cortex-m4"), ("cortex-m4", "cortex-m0"), ("cortex-m4", "host")]
+)
+def test_the_wrong_processor_is_an_error(cpu, board):
+    with pytest.raises(BuildError, match=f"#error .planned with --cpu {cpu}"):
+        run_plan(planner.plan(tiny(), cpu=cpu), [], board)
+
+
+@pytest.mark.parametrize("optimize", ["-O0", "-Os", "-O2"])
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("board", ["cortex-m0", "cortex-m4", "cortex-m55"])
+def test_every_runtime_file_builds(board, compiler, optimize, tmp_path):
+    """The M0 builds all that is portable, and the others what differs for them."""
+    cpu = Cpu(BOARDS[board].cpu)
+    sources = write_runtime(tmp_path, cpu)
+    if cpu is not Cpu.GENERIC:
+        marks = (f"if NET_RT_CPU_{cpu.name}", f"| NET_RT_CPU_{cpu.name}", "__asm__(", "__asm__ ")
+        sources = [source for source in sources if any(mark in with_includes(source) for mark in marks)]
+    assert sources
+    assert all(path.exists() for path in compile_objects(sources, BOARDS[board], compiler, optimize))
+
+
+def test_every_kernel_has_a_processor():
+    assert {kernel for cpu in BOARD_OF for kernel in kernels_for(cpu)} == set(kernel_headers())
+
+
+@pytest.mark.parametrize("cpu", BOARD_OF)
+def test_the_table_of_code_sizes_is_current(cpu):
+    kernels, hint = kernels_for(cpu), "run python -m benchmarks.code_sizes"
+    assert all(code_bytes([kernel], cpu) > code_bytes([], cpu) + POINTER_BYTES for kernel in kernels), hint
+    linked = sum(linked_sections(runtime_objects(cpu), BOARD_OF[cpu], kernels).values())
+    assert code_bytes(kernels, cpu) - ENTRY_BYTES - POINTER_BYTES * len(kernels) == pytest.approx(linked, 0.02), hint
+
+
+@pytest.mark.parametrize("board", ["rv32imc", "cortex-m4", "cortex-m55"])
+@pytest.mark.parametrize(("model", "arena"), [(tiny, None), (mixed, None), (mobile, None), (mobile, "64k")])
+def test_the_report_knows_the_instructions(board, model, arena):
+    plan = planner.plan(model(), cpu=BOARDS[board].cpu, arena=arena)
+    run = check_plan(plan, model(), board=board, runs=1)
+    assert plan.summary.instructions == pytest.approx(run.instructions, 0.15)
+
+
+@pytest.mark.parametrize("cpu", BOARD_OF)
+@pytest.mark.parametrize("model", [tiny, mixed, mobile])
+def test_the_report_knows_the_flash(cpu, model):
+    plan = planner.plan(model(), cpu=cpu)
+    run = check_plan(plan, model(), board=BOARD_OF[cpu].cpu, runs=1)
+    assert plan.to_json()["flash_bytes"] == pytest.approx(run.flash_bytes, 0.10)
