@@ -190,6 +190,11 @@ class Flow:
         return min((floor for reader, floor in self.readers[value] if reader >= cut), default=self.sizes[value])
 
     @cached_property
+    def least_instructions(self) -> int:
+        """With all the memory that every task can use."""
+        return sum(ladder[-1].instructions for ladder in self.ladders)
+
+    @cached_property
     def cut_bytes(self) -> list[int]:
         """What is live before each task and after the last, if no group spans that point."""
         changes = [0] * (len(self.jobs) + 1)

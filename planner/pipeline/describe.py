@@ -45,6 +45,7 @@ def describe(model: Model, plan: Placed, executable: Executable, image: Image, o
             "code": code_bytes(image.kernels, options.cpu),
         },
         instructions=program.instructions,
+        extra_work=plan.extra_work,
         notes=tuple(notes),
     )
 

@@ -15,6 +15,7 @@ from planner.ir.program import Executable, Port, Program
 from planner.ir.task import Task
 from planner.pipeline.describe import describe, with_hints
 from planner.pipeline.search import Progress, Search
+from planner.pipeline.tactics import within
 from planner.report.summary import Summary
 from planner.verify import verify_state
 from targets.image import Image, build_image
@@ -34,12 +35,12 @@ def compile_models(models: Sequence[Model], options: Options, progress: Progress
     graphs = [fold_padding(simplify(resolve_variables(model.graph))) for model in models]
     searches = [Search(graph, options, progress) for graph in graphs]
     state = _State([search.flow.shared.tasks for search in searches])
-    least_bytes = state.arena_bytes(max(search.smallest.work_bytes for search in searches))
     if options.budget_bytes is None:
         plans = [search.smallest for search in searches]
     else:
-        plans = [search.within(state.work_bytes(options.budget_bytes)) for search in searches]
+        plans = [within(search, state.work_bytes(options.budget_bytes)) for search in searches]
     work_bytes = max(plan.work_bytes for plan in plans)
+    least_bytes = max(min(s.smallest.work_bytes, plan.work_bytes) for s, plan in zip(searches, plans, strict=True))
     arena_bytes = state.arena_bytes(work_bytes)
     if arena_bytes > MAX_ARENA_BYTES:
         raise UnsupportedError(f"the arena would be {arena_bytes:,} bytes, and the limit is {MAX_ARENA_BYTES:,}")
@@ -59,7 +60,7 @@ def compile_models(models: Sequence[Model], options: Options, progress: Progress
         summary,
         arena_bytes=arena_bytes,
         lower_bound_bytes=state.arena_bytes(bound),
-        min_arena_bytes=least_bytes,
+        min_arena_bytes=state.arena_bytes(least_bytes),
         composition={**summary.composition, "state": arena_bytes - work_bytes},
         models=tuple(each) if len(each) > 1 else (),
     )

@@ -1,7 +1,4 @@
-"""Finds a graph's plan for the arenaplan runtime: the smallest, or the fastest within a budget.
-
-What is tried when a budget is tight does not depend on the budget, so a larger one never fails where a smaller fits.
-"""
+"""Finds a graph's plan for the arenaplan runtime: the smallest, or the fastest within a budget."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -34,6 +31,8 @@ HEADROOMS = (0.99, 0.95, 0.85)
 class Placed:
     layout: Layout
     placement: Placement
+    extra_work: float = 0.0
+    """The share of instructions added by computing something twice."""
 
     @property
     def work_bytes(self) -> int:
@@ -49,19 +48,19 @@ class Placed:
 
 class Search:
     def __init__(self, graph: Graph, options: Options, progress: Progress) -> None:
-        self._options, self._progress = options, progress
+        self.graph, self.options, self.progress = graph, options, progress
         self._calls = round(SEARCH_CALLS * options.effort)
         progress("choosing kernels")
         lowered = lower(graph, options, self._subgraph)
         self.flow = Flow(share(replace(lowered, work=tuple(fuse_tables(lowered.work, lowered.outputs)))))
 
     def _subgraph(self, graph: Graph) -> Program:
-        options = replace(self._options, keep_inputs=False, feed_rows=False)
-        return Search(graph, options, self._progress).smallest.program
+        options = replace(self.options, keep_inputs=False, feed_rows=False)
+        return Search(graph, options, self.progress).smallest.program
 
     @cached_property
     def lean(self) -> Schedule:
-        self._progress("choosing groups")
+        self.progress("choosing groups")
         return smallest(self.flow, self._calls)
 
     @cached_property
@@ -74,7 +73,7 @@ class Search:
             limit_bytes = int(budget_bytes * share_of_budget)
             if limit_bytes <= SLACK * self.lean.peak_bytes or budget_bytes < self.lean.peak_bytes:
                 break
-            self._progress("spending spare memory on speed")
+            self.progress("spending spare memory on speed")
             layout = Layout(fastest(self.lean, limit_bytes, self._calls))
             if layout.schedule.instructions >= self.smallest.layout.schedule.instructions:
                 break
@@ -85,9 +84,9 @@ class Search:
         return self.smallest
 
     def _place(self, layout: Layout, capacity: int | None = None) -> Placed:
-        self._progress("placing buffers")
-        options = self._options
+        self.progress("placing buffers")
+        options = self.options
         placement = solve(
-            layout.problem, capacity, solver=options.solver, effort=options.effort, progress=self._progress
+            layout.problem, capacity, solver=options.solver, effort=options.effort, progress=self.progress
         )
         return Placed(layout, placement)

@@ -1,0 +1,139 @@
+"""Goes below the smallest plan by spending time: recomputation and column strips, wherever memory peaks.
+
+The stages depend on the model alone. A budget takes the first that fits, so it pays for no more than it needs, and a
+larger budget never fails where a smaller one fits.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
+
+from passes.grouping import Group, Schedule
+from passes.recompute import Nodes, column_strips, recomputations
+from passes.views import in_arena
+from planner.ir.errors import UnsupportedError
+from planner.ir.graph import Graph, Node
+from planner.pipeline.search import Placed, Search
+
+MAX_STAGES = 12
+MAX_TRIALS = 240
+"""Rewrites that are measured, at an effort of 1."""
+MAX_SLOWDOWN = 4
+HOT = 0.85
+"""Each stage relieves all the groups that come within this share of the peak."""
+VALLEY = 0.5
+MARGIN_TASKS = 12
+"""A hot group is rewritten together with its neighbours, out to a cut below VALLEY of its peak or this many tasks."""
+LEAST_GAIN = 0.02
+
+
+def within(plain: Search, budget_bytes: int) -> Placed:
+    """The fastest plan of the first stage that fits, or else the smallest of all."""
+    if plain.smallest.work_bytes <= budget_bytes:
+        return plain.within(budget_bytes)
+    stages = []
+    for stage in _Tactics(plain).stages():
+        stages.append(stage)
+        if _may_reach(stage, budget_bytes) and stage.smallest.work_bytes <= budget_bytes:
+            best = stage.within(budget_bytes)
+            break
+    else:
+        lowest_bytes = stages[-1].smallest.work_bytes
+        rivals = (stage.smallest for stage in stages if stage is stages[-1] or _may_reach(stage, lowest_bytes))
+        best = min(rivals, key=lambda placed: placed.work_bytes)
+    extra_work = best.layout.schedule.flow.least_instructions / max(plain.flow.least_instructions, 1)
+    return replace(best, extra_work=max(extra_work - 1, 0.0))
+
+
+def _may_reach(stage: Search, work_bytes: int) -> bool:
+    """Placing is slow, and seldom ends below the simulated peak."""
+    return stage.lean.peak_bytes * (1 - LEAST_GAIN) <= work_bytes
+
+
+class _Tactics:
+    def __init__(self, plain: Search) -> None:
+        self._plain = plain
+        self._trials = round(MAX_TRIALS * plain.options.effort)
+
+    def stages(self) -> Iterator[Search]:
+        last = self._plain
+        yield last
+        for _ in range(MAX_STAGES):
+            last.progress("trading time for memory")
+            if not (graph := self._relieved(last)):
+                return
+            stage = Search(graph, last.options, last.progress)
+            too_slow = stage.flow.least_instructions > MAX_SLOWDOWN * self._plain.flow.least_instructions
+            if too_slow or stage.lean.peak_bytes > last.lean.peak_bytes * (1 - LEAST_GAIN / 2):
+                return
+            yield stage
+            last = stage
+
+    def _relieved(self, search: Search) -> Graph | None:
+        graph, lean = search.graph, search.lean
+        if max(lean.flow.cut_bytes[0], lean.flow.cut_bytes[-1]) > lean.peak_bytes * (1 - LEAST_GAIN):
+            return None
+        nodes = list(graph.nodes)
+        for first, end in sorted(_hot_regions(graph, lean), reverse=True):
+            nodes[first:end] = self._best_rewrite(search, _region(graph, first, end))
+        return replace(graph, nodes=tuple(nodes)) if tuple(nodes) != graph.nodes else None
+
+    def _best_rewrite(self, search: Search, region: Graph) -> Nodes:
+        """Of the rewrites that save at least half as much as the best, the quickest."""
+        fed = search.options.feed_rows and region.inputs[:1] == search.graph.inputs[:1]
+        options = replace(search.options, feed_rows=fed, keep_inputs=False)
+        kept = [t for t in region.inputs[fed:] if search.options.keep_inputs and t in search.graph.inputs]
+
+        def measure(nodes: Nodes) -> tuple[int, int]:
+            self._trials -= 1
+            trial = Search(replace(region, nodes=nodes, outputs=(*region.outputs, *kept)), options, lambda _: None)
+            return trial.lean.peak_bytes, trial.flow.least_instructions
+
+        if self._trials <= 0 or not all(map(_is_pure, region.nodes)):
+            return region.nodes
+        peak_bytes, _ = measure(region.nodes)
+        gains = []
+        for nodes in chain(recomputations(region), column_strips(region, peak_bytes)):
+            try:
+                new_peak_bytes, instructions = measure(nodes)
+            except UnsupportedError:
+                continue
+            if new_peak_bytes <= peak_bytes * (1 - LEAST_GAIN):
+                gains.append((peak_bytes - new_peak_bytes, instructions, nodes))
+        most = max((gain for gain, _, _ in gains), default=0)
+        good = [(instructions, nodes) for gain, instructions, nodes in gains if 2 * gain >= most]
+        return min(good, key=lambda entry: entry[0], default=(0, region.nodes))[1]
+
+
+def _is_pure(node: Node) -> bool:
+    return node.op != "CUSTOM" and not node.subgraphs and not any(tensor.is_variable for tensor in node.reads)
+
+
+def _hot_regions(graph: Graph, lean: Schedule) -> list[tuple[int, int]]:
+    """Ranges of the graph's nodes that do not overlap, around the hottest groups first."""
+    cuts, edges = lean.flow.cut_bytes, [0, *(group.end for group in lean.groups)]
+    position = {tensor: number for number, node in enumerate(graph.nodes) for tensor in node.outputs}
+    modes, regions = lean.modes, list[tuple[int, int]]()
+
+    def widened(group: Group, outwards: list[int]) -> int:
+        near = [cut for cut in outwards if abs(cut - outwards[0]) <= MARGIN_TASKS]
+        return next((cut for cut in near if cuts[cut] <= VALLEY * max(group.peaks)), min(near, key=cuts.__getitem__))
+
+    for number, group in sorted(enumerate(lean.groups), key=lambda entry: -max(entry[1].peaks)):
+        if max(group.peaks) < HOT * lean.peak_bytes:
+            break
+        tasks = modes[widened(group, edges[number::-1]) : widened(group, edges[number + 1 :])]
+        places = [position[t] for mode in tasks for t in mode.task.node.outputs if t in position]
+        if places and all(end <= min(places) or max(places) < first for first, end in regions):
+            regions.append((min(places), max(places) + 1))
+    return regions
+
+
+def _region(graph: Graph, first: int, end: int) -> Graph:
+    """Those nodes as a graph, whose outputs are all that is wanted after them."""
+    nodes = graph.nodes[first:end]
+    made = dict.fromkeys(tensor for node in nodes for tensor in node.outputs)
+    read = dict.fromkeys(tensor for node in nodes for tensor in node.reads if in_arena(tensor) and tensor not in made)
+    inputs = sorted(read, key=lambda tensor: tensor not in graph.inputs[:1])
+    later = {*graph.outputs, *(tensor for node in graph.nodes[end:] for tensor in node.reads)}
+    return Graph(nodes, tuple(inputs), tuple(tensor for tensor in (*inputs, *made) if tensor in later))
