@@ -7,7 +7,7 @@ read and written by the same few lines.
 import importlib
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
@@ -57,6 +57,7 @@ class Field:
     """The numpy type of the value or of a vector's elements; None for strings and tables."""
     is_vector: bool
     enum: str | None
+    slot: int
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,8 @@ class Table:
 
     name: str
     values: Mapping[str, Any]
+    unknown: Mapping[int, bytes | int] = field(default_factory=dict)
+    """By slot, fields newer than the package: a scalar's bytes, or the offset of something already written."""
 
 
 def generated(name: str) -> Any:
@@ -96,10 +99,13 @@ def _field(table: str, accessor: str) -> Field:
     name = re.sub(r"(?<!^)(?=[A-Z])", "_", accessor).lower()
     is_vector = hasattr(reader, f"{accessor}Length")
     # An accessor mentions its element's type, such as Int32Flags, beside the UOffsetTFlags that they all use.
-    mentioned = " ".join(getattr(reader, accessor).__code__.co_names)
+    code = getattr(reader, accessor).__code__
+    mentioned = " ".join(code.co_names)
     scalar = re.search(r"\b(Bool|Int\d+|Uint\d+|Float\d+)Flags", mentioned)
     enum = _ENUM_OF_TYPE_FIELD.get(table) if name == "type" else _ENUM_OF_FIELD.get(name)
-    return Field(name, accessor, scalar[1].lower() if scalar else None, is_vector, None if is_vector else enum)
+    # Its first number is the field's place in the vtable.
+    slot = next(value for value in code.co_consts if isinstance(value, int)) // 2 - 2
+    return Field(name, accessor, scalar[1].lower() if scalar else None, is_vector, None if is_vector else enum, slot)
 
 
 def open_table(table: str, position: Any) -> Any:
@@ -111,14 +117,20 @@ def open_table(table: str, position: Any) -> Any:
 
 def write(builder: Any, table: Table) -> int:
     """Add the table and all that it holds to a flatbuffers.Builder, and return its offset."""
-    by_name = {field.name: field for field in fields(table.name)}
+    by_name = {known.name: known for known in fields(table.name)}
     stored = {
         by_name[name].accessor: _store(builder, table, by_name[name], value)
         for name, value in table.values.items()
         if value is not None
     }
     module = generated(table.name)
-    module.Start(builder)
+    builder.StartObject(max([-1, *(known.slot for known in by_name.values()), *table.unknown]) + 1)
+    for slot, raw in table.unknown.items():
+        if isinstance(raw, int):
+            builder.PrependUOffsetTRelative(raw)
+        else:
+            getattr(builder, f"PrependUint{8 * len(raw)}")(int.from_bytes(raw, "little"))
+        builder.Slot(slot)
     for accessor, value in stored.items():
         getattr(module, f"Add{accessor}")(builder, value)
     return int(module.End(builder))
@@ -127,8 +139,10 @@ def write(builder: Any, table: Table) -> int:
 def _store(builder: Any, table: Table, field: Field, value: Any) -> Any:
     if isinstance(value, Table):
         return write(builder, value)
-    if isinstance(value, str):
-        return enum_values(field.enum)[value] if field.enum else builder.CreateString(value)
+    if isinstance(value, str) and field.enum:
+        return enum_values(field.enum)[value]
+    if isinstance(value, str | bytes) and not field.is_vector:
+        return builder.CreateString(value)
     if not field.is_vector or isinstance(value, int):
         return value
     if field.scalar is None:

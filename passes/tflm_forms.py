@@ -1,0 +1,107 @@
+"""Brings a simplified graph into the forms that TFLite Micro runs, with no more operators and tensors than it needs."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from passes.fold_padding import fold_padding
+from passes.simplify import drop_dead
+from passes.tiling_bands import nested_concatenation
+from planner.ir.errors import UnsupportedError
+from planner.ir.graph import DType, Graph, Node, Tensor
+from planner.machine.tflm import VERSION
+from planner.machine.tflm_kernels import BUILTINS
+from planner.ops.padding import paddings
+from planner.ops.reshape import reshape_node
+from planner.ops.window import window_of
+
+_WEIGHTED = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED")
+_TAKE_UINT8 = ("QUANTIZE", "DEQUANTIZE", "CAST", "RESHAPE", "SQUEEZE", "CUSTOM", "IF", "WHILE")
+_MAX_SHARED_INDICES = 16
+
+
+def runnable(graph: Graph) -> Graph:
+    nodes = (part for node in graph.nodes for part in _supported_form(node))
+    graph = drop_dead(_without_idle_pads(replace(graph, nodes=tuple(nodes))))
+    return drop_dead(_with_standard_padding(graph))
+
+
+def check_kernels(graphs: Iterable[Graph]) -> None:
+    """Refuses what TFLite Micro would, naming each kind of operator once."""
+    faults: dict[str, Node] = {}
+    for node in (node for graph in graphs for node in graph.nodes):
+        if fault := _fault(node):
+            faults.setdefault(fault, node)
+    if faults:
+        listed = "; ".join(f"{fault} ({node})" for fault, node in faults.items())
+        raise UnsupportedError(f"TFLite Micro {VERSION} has no kernel for {listed}. Try --target c")
+
+
+def with_shared_indices(graph: Graph) -> Graph:
+    """Equal shapes, corners and paddings become one tensor, since each tensor costs bookkeeping."""
+    first: dict[tuple[object, ...], Tensor] = {}
+    same = {}
+    for tensor in (tensor for node in graph.nodes for tensor in node.reads):
+        is_index = tensor.dtype is DType.INT32 and tensor.quantization is None and tensor.count <= _MAX_SHARED_INDICES
+        if is_index and tensor.is_constant and tensor.data is not None and tensor not in graph.outputs:
+            same[tensor] = first.setdefault((tensor.shape, tensor.data.tobytes()), tensor)
+    return graph.substitute(same)
+
+
+def keeping_inputs(graph: Graph) -> Graph:
+    """Each input is reshaped onto itself at the end. That costs no time, and makes TFLite Micro hold it live."""
+    kept = (tensor for tensor in graph.inputs if tensor.count and tensor not in graph.outputs)
+    readers = (reshape_node(t, Tensor("kept input", t.dtype, t.shape, t.quantization), None) for t in kept)
+    return replace(graph, nodes=(*graph.nodes, *readers))
+
+
+def _fault(node: Node) -> str | None:
+    if node.op != "CUSTOM" and node.op not in BUILTINS:
+        return node.op
+    if any(0 in tensor.shape and tensor.shape != (0,) for tensor in node.outputs):
+        return f"{node.op} with an empty result"
+    if node.op not in _TAKE_UINT8 and any(t.dtype is DType.UINT8 and not t.is_constant for t in node.reads):
+        return f"{node.op} on uint8"
+    if node.op in _WEIGHTED and node.input(0).dtype is DType.FLOAT32 and node.input(1).dtype is not DType.FLOAT32:
+        return f"{node.op} with float activations and {node.input(1).dtype} weights"
+    return None
+
+
+def _supported_form(node: Node) -> list[Node]:
+    if node.op == "CONCATENATION" and node.output.count:
+        return nested_concatenation(replace(node, inputs=tuple(tensor for tensor in node.reads if tensor.count)))
+    if node.intermediates:
+        return [replace(node, intermediates=tuple(replace(tensor, shape=(0,)) for tensor in node.intermediates))]
+    return [node]
+
+
+def _without_idle_pads(graph: Graph) -> Graph:
+    same: dict[Tensor, Tensor] = {}
+    nodes = []
+    for node in graph.nodes:
+        if _is_idle_pad(node) and node.output not in graph.outputs:
+            same[node.output] = same.get(node.input(0), node.input(0))
+        else:
+            nodes.append(node.substitute(same))
+    return replace(graph, nodes=tuple(nodes))
+
+
+def _is_idle_pad(node: Node) -> bool:
+    if node.op not in ("PAD", "PADV2") or node.input(0).is_variable or np.any(paddings(node)):
+        return False
+    return node.input(0).quantization == node.output.quantization
+
+
+def _with_standard_padding(graph: Graph) -> Graph:
+    """A PAD goes where SAME padding does the same."""
+    known = set(graph.tensors)
+    convolutions = {}
+    for node in fold_padding(graph).nodes:
+        if "explicit_padding" in node.options and node.input(0) in known:
+            options = {name: value for name, value in node.options.items() if name != "explicit_padding"}
+            same = replace(node, options=options | {"padding": "SAME"})
+            sizes = enumerate(node.input(1).shape[1:3], 1)
+            if all(window_of(same, axis, size) == window_of(node, axis, size) for axis, size in sizes):
+                convolutions[node.outputs] = same
+    return replace(graph, nodes=tuple(convolutions.get(node.outputs, node) for node in graph.nodes))

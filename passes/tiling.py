@@ -1,0 +1,264 @@
+"""Chooses which runs of layers to cut into bands for TFLite Micro, and where.
+
+Bands lower the peak, but each costs bookkeeping and repeats some work. For each of a ladder of peaks, every run is cut
+into the fewest bands that stay under that peak, and a shortest path over the graph's narrow places picks the runs. A
+rising price on repeated work gives the paths that trade memory for time. The results are estimates: the caller places
+the promising ones.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from passes.tflm_sharing import Layout, overwritable
+from passes.tiling_bands import Layer, Rows, Run, Spans, cut_into_bands, index_constant, row_bytes
+from planner.ir.graph import Array, DType, Graph, Node, Tensor
+from planner.machine.tflm import ALIGNMENT, operator_bytes, tensor_bytes
+
+MAX_BANDS = 32
+MAX_EDGES = 48
+MAX_RUN_LAYERS = 40
+MAX_RUNS = 1500
+PEAKS = 64
+
+_PRICES = np.array([0.001, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 3.0])
+"""What all the allowed work is worth, as a share of the untiled peak."""
+_LOWEST_PEAK = 1 / 16
+_TYPES = (DType.INT8, DType.INT16, DType.FLOAT32)
+_WEIGHTED = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED")
+
+
+class Cut(NamedTuple):
+    first: int
+    end: int
+    run: Run
+    edges: tuple[int, ...]
+
+
+class Tiling(NamedTuple):
+    estimate_bytes: int
+    """The head, and what the bands add to the tail."""
+    extra_macs: int
+    cuts: tuple[Cut, ...]
+
+
+def macs(nodes: Sequence[Node]) -> int:
+    """The multiply-accumulates of the convolutions and dense layers."""
+    return sum(node.input(1).count * math.prod(node.output.shape[:-1]) for node in nodes if node.op in _WEIGHTED)
+
+
+def tiled(graph: Graph, tiling: Tiling) -> Graph:
+    nodes = list(graph.nodes)
+    for cut in reversed(tiling.cuts):
+        nodes[cut.first : cut.end] = cut_into_bands(cut.run, cut.edges)
+    return replace(graph, nodes=tuple(nodes))
+
+
+def tilings(layout: Layout, allowed_macs: int) -> list[Tiling]:
+    """Ways to cut the main graph that add no more than that work and promise a smaller arena, smallest first."""
+    survey = _Survey(layout)
+    peak = max(survey.loads, default=0)
+    floor = max(survey.floor_bytes, int(peak * _LOWEST_PEAK), 1)
+    if floor >= peak:
+        return []
+    peaks = np.geomspace(floor, peak, PEAKS, endpoint=False).astype(np.int64)
+    prices = _PRICES * peak / max(allowed_macs, 1)
+    found = {
+        tuple((cut.first, cut.end, cut.edges) for cut in tiling.cuts): tiling
+        for tiling in _shortest_paths(survey, peaks, prices)
+        if tiling.extra_macs <= allowed_macs and tiling.estimate_bytes < peak
+    }
+    return sorted(found.values(), key=lambda tiling: tiling[:2])
+
+
+@dataclass(frozen=True, eq=False)
+class _Choice:
+    """The best bands of one run, for each peak."""
+
+    first: int
+    end: int
+    run: Run
+    edges: Array
+    chosen: Array
+    """For each peak, which of the edges are used."""
+    added_bytes: Array
+    """Infinite where no bands stay under the peak."""
+    extra_macs: Array
+
+
+def _shortest_paths(survey: _Survey, peaks: Array, prices: Array) -> Iterator[Tiling]:
+    """From the highest peak down."""
+    costs = [np.zeros((len(peaks), len(prices)))]
+    came_by = [np.full(costs[0].shape, -1, np.int16)]
+    choices: list[_Choice] = []
+    for end, load in enumerate(survey.loads, 1):
+        cost, last = np.where(load <= peaks[:, None], costs[-1], np.inf), came_by[0]
+        for choice in survey.choices(end, peaks):
+            offer = costs[choice.first] + choice.added_bytes[:, None] + choice.extra_macs[:, None] * prices
+            cost, last = np.minimum(cost, offer), np.where(offer < cost, np.int16(len(choices)), last)
+            choices.append(choice)
+        costs.append(cost)
+        came_by.append(last)
+    for level, price in np.argwhere(np.isfinite(costs[-1]))[::-1]:
+        path, end = [], len(survey.loads)
+        while end:
+            number = came_by[end][level, price]
+            path += [choices[number]] if number >= 0 else []
+            end = choices[number].first if number >= 0 else end - 1
+        yield Tiling(
+            int(peaks[level] + sum(choice.added_bytes[level] for choice in path)),
+            int(sum(choice.extra_macs[level] for choice in path)),
+            tuple(Cut(c.first, c.end, c.run, tuple(c.edges[c.chosen[level]].tolist())) for c in reversed(path)),
+        )
+
+
+class _Survey:
+    """What the untiled graph holds at each operator, and which runs of it can be cut."""
+
+    def __init__(self, layout: Layout) -> None:
+        interpreter = layout.interpreter
+        graph, build = interpreter.graphs[0], interpreter.build
+        self._last_use = {t: i for i, node in enumerate(graph.nodes) for t in (*node.outputs, *node.reads)}
+        self._last_use |= dict.fromkeys(graph.outputs, len(graph.nodes))
+        self._born = {tensor: i + 1 for i, node in enumerate(graph.nodes) for tensor in node.outputs}
+        self._born |= dict.fromkeys(graph.inputs, 0)
+        self._born = {tensor: i for tensor, i in self._born.items() if tensor in interpreter.lives}
+        spans = ((i, self._last_use.get(t, -1) + 1, t.size_bytes) for t, i in self._born.items())
+        self._across = _profile(spans, len(graph.nodes) + 1)
+        parts = (part for buffer in layout.problem().buffers for part in buffer.parts)
+        times = max((steps.stop for steps in interpreter.steps.values()), default=0) + 1
+        load = _profile(((part.lower, min(part.upper, times), part.size) for part in parts), times)
+        self.loads = [max(load[time] for time in interpreter.steps[node]) for node in graph.nodes]
+        self._layers = [_layer(node) for node in graph.nodes]
+        whole = [load for load, layer in zip(self.loads, self._layers, strict=True) if layer is None]
+        self.floor_bytes = max([self._across[0], self._across[-1], *whole])
+        self._scratch = [interpreter.scratch_bytes(node) for node in graph.nodes]
+        self._operator_bytes = [operator_bytes(node, build) for node in graph.nodes]
+        part = index_constant("", [0])
+        self._slice_bytes = operator_bytes(Node("SLICE", (), (part,)), build) + tensor_bytes(build)
+        self._join_bytes = operator_bytes(Node("CONCATENATION", (), (part,)), build)
+        self._narrow = [self._is_narrow(i) for i in range(len(graph.nodes) + 1)]
+        self._runs_per_end = max(MAX_RUNS // sum(self._narrow), 1)
+
+    def _is_narrow(self, place: int) -> bool:
+        """Runs start and end where little is live, or where they must."""
+        before, after = (self._layers[i] if 0 <= i < len(self._layers) else None for i in (place - 1, place))
+        if before is None or after is None or before.axis != after.axis:
+            return True
+        return self._across[place] <= min(self._across[place - 1], self._across[place + 1])
+
+    def choices(self, end: int, peaks: Array) -> Iterator[_Choice]:
+        """For the runs that end there."""
+        layers: list[Layer] = []
+        left = self._runs_per_end * self._narrow[end]
+        for first in reversed(range(max(end - MAX_RUN_LAYERS, 0), end)):
+            layer = self._layers[first]
+            if not left or layer is None or (layers and layer.axis != layers[0].axis):
+                return
+            layers.insert(0, layer)
+            if self._narrow[first] and max(self.loads[first:end]) > peaks[0]:
+                left -= 1
+                outputs = tuple(x.node.output for x in layers if self._last_use[x.node.output] >= end)
+                run = Run(tuple(layers), outputs, standard=True)
+                if not run.is_separable:
+                    return
+                if len(edges := _aligned_edges(run)) > 2:
+                    yield self._choice(first, run, edges, peaks)
+
+    def _choice(self, first: int, run: Run, edges: Array, peaks: Array) -> _Choice:
+        """Each band is as tall as the peak allows."""
+        spans, end, count = run.spans(edges), first + len(run.layers), len(edges) - 1
+        needed = np.maximum.accumulate(np.triu(self._band_bytes(first, run, spans)), axis=1)
+        reach = np.array([np.searchsorted(row, peaks, "right") for row in needed] + [np.full(len(peaks), count)])
+        levels, at = np.arange(len(peaks)), np.zeros(len(peaks), np.int64)
+        chosen = np.zeros((len(peaks), count + 1), bool)
+        chosen[:, 0] = True
+        for _ in range(min(count, MAX_BANDS)):
+            at = reach[at, levels]
+            chosen[levels, at] = True
+        repeated, slices = np.zeros(count - 1), len(spans.held) - len(run.layers)
+        for layer in run.layers:
+            node, rows = layer.node, spans.held[layer.node.output]
+            repeated += (rows.end[:-1] - rows.first[1:]) * (macs([node]) / node.output.shape[run.axis])
+            held = [(spans.held[source], spans.read[layer]) for source in layer.sources]
+            held += [(rows, spans.shares[node.output])] if node.output in spans.shares else []
+            slices += sum(not _same(whole, part) for whole, part in held)
+        bands = chosen.sum(axis=1) - 1
+        added = (bands - 1) * sum(self._operator_bytes[first:end]) + bands * slices * self._slice_bytes
+        added = np.where((at == count) & (bands > 1), added + len(run.outputs) * self._join_bytes, np.inf)
+        return _Choice(first, end, run, edges, chosen, added, np.ceil(chosen[:, 1:-1] @ repeated))
+
+    def _band_bytes(self, first: int, run: Run, spans: Spans) -> Array:
+        """[a, b] is the most that is live during a band that starts where band a does, and ends where band b does."""
+        end, count = first + len(run.layers), len(spans.shares[run.outputs[0]].first)
+        up_to_end = np.zeros((len(run.layers), count), np.int64) + np.array(self._scratch[first:end])[:, None]
+        up_to_end += self._across[first]
+        up_to_first = np.zeros_like(up_to_end)
+
+        def hold(tensor: Tensor, steps: slice, first_row: Array | int, end_row: Array | int) -> None:
+            up_to_first[steps] += first_row * row_bytes(tensor, run.axis)
+            up_to_end[steps] += end_row * row_bytes(tensor, run.axis)
+
+        last_read = {source: step for step, layer in enumerate(run.layers) for source in layer.sources}
+        for tensor, rows in spans.held.items():
+            step, dead = self._born.get(tensor, 0) - 1 - first, last_read.get(tensor, 0) + 1
+            if step < 0:
+                if row_bytes(tensor, run.axis) % ALIGNMENT:
+                    hold(tensor, slice(dead), *rows)
+                if self._last_use[tensor] < end:
+                    hold(tensor, slice(dead), rows.first, 0)
+                    hold(tensor, slice(dead, None), 0, -np.append(rows.first[1:], tensor.shape[run.axis]))
+                continue
+            if share := spans.shares.get(tensor):
+                hold(tensor, slice(step), -share.first, 0)
+                hold(tensor, slice(step, None), 0, share.end)
+            for source in overwritable(run.layers[step].node):
+                if self._born.get(source, 0) > first and last_read[source] == step and source not in spans.shares:
+                    hold(tensor, slice(step, step + 1), -rows.first, -rows.end)
+                    break
+            if not share or not _same(rows, share):
+                hold(tensor, slice(step, max(dead, step + 1)), *rows)
+        needed: Array = (up_to_end[:, None, :] - up_to_first[:, :, None]).max(axis=0)
+        return needed
+
+
+def _same(one: Rows, other: Rows) -> bool:
+    return one is other or bool((one.first == other.first).all() and (one.end == other.end).all())
+
+
+def _profile(spans: Iterator[tuple[int, int, int]], length: int) -> list[int]:
+    changes = [0] * (length + 1)
+    for lower, upper, size in spans:
+        if lower < upper:
+            changes[lower] += size
+            changes[upper] -= size
+    return list(accumulate(changes[:-1]))
+
+
+def _layer(node: Node) -> Layer | None:
+    """Along the outermost axis that has several indices, so that a band is contiguous."""
+    shape = node.output.shape if node.outputs else ()
+    axis = next((axis for axis, size in enumerate(shape[:-1]) if size > 1), None)
+    layer = None if axis is None or len(shape) > 4 else Layer.of(node, axis)
+    if layer is None or node.op == "CUSTOM":
+        return None
+    for tensor in (*layer.sources, node.output):
+        is_per_axis = tensor.quantization is not None and len(tensor.quantization.scales) > 1
+        if tensor.dtype not in _TYPES or is_per_axis or tensor.is_constant or math.prod(tensor.shape[:axis]) > 1:
+            return None
+    return layer
+
+
+def _aligned_edges(run: Run) -> Array:
+    """Where bands may meet, so that each can be written straight into its place in the outputs."""
+    edges = np.arange(run.height)
+    for tensor in run.outputs:
+        starts = edges * tensor.shape[run.axis] // run.height * row_bytes(tensor, run.axis)
+        edges = edges[starts % ALIGNMENT == 0]
+    return np.append(edges[:: math.ceil(len(edges) / MAX_EDGES)], run.height)

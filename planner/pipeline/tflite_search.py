@@ -1,0 +1,125 @@
+"""Chooses among orders, tilings and placements for TFLite Micro, by the whole arena that each needs."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from passes.order import order
+from passes.tflm_forms import keeping_inputs, with_shared_indices
+from passes.tflm_sharing import Layout, share
+from passes.tiling import Tiling, tiled, tilings
+from planner.ir.graph import Graph
+from planner.ir.options import Options
+from planner.machine.tflm import Footprint, Interpreter, aligned
+from planner.machine.tflm_kernels import Build
+from planner.solver import lower_bound, pack, solve, validate
+from planner.solver.problem import Placement, Problem, Status
+
+TILINGS_PLACED = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    layout: Layout
+    problem: Problem
+    placement: Placement
+    footprint: Footprint
+    extra_macs: int = 0
+    is_tiled: bool = False
+
+    @property
+    def arena_bytes(self) -> int:
+        return self.footprint.arena_bytes
+
+
+def custom_bytes(options: Options) -> int:
+    return aligned(options.custom_op_bytes or 0)
+
+
+def following(interpreter: Interpreter, footprint: Footprint, solver: str) -> Candidate:
+    """The problem that finished offsets solve."""
+    layout = share(interpreter, footprint.offsets)
+    scratch = [request for request in footprint.scratch if request.size_bytes]
+    problem = layout.problem((request.node, request.size_bytes) for request in scratch)
+    bases = (min(footprint.offsets[tensor] for tensor in group) for group in layout.groups)
+    offsets, bound = (*bases, *(request.offset for request in scratch)), lower_bound(problem)
+    status: Status = "optimal" if bound == footprint.head_bytes else "feasible"
+    return Candidate(layout, problem, Placement(offsets, footprint.head_bytes, bound, status, solver), footprint)
+
+
+def search(
+    graphs: Sequence[Graph],
+    incoming: Candidate | None,
+    allowed_macs: int,
+    options: Options,
+    progress: Callable[[str], None],
+) -> tuple[Candidate, int]:
+    """The plan to write, and the smallest arena of any. Under a budget it is the one that fits with the least work."""
+    progress("ordering")
+    searcher = _Searcher(options, progress)
+    ordered = [order(graph) for graph in graphs]
+    orders = [graphs] if all(a.nodes == b.nodes for a, b in zip(graphs, ordered, strict=True)) else [graphs, ordered]
+    if options.keep_inputs:
+        orders, incoming = [[keeping_inputs(main), *others] for main, *others in orders], None
+    whole = [searcher.packed(each) for each in orders]
+    progress("tiling")
+    ways = sorted(
+        ((tiling, candidate) for candidate in whole for tiling in tilings(candidate.layout, allowed_macs)),
+        key=lambda way: way[0][:2],
+    )
+    cut = [searcher.banded(*way) for way in islice(ways, TILINGS_PLACED)]
+    given = [incoming] if incoming and options.solver == "auto" else []
+    smallest = _least([searcher.solved(_least(whole + cut)), *given])
+    chosen = smallest
+    if options.budget_bytes is not None and smallest.is_tiled:
+        room = options.budget_bytes - custom_bytes(options)
+        fitting = (c for c in searcher.by_work(_least(whole), given, ways, room) if c.arena_bytes <= room)
+        chosen = next(fitting, smallest) if smallest.arena_bytes <= room else smallest
+        chosen = min(chosen, smallest, key=lambda candidate: (candidate.extra_macs, candidate.is_tiled))
+    return chosen, min(smallest.arena_bytes, chosen.arena_bytes) + custom_bytes(options)
+
+
+def _least(candidates: Sequence[Candidate]) -> Candidate:
+    return min(candidates, key=lambda candidate: (candidate.arena_bytes, candidate.extra_macs))
+
+
+class _Searcher:
+    def __init__(self, options: Options, progress: Callable[[str], None]) -> None:
+        self._options, self._progress = options, progress
+
+    def packed(self, graphs: Sequence[Graph]) -> Candidate:
+        build = Build(self._options.cpu, self._options.kernels)
+        layout = share(Interpreter([with_shared_indices(graph) for graph in graphs], build))
+        problem = layout.problem()
+        placement = pack(problem)
+        return Candidate(layout, problem, placement, layout.interpreter.footprint(layout.plan(placement)))
+
+    def banded(self, tiling: Tiling, whole: Candidate) -> Candidate:
+        main, *others = whole.layout.interpreter.graphs
+        return replace(self.packed([tiled(main, tiling), *others]), extra_macs=tiling.extra_macs, is_tiled=True)
+
+    def solved(self, candidate: Candidate, room: int | None = None) -> Candidate:
+        options, layout = self._options, candidate.layout
+        capacity = None if room is None else room - aligned(candidate.footprint.tail_bytes)
+        self._progress("placing")
+        placement = solve(
+            candidate.problem, capacity, solver=options.solver, effort=options.effort, progress=self._progress
+        )
+        validate(candidate.problem, placement.offsets, placement.height)
+        return replace(candidate, placement=placement, footprint=layout.interpreter.footprint(layout.plan(placement)))
+
+    def by_work(
+        self, whole: Candidate, given: list[Candidate], ways: list[tuple[Tiling, Candidate]], room: int
+    ) -> Iterator[Candidate]:
+        """Those that may fit, from the least added work up."""
+        if whole.placement.lower_bound + whole.footprint.tail_bytes <= room:
+            yield self.solved(whole, room)
+        yield from given
+        missed_by = 0
+        for tiling, base in sorted(ways, key=lambda way: (way[0].extra_macs, way[0].estimate_bytes)):
+            estimate = tiling.estimate_bytes + base.footprint.tail_bytes
+            if estimate + missed_by <= room:
+                candidate = self.banded(tiling, base)
+                missed_by += (candidate.arena_bytes - estimate) // 4 + 1
+                fits = candidate.arena_bytes <= room
+                yield self.solved(candidate, room) if fits and self._options.solver != "auto" else candidate
