@@ -177,17 +177,19 @@ class Flow:
             _ladder(shared.tasks[i], values, alone) for i, alone in zip(chosen, self.runs_alone, strict=True)
         ]
         self.writers = {value: i for i, job in enumerate(self.jobs) for value in job.writes}
-        self.readers: list[list[tuple[int, int]]] = [[] for _ in self.sizes]
-        """For each value, its readers' positions in rising order, each with the lowest byte it reads."""
-        for i, ladder in enumerate(self.ladders):
+        self._wanted: list[list[tuple[int, int]]] = [[] for _ in self.sizes]
+        """For each value, its readers from the last back, each with the lowest byte that it or a later one reads."""
+        for i, ladder in reversed(list(enumerate(self.ladders))):
             for reading in ladder[0].readings:
-                self.readers[reading.value].append((i, reading.floors[0]))
+                self._wanted[reading.value].append((i, min(reading.floors[0], self.floor(reading.value, i))))
 
     def floor(self, value: int, cut: int) -> int:
         """The lowest byte of a value that is wanted by anything from position `cut` on."""
         if value in self.kept:
             return 0
-        return min((floor for reader, floor in self.readers[value] if reader >= cut), default=self.sizes[value])
+        wanted = self._wanted[value]
+        later = bisect_right(wanted, -cut, key=lambda entry: -entry[0])
+        return wanted[later - 1][1] if later else self.sizes[value]
 
     @cached_property
     def least_instructions(self) -> int:
@@ -200,9 +202,9 @@ class Flow:
         changes = [0] * (len(self.jobs) + 1)
         for value, size in enumerate(self.sizes):
             floor = 0 if value in self.kept else size
-            for reader, lowest in reversed(self.readers[value]):
-                changes[reader + 1] -= max(floor - lowest, 0)
-                floor = min(floor, lowest)
+            for reader, lowest in self._wanted[value]:
+                changes[reader + 1] -= floor - lowest
+                floor = lowest
             changes[self.writers.get(value, -1) + 1] += size - floor
         return list(accumulate(changes))
 

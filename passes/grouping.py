@@ -138,7 +138,7 @@ class _Trials:
 
 
 def fastest(lean: Schedule, limit_bytes: int, work: int) -> Schedule:
-    """A schedule no slower than `lean`, in which a call passes the limit only as far as it does in `lean`."""
+    """A call passes the limit only where no way round was found, and only as far as it does in `lean`."""
     trials = _Trials(lean.flow, work // 2)
     schedule = _cheapest_path(lean, limit_bytes, trials)
     trials.work = max(trials.work, 0) + work // 2
@@ -156,12 +156,19 @@ def _cheapest_path(lean: Schedule, limit_bytes: int, trials: _Trials) -> Schedul
     for end in range(1, len(flow.jobs) + 1):
         if flow.cut_bytes[end] > limit_bytes and end not in known:
             continue
+        own = known.get(end)
         starts = {first for first in list(costs)[-NEAREST_CUTS:] if end <= reaches[first]}
-        starts |= {known[end].first} if end in known else set()
+        starts |= {own.first} if own else set()
         options = [(costs[i] + total[end] - total[i], -i, n) for i in starts for n, total in enumerate(totals)]
-        hopeful: dict[int, Group | None] = {known[end].first: known[end]} if end in known else {}
+        hopeful: dict[int, Group | None] = {}
+        if own:
+            hopeful[own.first] = own if max(own.peaks) <= limit_bytes else None
+            # Passing the limit costs more than any detour that stays under it.
+            arrivals[end], costs[end] = own, costs[own.first] + totals[-1][end] - totals[-1][own.first] + totals[-1][-1]
         for cost, first, level in sorted(set(options)):
             first = -first
+            if own and cost >= costs[end]:
+                break
             if first not in hopeful:
                 hopeful[first] = trials.within(limit_bytes, first, levels[-1][first:end])
             group, modes = hopeful[first], tuple(levels[level][first:end])
@@ -169,8 +176,9 @@ def _cheapest_path(lean: Schedule, limit_bytes: int, trials: _Trials) -> Schedul
                 group = trials.within(limit_bytes, first, modes)
             if group:
                 arrivals[end], costs[end] = group, cost
-                reaches[end] = _reach(flow, end) if end < len(flow.jobs) else end
                 break
+        if end in costs and end < len(flow.jobs):
+            reaches[end] = _reach(flow, end)
     return _path(flow, arrivals)
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from planner.ir import limits
 from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Graph, Node, Tensor
 from planner.ir.options import Cpu, Options
@@ -32,6 +33,7 @@ class _Context:
     def __init__(self, cpu: Cpu, plan: Callable[[Graph], Program]) -> None:
         self.cpu = cpu
         self._plan = plan
+        self._workload = limits.Workload()
         self._row_bytes: dict[Tensor, int] = {}
 
     def plan(self, subgraph: Graph) -> Program:
@@ -45,6 +47,7 @@ class _Context:
 
     def note(self, work: Work) -> None:
         if isinstance(work, Task):
+            self._workload.add(work)
             self._row_bytes.update((write.tensor, write.row_bytes) for write in work.writes)
         elif work.source_offset == work.target_offset == 0 and work.size_bytes == work.target.size_bytes:
             row_bytes = work.source.size_bytes // self.rows(work.source)

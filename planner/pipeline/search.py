@@ -23,8 +23,8 @@ SEARCH_CALLS = 400_000
 """How many calls a search for groups may simulate, at an effort of 1."""
 SLACK = 0.94
 """The smallest plan is made faster wherever less than this share of its peak is live, which leaves it easy to pack."""
-HEADROOMS = (0.99, 0.95, 0.85)
-"""The shares of a budget that a schedule is allowed to fill, tried in turn until one can be packed."""
+HEADROOMS = (0.995, 0.98, 0.97, 0.95, 0.9, 0.8)
+"""A schedule may fill the first share of its budget. If it cannot be packed, the next may fill that share of its peak."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +69,9 @@ class Search:
 
     def within(self, budget_bytes: int) -> Placed:
         """The fastest plan that fits, or else the smallest."""
-        for share_of_budget in HEADROOMS:
-            limit_bytes = int(budget_bytes * share_of_budget)
+        peak_bytes = budget_bytes
+        for headroom in HEADROOMS:
+            limit_bytes = int(peak_bytes * headroom)
             if limit_bytes <= SLACK * self.lean.peak_bytes or budget_bytes < self.lean.peak_bytes:
                 break
             self.progress("spending spare memory on speed")
@@ -81,6 +82,7 @@ class Search:
             if packed.height <= budget_bytes:
                 placed = self._place(layout, budget_bytes)
                 return placed if placed.work_bytes <= budget_bytes else Placed(layout, packed)
+            peak_bytes = min(layout.schedule.peak_bytes, limit_bytes)
         return self.smallest
 
     def _place(self, layout: Layout, capacity: int | None = None) -> Placed:

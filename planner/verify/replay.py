@@ -6,15 +6,19 @@ passes reads, at every call, the very bytes that the model says it should.
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple, NoReturn
+
+import numpy as np
 
 from planner.ir.errors import VerificationError
 from planner.ir.graph import Tensor
 from planner.ir.program import Executable, Operand, Port, Program, Space, Step
 from planner.ir.task import Access, Sweep
 from planner.verify.contents import Contents, Numbering, Run
+
+_COLUMNS_AT_ONCE = 1 << 16
 
 
 def verify(program: Program) -> None:
@@ -31,7 +35,11 @@ def verify_state(executables: Sequence[Executable]) -> None:
         spans.append((executable.arena_bytes, executable.arena_bytes, "the end of the arena"))
         for step in (step for program in executable.program.walk() for step in program.steps):
             for access in step.task.reads + step.task.writes:
-                if executable.alignment % access.row_alignment:
+                if (
+                    access.tensor.count
+                    and not access.tensor.is_constant
+                    and executable.alignment % access.row_alignment
+                ):
                     _fail(f"the arena is less aligned than {step.task.node} needs")
                 if access.tensor.is_variable and offsets.get(access.tensor, 0.5) % access.row_alignment:
                     _fail(f"the variable {access.tensor} has no aligned place")
@@ -46,14 +54,15 @@ def _fail(reason: str) -> NoReturn:
     raise VerificationError(f"the plan failed its own check, which is a fault in arenaplan: {reason}")
 
 
-@cache
+@lru_cache(4096)
 def _trails(sweep: Sweep, gap_bytes: int, row_bytes: int) -> bool:
     """Whether an output row that starts this far below an input row never writes on a byte that is still to be read."""
-    floors = (max(column * sweep.read_bytes - sweep.behind_bytes, 0) for column in range(sweep.columns))
-    return all(
-        floor >= row_bytes or (column + 1) * sweep.write_bytes <= gap_bytes + floor
-        for column, floor in enumerate(floors)
-    )
+    for start in range(0, sweep.columns, _COLUMNS_AT_ONCE):
+        columns = np.arange(start, min(start + _COLUMNS_AT_ONCE, sweep.columns))
+        floors = np.maximum(columns * sweep.read_bytes - sweep.behind_bytes, 0)
+        if ((floors < row_bytes) & ((columns + 1) * sweep.write_bytes > gap_bytes + floors)).any():
+            return False
+    return True
 
 
 class _Rows(NamedTuple):
