@@ -6,6 +6,7 @@ overlap follows from the walk alone, so it is stated here, once.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -104,6 +105,10 @@ class Layer:
         return max(min(PADDED_RUN_BYTES // (sliding.channels * sliding.x.stride), sliding.out_width), 1)
 
     @property
+    def pixels(self) -> int:
+        return self.sliding.units * self.sliding.out_width
+
+    @property
     def edge_pixels(self) -> int:
         """Those of an output row whose windows pass a side of the image."""
         x, sliding = self.sliding.x, self.sliding
@@ -127,6 +132,22 @@ class Layer:
 
     def block_bias(self, lanes: int) -> Array:
         return pad_axis(self.bias.reshape(self.groups, -1), 1, lanes).ravel()
+
+    def gathering_cost(self, units: int, tile: int, gather: float) -> float:
+        """The instructions of `ap_conv_by_patches` itself, given those of a call of its `ap_gather` that copies nothing."""
+        sliding = self.sliding
+        tiles = -(-units * sliding.out_width // tile)
+        stretches = tiles + (units - 1) * (1 - math.gcd(sliding.out_width, tile) / tile)
+        pieces = 1 if sliding.x.dilation == 1 else sliding.x.size
+        kernel_row = stretches * (40 + gather * pieces) + units * self.edge_pixels * max(pieces, 2) * (35 + gather)
+        return 40 * tiles + 70 * stretches + 6 * units * sliding.out_width + sliding.y.size * kernel_row
+
+    def tapping_cost(self, pixel: float, multiply: float) -> Callable[[int], float]:
+        """The instructions of `ap_conv_by_taps`, given those of its `ap_multiply_taps` for each pixel and each call."""
+        sliding = self.sliding
+        tables = min(self.edge_pixels + 1, sliding.out_width)
+        row = 35 + 27 * sliding.y.size + tables * (multiply + 45 + 16 * sliding.x.size + 7 * self.taps)
+        return lambda units: 50 + units * (row + sliding.out_width * pixel)
 
     def by_patches(self, loops: Loops, scratch_bytes: int, alignment: int = 4) -> Task:
         return self._by_rows(loops, self._sweep(-1), scratch_bytes, alignment)

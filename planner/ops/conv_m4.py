@@ -1,6 +1,5 @@
 """Int8 layers for Arm's DSP extension: the streams of constants that `ap_conv_m4.h` describes, and their costs."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -93,7 +92,7 @@ class _Depthwise(_Streamed):
         last = weights[:, [0, 2, 1, 3], 2 * pairs :]
         packed = stream(layer.bias[self.blocks], *(part for part in (paired, last) if part.size), *self.scales)
         block = 33 + 14 * pairs + 3 * -(-pairs // 4) + 9 * has_last + LANES * self.output_cost
-        loops = Loops("depthwise_m4", _by_taps(layer, 10 + len(self.blocks) * block, 40), packed)
+        loops = Loops("depthwise_m4", layer.tapping_cost(10 + len(self.blocks) * block, 40), packed)
         task = layer.by_taps(replace(loops, row_alignment=self.row_alignment), in_channel_order=channels % LANES == 0)
         return self.with_shape(task, pairs, layer.taps, (layer.sliding.x.stride - 1) * channels)
 
@@ -141,7 +140,7 @@ class _Convolution(_Streamed):
         layer = self.layer
         in_place = layer.group_channels >= 4
         lean = self._taps() if in_place else self._patches(1)
-        if layer.sliding.units * layer.sliding.out_width == 1:
+        if layer.pixels == 1:
             return [lean]
         if layer.is_pointwise and in_place:
             return [self._pixels(), lean]
@@ -159,7 +158,7 @@ class _Convolution(_Streamed):
     def _taps(self) -> Task:
         layer, channels = self.layer, self.layer.group_channels
         words = -(-channels // 4)
-        cost = _by_taps(layer, self._single_cost(layer.taps, words), 15)
+        cost = layer.tapping_cost(self._single_cost(layer.taps, words), 15)
         task = layer.by_taps(Loops("conv_m4_taps", cost, self._tap_stream, row_alignment=self.row_alignment))
         return self.with_shape(task, words, layer.taps, channels - 4)
 
@@ -184,41 +183,19 @@ class _Convolution(_Streamed):
         def cost(units: int) -> float:
             pixels = units * sliding.out_width
             pairs = pixels // 2 if tile > 1 else 0
-            tiles = -(-pixels // tile)
-            gathers = tiles + (units - 1) * (1 - np.gcd(sliding.out_width, tile) / tile)
-            walk = 40 * tiles + gathers * (60 + sliding.y.size * (40 + 35 * pieces))
-            walk += units * layer.edge_pixels * sliding.y.size * 130
-            return float(50 + walk + pixels * (6 + copy) + pairs * pair + (pixels - 2 * pairs) * single)
+            multiply = pairs * pair + (pixels - 2 * pairs) * single
+            return 50 + layer.gathering_cost(units, tile, 38) + pixels * copy + multiply
 
         loops = Loops("conv_m4_patches", cost, self._patch_stream, None, None, 1, run, tile, None, self.row_alignment)
         task = layer.by_patches(loops, 4 * words * (tile + 3 if tile > 1 else 1))
         return self.with_shape(task, words, 1, 4 * words - 4)
 
 
-def _by_taps(layer: Layer, pixel: float, entry: float) -> Callable[[int], float]:
-    sliding = layer.sliding
-    tables = min(layer.edge_pixels + 1, sliding.out_width)
-    row = 25 + 22 * sliding.y.size + tables * (entry + 40 + 14 * sliding.x.size + 7 * layer.taps)
-    return lambda units: 40 + units * (row + sliding.out_width * pixel)
-
-
 def _blocks(layer: Layer) -> Task:
-    sliding, run = layer.sliding, round_up(layer.group_channels, 4)
-    weights = layer.block_weights(LANES, 4)
-    blocks = len(weights)
-    weights = weights.reshape(blocks, LANES, -1, 4).transpose(0, 2, 1, 3)
-    runs = 1 if layer.groups == 1 and run == layer.group_channels and sliding.x.dilation == 1 else sliding.x.size
-    tap = 26 * (layer.group_channels // 4) + 14 * (layer.group_channels % 4)
-    kernel_row = blocks * (40 + 50 * runs + sliding.x.size * tap)
-    finish = 25 * layer.out_channels + 30 * blocks
-
-    def by_input_rows(units: int) -> float:
-        return 80 + sliding.out_width * (40 * blocks + units * (kernel_row + finish / sliding.height))
-
-    def by_output_rows(units: int) -> float:
-        return 80 + units * sliding.out_width * (20 + 40 * blocks + sliding.y.size * kernel_row + finish)
-
+    run, weights = round_up(layer.group_channels, 4), layer.block_weights(LANES, 4)
+    weights = weights.reshape(len(weights), LANES, -1, 4).transpose(0, 2, 1, 3)
+    cost = conv_portable.blocks_cost(layer, run, lambda count: 22 + 26 * (count // 4) + 13 * (count % 4), 17)
+    loops = conv_portable.portable_loops(layer, "conv_m4_blocks", cost, weights, run)
     if layer.accumulates:
-        loops = conv_portable.portable_loops(layer, "conv_m4_accumulate", by_input_rows, weights, run)
-        return layer.by_input_rows(loops, LANES * blocks)
-    return layer.by_blocks(conv_portable.portable_loops(layer, "conv_m4_blocks", by_output_rows, weights, run))
+        return layer.by_input_rows(replace(loops, kernel="conv_m4_accumulate"), LANES * len(weights))
+    return layer.by_blocks(loops)

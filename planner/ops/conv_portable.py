@@ -1,86 +1,156 @@
-"""The portable kernels for int8 layers: `ap_conv_portable.c` and `ap_depthwise.c`. They take every layer."""
+"""The portable kernels for int8 layers: `ap_conv_portable.c` and `ap_depthwise.c`. They take every layer.
+
+Costs are those of RV32IMC, which also serve to rank the host's choices.
+"""
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from planner.ir.graph import Array
 from planner.ir.task import Task
-from planner.ops.conv_layer import Layer, Loops, round_up
+from planner.ops.conv_layer import Layer, Loops
+from planner.ops.fixed_point import activation_range, rescale
 
 LANES = 4
+HOST_LANES = 16
+FINISH_CHANNELS = 16
+SMALL_PATCH_BYTES = 64
+"""To do without so little scratch is not worth taking twice the time."""
 
 
-def tasks(layer: Layer) -> list[Task]:
-    """The ways to run a layer, fastest first. The last needs no scratch, unless for sums or a long table of taps."""
+def tasks(layer: Layer, lanes: int = LANES) -> list[Task]:
+    """The ways to run a layer, fastest first."""
     if layer.is_depthwise:
         return [_depthwise(layer)]
+    convolution = _Convolution(layer, lanes)
     if layer.accumulates:
-        return [_accumulate(layer)]
-    if layer.is_pointwise:
-        return [_pixels(layer)]
+        return [convolution.accumulate()]
     if layer.groups > 1:
-        return [_blocks(layer)]
-    return [_patches(layer), _blocks(layer)]
+        return [convolution.blocks()]
+    tiles = (2, 1) if lanes == LANES and layer.pixels > 1 else (1,)
+    if layer.is_pointwise:
+        return [*map(convolution.pixels, tiles)]
+    return [*map(convolution.patches, tiles), *([convolution.blocks()] if layer.depth > SMALL_PATCH_BYTES else [])]
 
 
 def portable_loops(
     layer: Layer, kernel: str, instructions: Callable[[int], float], weights: Array, run_depth: int = 0
 ) -> Loops:
     """For loops that end in `ap_conv_finish`."""
-    scales = np.stack([layer.multipliers, layer.shifts], 1).astype(np.int32)[: None if layer.scale_step else 1]
+    scales = _scales(layer)
+    step = int((scales != scales[0]).any())
     bias = layer.bias if layer.is_depthwise else layer.block_bias(LANES)
-    return Loops(kernel, instructions, np.ascontiguousarray(weights).ravel(), bias, scales, layer.scale_step, run_depth)
+    packed = np.ascontiguousarray(weights).ravel()
+    return Loops(kernel, instructions, packed, bias, scales[: None if step else 1], step, run_depth)
 
 
-def _interleaved(layer: Layer) -> Array:
-    return layer.block_weights(LANES).transpose(0, 2, 3, 1)
+def _scales(layer: Layer) -> Array:
+    """An `ap_scale` for each channel, in the merged form if that is exact for all of them.
+
+    A channel whose output is the same for every sum that can occur, as pruned ones are, gets it from its offset alone.
+    """
+    multipliers, rights, zero = layer.multipliers, -layer.shifts, layer.node.output.zero_point
+    reach = 128 * np.abs(layer.weights.reshape(layer.out_channels, -1).astype(np.int16)).sum(1)
+    ends = layer.bias + np.stack([-reach, reach])
+    fits = (np.abs(ends).max(0) < 1 << 29) & (rights > 0) & (rights < 22)
+    outputs = np.clip(rescale(ends, multipliers, layer.shifts) + zero, *activation_range(layer.node))
+    constant = ~fits & (np.abs(ends).max(0) < 1 << 31) & (rights >= 0) & (outputs[0] == outputs[1])
+    if not (fits | constant).all():
+        return np.stack([multipliers, layer.shifts, 0 * rights], 1).astype(np.int32)
+    merged = [multipliers, rights + 1, 1 + ((2 * zero + 1) << rights)]
+    fixed = [0 * rights, 0 * rights + 1, 2 * outputs[0] + 1]
+    return np.where(constant, fixed, merged).T.astype(np.int32, order="C")
 
 
-def _blocks_per_pixel(layer: Layer) -> int:
-    return layer.groups * round_up(layer.out_channels // layer.groups, LANES) // LANES
+def _finish_cost(loops: Loops, channels: int, at_once: int = FINISH_CHANNELS) -> float:
+    is_merged = loops.scales is not None and loops.scales[0, 2]
+    return (19 if is_merged else 31) * channels + 25 * -(-channels // at_once)
 
 
-def _multiply_cost(layer: Layer) -> float:
-    return 40 + _blocks_per_pixel(layer) * (45 + 10 * layer.depth) + 27 * layer.out_channels
+def _dot_cost(count: int) -> float:
+    return 20 + 55 * (count // 4) + 16 * (count % 4)
 
 
-def _per_pixel(layer: Layer, cost: float) -> Callable[[int], float]:
-    return lambda units: 40 + units * (40 + layer.sliding.out_width * cost)
+@dataclass(frozen=True, eq=False)
+class _Convolution:
+    layer: Layer
+    lanes: int
+
+    @cached_property
+    def _loops(self) -> Loops:
+        weights = self.layer.block_weights(self.lanes).transpose(0, 2, 3, 1)
+        return replace(portable_loops(self.layer, "", float, weights), bias=self.layer.block_bias(self.lanes))
+
+    @property
+    def _blocks(self) -> int:
+        return self.layer.groups * -(-self.layer.out_channels // self.layer.groups // LANES)
+
+    def _multiply_cost(self, pixels: int, tile: int) -> float:
+        depth, finish = self.layer.depth, _finish_cost(self._loops, self.layer.out_channels)
+        pairs = pixels // 2 if tile == 2 else 0
+        pair = 60 + 2 * finish + self._blocks * (35 + 24 * depth)
+        return pairs * pair + (pixels - 2 * pairs) * (60 + finish + self._blocks * (15 + _dot_cost(depth)))
+
+    def pixels(self, tile: int) -> Task:
+        layer = self.layer
+
+        def cost(units: int) -> float:
+            pixels = units * layer.sliding.out_width
+            return 50 + 45 * units + 15 * pixels + self._multiply_cost(pixels, tile)
+
+        loops = replace(self._loops, kernel="conv_pixels", instructions=cost, run_depth=layer.depth, tile=tile)
+        return layer.by_pixels(loops)
+
+    def patches(self, tile: int) -> Task:
+        layer, run = self.layer, self.layer.depth // self.layer.sliding.y.size
+        piece = run if layer.sliding.x.dilation == 1 else layer.group_channels
+        copy = layer.depth // piece * (12 + 11 * (piece // 4) + 5 * (piece % 4))
+
+        def cost(units: int) -> float:
+            pixels = units * layer.sliding.out_width
+            return 50 + layer.gathering_cost(units, tile, 30) + pixels * copy + self._multiply_cost(pixels, tile)
+
+        loops = replace(self._loops, kernel="conv_patches", instructions=cost, run_depth=run, tile=tile)
+        return layer.by_patches(loops, tile * layer.depth, alignment=1)
+
+    def blocks(self) -> Task:
+        return self.layer.by_blocks(self._by_blocks("conv_blocks"))
+
+    def accumulate(self) -> Task:
+        loops = self._by_blocks("conv_accumulate")
+        return self.layer.by_input_rows(loops, len(self.layer.block_bias(self.lanes)))
+
+    def _by_blocks(self, kernel: str) -> Loops:
+        run = self.layer.group_channels
+        return replace(self._loops, kernel=kernel, instructions=blocks_cost(self.layer, run, _dot_cost, 19), run_depth=run)
 
 
-def _patches(layer: Layer) -> Task:
-    cost = _per_pixel(layer, _multiply_cost(layer) + 50 * layer.sliding.y.size + 4 * layer.depth)
-    loops = portable_loops(layer, "conv_patches", cost, _interleaved(layer), layer.depth // layer.sliding.y.size)
-    return layer.by_patches(loops, layer.depth, alignment=1)
-
-
-def _pixels(layer: Layer) -> Task:
-    cost = _per_pixel(layer, _multiply_cost(layer))
-    return layer.by_pixels(portable_loops(layer, "conv_pixels", cost, _interleaved(layer), layer.depth))
-
-
-def _blocks(layer: Layer) -> Task:
-    cost = _per_pixel(layer, _multiply_cost(layer) + _blocks_per_pixel(layer) * (40 + 80 * layer.sliding.y.size))
-    return layer.by_blocks(portable_loops(layer, "conv_blocks", cost, _interleaved(layer), layer.group_channels))
-
-
-def _accumulate(layer: Layer) -> Task:
-    blocks = layer.sliding.out_width * _blocks_per_pixel(layer)
-    row_cost = blocks * (80 + 10 * layer.depth / layer.sliding.height)
-
-    def cost(units: int) -> float:
-        return 80 + 40 * blocks + units * row_cost
-
-    loops = portable_loops(layer, "conv_accumulate", cost, _interleaved(layer), layer.group_channels)
-    return layer.by_input_rows(loops, LANES * _blocks_per_pixel(layer))
+def blocks_cost(layer: Layer, run_depth: int, dot: Callable[[int], float], finish: float) -> Callable[[int], float]:
+    """Of `ap_conv_by_blocks` with four lanes, given what a dot over so many inputs and finishing an output cost."""
+    sliding, x = layer.sliding, layer.sliding.x
+    blocks = layer.groups * -(-layer.out_channels // layer.groups // LANES)
+    if layer.groups == 1 and run_depth == layer.group_channels and x.dilation == 1:
+        kernel_row = 40 + 30 + dot(x.size * run_depth) + layer.edge_pixels / sliding.out_width * (55 + dot(0))
+    else:
+        kernel_row = 40 + x.size * (30 + dot(layer.group_channels))
+    ends = 40 * blocks + finish * layer.out_channels
+    if layer.accumulates:
+        return lambda units: 110 + sliding.out_width * (blocks * (35 + units * kernel_row) + ends * units / sliding.height)
+    pixel = 30 + blocks * (35 + sliding.y.size * kernel_row) + ends
+    return lambda units: 90 + units * (25 + sliding.out_width * pixel)
 
 
 def _depthwise(layer: Layer) -> Task:
-    channels, weights = layer.out_channels, layer.weights.reshape(layer.out_channels, -1).T
+    sliding, channels = layer.sliding, layer.out_channels
+    loops = portable_loops(layer, "depthwise", float, layer.weights.reshape(channels, -1).T)
     if layer.accumulates and channels == layer.groups:
-        row_cost = layer.sliding.out_width * (20 + layer.sliding.x.size * (20 + 7 * channels))
-        loops = portable_loops(layer, "depthwise_accumulate", lambda units: 60 + units * row_cost, weights)
+        ends = _finish_cost(loops, channels, channels) + 20 * channels
+        row = sliding.out_width * (25 + sliding.x.size * (25 + 7 * channels) + ends / sliding.height)
+        loops = replace(loops, kernel="depthwise_accumulate", instructions=lambda units: 60 + units * row)
         return layer.by_input_rows(loops, channels)
-    cost = _per_pixel(layer, 60 + channels * (35 + layer.taps * (4.5 if channels == layer.groups else 8)))
-    return layer.by_taps(portable_loops(layer, "depthwise", cost, weights), in_channel_order=True)
+    fours, ones = divmod(channels, LANES) if channels == layer.groups else (0, channels)
+    pixel = 25 + fours * (22 + 21 * layer.taps) + ones * (14 + 9 * layer.taps) + _finish_cost(loops, channels)
+    return layer.by_taps(replace(loops, instructions=layer.tapping_cost(pixel, 40)), in_channel_order=True)

@@ -7,6 +7,7 @@ offers tasks. Every other form goes to `general_conv`.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from planner.ops.window import Sliding, Window, slid_shape, window_of
 
 _TASKS: dict[Cpu, Callable[[Layer], list[Task]]] = {
     Cpu.GENERIC: conv_portable.tasks,
-    Cpu.HOST: conv_portable.tasks,
+    Cpu.HOST: partial(conv_portable.tasks, lanes=conv_portable.HOST_LANES),
     Cpu.CORTEX_M4: conv_m4.tasks,
     Cpu.CORTEX_M55: conv_m55.tasks,
 }

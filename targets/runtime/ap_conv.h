@@ -62,13 +62,18 @@ static inline const int8_t *ap_conv_pixel(const ap_call *call, const int8_t *row
 /* The last column in which a kernel row can start and stay inside the image. */
 static inline int32_t ap_conv_last_inside(const ap_window *w) { return w->width - 1 - (w->size_x - 1) * w->dilation_x; }
 
+/* How many of the `left` taps of a kernel row, from column x on, are neighbours on one side of the image's edge. */
+static inline int32_t ap_conv_adjoining(const ap_window *w, int32_t x, int32_t left) {
+  const int32_t taps = w->dilation_x > 1 ? 1 : x < 0 ? -x : x < w->width ? w->width - x : left;
+  return taps < left ? taps : left;
+}
+
 /* Gathers a kernel row that starts in column x and leaves the image. */
 static inline void ap_conv_gather_edge(const ap_call *call, const int8_t *row, int32_t x, int32_t slot, int32_t at,
                                        ap_gather *gather) {
   const ap_window *w = &((const ap_conv_params *)call->params)->window;
   for (int32_t left = w->size_x, taps; left > 0; left -= taps, x += taps * w->dilation_x, at += taps * w->channels) {
-    taps = w->dilation_x > 1 ? 1 : x < 0 ? -x : x < w->width ? w->width - x : left;
-    if (taps > left) taps = left;
+    taps = ap_conv_adjoining(w, x, left);
     gather(call, slot, at, ap_conv_pixel(call, row, x), taps * w->channels, 1, 0);
   }
 }
@@ -166,15 +171,17 @@ static inline int ap_conv_by_blocks(const ap_call *call, int accumulates, int32_
     for (int32_t column = 0, x = -w->pad_x; column < w->out_width; column++, x += w->stride_x) {
       const int8_t *weights = ap_data(call, p->weights);
       const ap_sum *bias = ap_data(call, p->bias);
-      const int32_t taps = taps_adjoin && x >= 0 && x <= ap_conv_last_inside(w) ? w->size_x : 1;
+      const int is_run = taps_adjoin && x >= 0 && x <= ap_conv_last_inside(w);
       for (int32_t channel = 0, group = 0, group_end = group_out; channel < p->out_channels; bias += lanes) {
         if (first_tap == 0) {
           for (int32_t lane = 0; lane < lanes; lane++) sums[lane] = bias[lane];
         }
         for (int32_t tap_y = first_tap; tap_y < end_tap; tap_y++) {
           const int8_t *row = ap_window_row(call, w, unit, tap_y);
-          for (int32_t tap_x = 0; tap_x < w->size_x; tap_x += taps) {
-            const int8_t *in = ap_conv_pixel(call, row, x + tap_x * w->dilation_x) + group * group_in;
+          for (int32_t tap_x = 0, taps; tap_x < w->size_x; tap_x += taps) {
+            const int32_t at = x + tap_x * w->dilation_x;
+            taps = is_run ? w->size_x : taps_adjoin ? ap_conv_adjoining(w, at, w->size_x - tap_x) : 1;
+            const int8_t *in = ap_conv_pixel(call, row, at) + group * group_in;
             dot(sums, in, weights + tap_y * row_bytes + tap_x * tap_bytes, taps * group_in);
           }
         }

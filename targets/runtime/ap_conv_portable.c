@@ -1,19 +1,35 @@
 #include "ap_conv_portable.h"
 
+#if AP_CPU_HOST
+
+enum { AP_LANES = 16 };
+
+static void dot(ap_sum *sums, const ap_sum *start, const int8_t *in, const int8_t *weights, int32_t count) {
+  ap_sum own[AP_LANES];
+  for (int lane = 0; lane < AP_LANES; lane++) own[lane] = start[lane];
+  for (int32_t i = 0; i < count; i++, weights += AP_LANES) {
+    const int16_t x = in[i];
+    for (int lane = 0; lane < AP_LANES; lane++) own[lane] += (ap_sum)(int16_t)(x * weights[lane]);
+  }
+  for (int lane = 0; lane < AP_LANES; lane++) sums[lane] = own[lane];
+}
+
+#else
+
 enum { AP_LANES = 4 };
 
 /* One input against four channels. A macro, so that it is unrolled at every level of optimisation. */
-#define AP_STEP(i)                               \
-  do {                                           \
-    int32_t x = in[i];                           \
-    s0 += (ap_sum)(x * weights[4 * (i)]);        \
-    s1 += (ap_sum)(x * weights[4 * (i) + 1]);    \
-    s2 += (ap_sum)(x * weights[4 * (i) + 2]);    \
-    s3 += (ap_sum)(x * weights[4 * (i) + 3]);    \
+#define AP_STEP(i)                            \
+  do {                                        \
+    const int32_t x = in[i];                  \
+    s0 += (ap_sum)(x * weights[4 * (i)]);     \
+    s1 += (ap_sum)(x * weights[4 * (i) + 1]); \
+    s2 += (ap_sum)(x * weights[4 * (i) + 2]); \
+    s3 += (ap_sum)(x * weights[4 * (i) + 3]); \
   } while (0)
 
-static void dot(ap_sum *sums, const int8_t *in, const int8_t *weights, int32_t count) {
-  ap_sum s0 = sums[0], s1 = sums[1], s2 = sums[2], s3 = sums[3];
+static void dot(ap_sum *sums, const ap_sum *start, const int8_t *in, const int8_t *weights, int32_t count) {
+  ap_sum s0 = start[0], s1 = start[1], s2 = start[2], s3 = start[3];
   for (const int8_t *end = in + (count & ~3); in != end; in += 4, weights += 16) {
     AP_STEP(0);
     AP_STEP(1);
@@ -24,50 +40,99 @@ static void dot(ap_sum *sums, const int8_t *in, const int8_t *weights, int32_t c
   sums[0] = s0, sums[1] = s1, sums[2] = s2, sums[3] = s3;
 }
 
-/* Every channel of one pixel, from all of its inputs in one run. */
-static void multiply(const ap_call *call, const int8_t *in, int8_t *out) {
+#endif
+
+#if AP_CPU_HOST || defined(__arm__)
+
+/* Too few registers for two pixels' sums. */
+static inline void dot_two(ap_sum *sums, const ap_sum *start, const int8_t *in, const int8_t *next,
+                           const int8_t *weights, int32_t count) {
+  dot(sums, start, in, weights, count);
+  dot(sums + AP_MAX_LANES, start, next, weights, count);
+}
+
+#else
+
+#define AP_PRODUCTS(sum, other, weight) sum += (ap_sum)(x * (weight)), other += (ap_sum)(y * (weight))
+#define AP_STEP_TWO(i)                          \
+  do {                                          \
+    const int32_t x = in[i], y = next[i];       \
+    AP_PRODUCTS(s0, t0, weights[4 * (i)]);      \
+    AP_PRODUCTS(s1, t1, weights[4 * (i) + 1]);  \
+    AP_PRODUCTS(s2, t2, weights[4 * (i) + 2]);  \
+    AP_PRODUCTS(s3, t3, weights[4 * (i) + 3]);  \
+  } while (0)
+
+/* Two pixels that share each load of a weight. The second's sums lie AP_MAX_LANES on. */
+static inline void dot_two(ap_sum *sums, const ap_sum *start, const int8_t *in, const int8_t *next,
+                           const int8_t *weights, int32_t count) {
+  ap_sum s0 = start[0], s1 = start[1], s2 = start[2], s3 = start[3], t0 = s0, t1 = s1, t2 = s2, t3 = s3;
+  for (const int8_t *end = in + (count & ~1); in != end; in += 2, next += 2, weights += 8) {
+    AP_STEP_TWO(0);
+    AP_STEP_TWO(1);
+  }
+  if (count & 1) AP_STEP_TWO(0);
+  sums[0] = s0, sums[1] = s1, sums[2] = s2, sums[3] = s3;
+  sums += AP_MAX_LANES;
+  sums[0] = t0, sums[1] = t1, sums[2] = t2, sums[3] = t3;
+}
+
+#endif
+
+/* Every channel of one or two pixels, each from all of its inputs in one run. */
+static void multiply(const ap_call *call, const int8_t *const *in, int8_t *const *out, int32_t pixels) {
   const ap_conv_params *p = call->params;
   const int32_t depth = p->window.size_y * p->run_depth;
   const int8_t *weights = ap_data(call, p->weights);
   const ap_sum *bias = ap_data(call, p->bias);
-  ap_sum sums[AP_MAX_LANES];
+  ap_sum sums[2 * AP_MAX_LANES];
   for (int32_t channel = 0; channel < p->out_channels; channel += AP_MAX_LANES) {
-    int32_t count = p->out_channels - channel < AP_MAX_LANES ? p->out_channels - channel : AP_MAX_LANES;
-    for (ap_sum *block = sums; block < sums + count; block += AP_LANES, bias += AP_LANES) {
-      block[0] = bias[0], block[1] = bias[1], block[2] = bias[2], block[3] = bias[3];
-      dot(block, in, weights, depth);
-      weights += AP_LANES * depth;
+    const int32_t count = p->out_channels - channel < AP_MAX_LANES ? p->out_channels - channel : AP_MAX_LANES;
+    for (ap_sum *block = sums; block < sums + count; block += AP_LANES, bias += AP_LANES, weights += AP_LANES * depth) {
+      if (pixels == 1) {
+        dot(block, bias, in[0], weights, depth);
+      } else {
+        dot_two(block, bias, in[0], in[1], weights, depth);
+      }
     }
-    ap_conv_finish(call, sums, channel, count, out + channel);
+    ap_conv_finish(call, sums, channel, count, out[0] + channel);
+    if (pixels > 1) ap_conv_finish(call, sums + AP_MAX_LANES, channel, count, out[1] + channel);
   }
 }
 
 static void gather(const ap_call *call, int32_t slot, int32_t at, const int8_t *from, int32_t count, int32_t pixels,
                    int32_t step) {
-  (void)slot, (void)pixels, (void)step;
-  int8_t *to = (int8_t *)call->scratch + at;
-  const int8_t *end = from + count;
-  do *to++ = *from++;
-  while (from != end);
+  const ap_conv_params *p = call->params;
+  const int32_t depth = p->window.size_y * p->run_depth;
+  int8_t *to = (int8_t *)call->scratch + slot * depth + at;
+  for (int32_t pixel = 0; pixel < pixels; pixel++) {
+    const int8_t *source = from + pixel * step, *const end = source + count;
+    int8_t *target = to + pixel * depth;
+    for (const int8_t *fours = source + (count & ~3); source != fours; source += 4, target += 4) {
+      const int8_t a = source[0], b = source[1], c = source[2], d = source[3];
+      target[0] = a, target[1] = b, target[2] = c, target[3] = d;
+    }
+    while (source != end) *target++ = *source++;
+  }
 }
 
-static void multiply_patch(const ap_call *call, int8_t *const *out, int32_t pixels) {
-  (void)pixels;
-  multiply(call, call->scratch, *out);
+static void multiply_patches(const ap_call *call, int8_t *const *out, int32_t pixels) {
+  const ap_conv_params *p = call->params;
+  const int8_t *const first = call->scratch, *const in[] = {first, first + p->window.size_y * p->run_depth};
+  multiply(call, in, out, pixels);
 }
 
-static void multiply_pixel(const ap_call *call, const int8_t *const *in, int8_t *const *out, int32_t pixels) {
-  (void)pixels;
-  multiply(call, *in, *out);
+static void add_dot(ap_sum *sums, const int8_t *in, const int8_t *weights, int32_t count) {
+  dot(sums, sums, in, weights, count);
 }
 
 static int by_blocks(const ap_call *call, int accumulates) {
-  return ap_conv_by_blocks(call, accumulates, AP_LANES, dot, ap_conv_finish);
+  return ap_conv_by_blocks(call, accumulates, AP_LANES, add_dot, ap_conv_finish);
 }
 
-int ap_conv_patches(const ap_call *call) { return ap_conv_by_patches(call, gather, multiply_patch); }
+int ap_conv_patches(const ap_call *call) { return ap_conv_by_patches(call, gather, multiply_patches); }
 
-int ap_conv_pixels(const ap_call *call) { return ap_conv_by_pixels(call, multiply_pixel); }
+int ap_conv_pixels(const ap_call *call) { return ap_conv_by_pixels(call, multiply); }
 
 int ap_conv_blocks(const ap_call *call) { return by_blocks(call, 0); }
 

@@ -1,4 +1,5 @@
-/* Int8 convolution and dense layers in portable C. Weights come in blocks of four channels, interleaved. */
+/* Int8 convolution and dense layers in portable C. Weights come in blocks of four channels, interleaved,
+ * or of sixteen on the host, whose compiler turns loops over them into vector instructions. */
 #ifndef AP_CONV_PORTABLE_H
 #define AP_CONV_PORTABLE_H
 

@@ -4,8 +4,10 @@
 
 #include "ap_conv.h"
 
+/* A quantised multiplier, if `offset` is 0 in every channel. Otherwise the compiler has proved that four times any sum
+ * fits in 32 bits, and has merged both roundings and the zero point into an odd `offset` and one right `shift`. */
 typedef struct {
-  int32_t multiplier, shift;
+  int32_t multiplier, shift, offset;
 } ap_scale;
 
 /* An `ap_finish`, for `scales` that are an array of `ap_scale`. */
