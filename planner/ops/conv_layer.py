@@ -20,6 +20,8 @@ from planner.ops.window import Sliding
 
 STACK_TAPS = 60
 """`AP_STACK_TAPS`: a longer table of taps and rows is kept in scratch."""
+STACK_SCRATCH_BYTES = 256
+"""`AP_STACK_SCRATCH_BYTES`: patches and copied pixels that need no more than this take no room in the arena."""
 PADDED_RUN_BYTES = 512
 """Zero points that stand in for a row above or below the image. More would save little time and cost flash."""
 
@@ -150,11 +152,12 @@ class Layer:
         return lambda units: 50 + units * (row + sliding.out_width * pixel)
 
     def by_patches(self, loops: Loops, scratch_bytes: int, alignment: int = 4) -> Task:
-        return self._by_rows(loops, self._sweep(-1), scratch_bytes, alignment)
+        return _small_on_stack(self._by_rows(loops, self._sweep(-1), scratch_bytes, alignment))
 
     def by_pixels(self, loops: Loops, scratch_bytes: int = 0, alignment: int = 4) -> Task:
         """Loops that have scratch must copy a tile's inputs there before they write."""
-        return self._by_rows(loops, self._sweep(-1 if scratch_bytes else _lag(loops)), scratch_bytes, alignment)
+        sweep = self._sweep(-1 if scratch_bytes else _lag(loops))
+        return _small_on_stack(self._by_rows(loops, sweep, scratch_bytes, alignment))
 
     def by_blocks(self, loops: Loops) -> Task:
         return self._by_rows(loops, self._sweep(0), 0, 4)
@@ -203,10 +206,17 @@ class Layer:
             "scale_step": loops.scale_step,
             "padding": np.full(padding_bytes, self.sliding.source.zero_point, np.int8) if self.is_padded else None,
             "padded_run": self.padded_run,
+            "on_stack": 0,
             "weights": loops.weights,
             "bias": loops.bias,
             "scales": loops.scales,
         }
+
+
+def _small_on_stack(task: Task) -> Task:
+    if 0 < task.scratch_bytes <= STACK_SCRATCH_BYTES and task.scratch_alignment <= 8:
+        return replace(task, scratch_bytes=0, scratch_alignment=4, params={**task.params, "on_stack": 1})
+    return task
 
 
 def _lag(loops: Loops) -> int:

@@ -8,11 +8,11 @@ import numpy as np
 from planner.ir.graph import Array
 from planner.ir.task import Task
 from planner.ops import conv_portable
-from planner.ops.conv_layer import Layer, Loops, pad_axis, round_up, stream
+from planner.ops.conv_layer import STACK_SCRATCH_BYTES, Layer, Loops, pad_axis, round_up, stream
 from planner.ops.fixed_point import activation_range
 
 LANES = 4
-TILES = (8, 2)
+TILE = 8
 LARGE_TILE_BYTES = 256
 """The longest patch whose gathering gains enough from a large tile."""
 
@@ -138,14 +138,20 @@ class _Convolution(_Streamed):
 
     def tasks(self) -> list[Task]:
         layer = self.layer
-        in_place = layer.group_channels >= 4
-        lean = self._taps() if in_place else self._patches(1)
+        if layer.group_channels < 4:
+            return [*map(self._patches, self._tiles), self._patches(1)]
         if layer.pixels == 1:
-            return [lean]
-        if layer.is_pointwise and in_place:
-            return [self._pixels(), lean]
-        tiles = [tile for tile in TILES if tile == 2 or layer.depth <= LARGE_TILE_BYTES]
-        return [*map(self._patches, tiles), lean]
+            return [self._taps()]
+        if layer.is_pointwise:
+            return [self._pixels(TILE), self._pixels(1) if layer.sliding.out_width > 1 else self._taps()]
+        return [*map(self._patches, self._tiles), self._taps()]
+
+    @property
+    def _tiles(self) -> list[int]:
+        """Of several patches: the largest that pays, then the largest that fits on the stack, or else two."""
+        size_bytes = round_up(self.layer.depth, 4)
+        on_stack = min(STACK_SCRATCH_BYTES // size_bytes - 3, TILE) // 2 * 2
+        return list(dict.fromkeys([TILE if size_bytes <= LARGE_TILE_BYTES else 2, max(on_stack, 2)]))
 
     def _single_cost(self, runs: int, words: int) -> float:
         run = 7 + words * (16 if self.is_quick else 21) + 2 * -(-(words - 1) // (8 if self.is_quick else 4))
@@ -162,16 +168,16 @@ class _Convolution(_Streamed):
         task = layer.by_taps(Loops("conv_m4_taps", cost, self._tap_stream, row_alignment=self.row_alignment))
         return self.with_shape(task, words, layer.taps, channels - 4)
 
-    def _pixels(self) -> Task:
+    def _pixels(self, tile: int) -> Task:
         layer, width, words = self.layer, self.layer.sliding.out_width, -(-self.layer.depth // 4)
         pair, single = self._pair_cost(words) + 32, self._single_cost(1, words) + 50 + 3 * words
 
         def cost(units: int) -> float:
-            pairs, odd = divmod(units * width, 2)
+            pairs, odd = divmod(units * width, 2) if tile > 1 else (0, units * width)
             return 50 + 45 * units + pairs * pair + odd * single
 
-        loops = Loops("conv_m4_pixels", cost, self._tap_stream, tile=TILES[0], row_alignment=self.row_alignment)
-        return self.with_shape(layer.by_pixels(loops, 16 * words), words, 1, layer.depth - 4)
+        loops = Loops("conv_m4_pixels", cost, self._tap_stream, tile=tile, row_alignment=self.row_alignment)
+        return self.with_shape(layer.by_pixels(loops, (16 if tile > 1 else 4) * words), words, 1, layer.depth - 4)
 
     def _patches(self, tile: int) -> Task:
         layer, sliding, words = self.layer, self.layer.sliding, -(-self.layer.depth // 4)

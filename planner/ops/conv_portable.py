@@ -17,8 +17,6 @@ from planner.ops.fixed_point import activation_range, rescale
 LANES = 4
 HOST_LANES = 16
 FINISH_CHANNELS = 16
-SMALL_PATCH_BYTES = 64
-"""To do without so little scratch is not worth taking twice the time."""
 
 
 def tasks(layer: Layer, lanes: int = LANES) -> list[Task]:
@@ -31,9 +29,10 @@ def tasks(layer: Layer, lanes: int = LANES) -> list[Task]:
     if layer.groups > 1:
         return [convolution.blocks()]
     tiles = (2, 1) if lanes == LANES and layer.pixels > 1 else (1,)
-    if layer.is_pointwise:
-        return [*map(convolution.pixels, tiles)]
-    return [*map(convolution.patches, tiles), *([convolution.blocks()] if layer.depth > SMALL_PATCH_BYTES else [])]
+    if not layer.is_pointwise:
+        return [*map(convolution.patches, tiles), convolution.blocks()]
+    leaner = convolution.patches if layer.sliding.out_width > 1 else convolution.pixels
+    return [convolution.pixels(tiles[0]), *map(leaner, tiles)]
 
 
 def portable_loops(

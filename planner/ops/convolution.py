@@ -135,6 +135,17 @@ def _as_layer(node: Node, lowering: Lowering) -> Layer:
     return _layer(node, Sliding.of(node, *weights.shape[1:3]), weights)
 
 
+def _ever_leaner(tasks: list[Task]) -> list[Task]:
+    """Without those that need no less scratch, and overlap their input no further, than a faster one."""
+    kept = tasks[:1]
+    for task in tasks[1:]:
+        ours, theirs = task.reads[0].sweep, kept[-1].reads[0].sweep
+        is_comparable = ours and theirs and ours.distance_bytes >= theirs.distance_bytes
+        if not (is_comparable and task.scratch_bytes >= kept[-1].scratch_bytes):
+            kept.append(task)
+    return kept
+
+
 def _lower(node: Node, lowering: Lowering) -> Sequence[Work]:
     if node.options.get("weights_format", "DEFAULT") != "DEFAULT":
         raise UnsupportedError(f"{node} with weights in the format {node.options['weights_format']}")
@@ -142,7 +153,7 @@ def _lower(node: Node, lowering: Lowering) -> Sequence[Work]:
         from planner.ops.general_conv import lower_general
 
         return lower_general(node, lowering)
-    *faster, task = _TASKS[lowering.cpu](_as_layer(node, lowering))
+    *faster, task = _ever_leaner(_TASKS[lowering.cpu](_as_layer(node, lowering)))
     for choice in reversed(faster):
         task = replace(choice, leaner=task)
     return [task]

@@ -11,7 +11,7 @@
 #include "ap_fixed_point.h"
 #include "ap_window.h"
 
-enum { AP_MAX_TILE = 8, AP_MAX_LANES = 16, AP_STACK_TAPS = 60 };
+enum { AP_MAX_TILE = 8, AP_MAX_LANES = 16, AP_STACK_TAPS = 60, AP_STACK_SCRATCH_BYTES = 256 };
 
 typedef struct {
   ap_window window;
@@ -23,6 +23,7 @@ typedef struct {
   int32_t scale_step;  /* 1, or 0 if all channels share one entry of `scales` */
   ap_constant padding; /* input zero points: for a kernel row of a patch, and for a tap of `padded_run` pixels */
   int32_t padded_run;
+  int32_t on_stack; /* whether the scratch is small enough for the walk to keep it there */
   ap_constant weights, bias, scales;
 } ap_conv_params;
 
@@ -51,6 +52,19 @@ typedef void ap_finish(const ap_call *call, const ap_sum *sums, int32_t channel,
 /* Computes neighbouring pixels, one after the other. Under tap t, pixel i has the input pixel at
  * `taps[t] + i * stride_x * channels`. */
 typedef void ap_multiply_taps(const ap_call *call, const int8_t *const *taps, int8_t *out, int32_t pixels);
+
+/* A call with scratch of its own, about as large as the table of taps that another walk keeps on the stack. */
+typedef struct {
+  ap_call call;
+  uint64_t scratch[AP_STACK_SCRATCH_BYTES / 8];
+} ap_own_call;
+
+static inline const ap_call *ap_conv_with_scratch(const ap_call *call, ap_own_call *own) {
+  if (!((const ap_conv_params *)call->params)->on_stack) return call;
+  own->call = *call;
+  own->call.scratch = own->scratch;
+  return &own->call;
+}
 
 /* The input pixel in column x of a row, or zero points if either lies outside the image. */
 static inline const int8_t *ap_conv_pixel(const ap_call *call, const int8_t *row, int32_t x) {
@@ -107,6 +121,8 @@ static inline void ap_conv_gather(const ap_call *call, int32_t unit, int32_t col
 /* Any ungrouped convolution, a tile at a time. Tiles run on from one row of the band into the next, and a tile's
  * windows are all in scratch before any of its outputs is written. */
 static inline int ap_conv_by_patches(const ap_call *call, ap_gather *gather, ap_multiply_patches *multiply) {
+  ap_own_call own;
+  call = ap_conv_with_scratch(call, &own);
   const ap_conv_params *p = call->params;
   int8_t *out[AP_MAX_TILE];
   int32_t filled = 0;
@@ -129,6 +145,8 @@ static inline int ap_conv_by_patches(const ap_call *call, ap_gather *gather, ap_
 
 /* An ungrouped 1x1 convolution without padding, a tile at a time. Tiles run on from one row into the next. */
 static inline int ap_conv_by_pixels(const ap_call *call, ap_multiply_pixels *multiply) {
+  ap_own_call own;
+  call = ap_conv_with_scratch(call, &own);
   const ap_conv_params *p = call->params;
   const int32_t in_step = p->window.stride_x * p->window.channels, out_step = p->out_channels;
   const int8_t *in[AP_MAX_TILE];

@@ -9,6 +9,7 @@ static void dot(ap_sum *sums, const ap_sum *start, const int8_t *in, const int8_
   for (int lane = 0; lane < AP_LANES; lane++) own[lane] = start[lane];
   for (int32_t i = 0; i < count; i++, weights += AP_LANES) {
     const int16_t x = in[i];
+    AP_KEEP_LOOP
     for (int lane = 0; lane < AP_LANES; lane++) own[lane] += (ap_sum)(int16_t)(x * weights[lane]);
   }
   for (int lane = 0; lane < AP_LANES; lane++) sums[lane] = own[lane];

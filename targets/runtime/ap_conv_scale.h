@@ -10,6 +10,13 @@ typedef struct {
   int32_t multiplier, shift, offset;
 } ap_scale;
 
+/* At -O3, GCC unrolls a short loop before it would have made vector instructions of it. */
+#if defined(__GNUC__) && __GNUC__ >= 8
+#define AP_KEEP_LOOP _Pragma("GCC unroll 4")
+#else
+#define AP_KEEP_LOOP
+#endif
+
 /* An `ap_finish`, for `scales` that are an array of `ap_scale`. */
 void ap_conv_finish(const ap_call *call, const ap_sum *sums, int32_t channel, int32_t count, int8_t *out);
 

@@ -18,6 +18,7 @@ static inline void sum_lanes(ap_sum *sums, const ap_taps *taps, int32_t at, int3
   const int8_t *weights = taps->weights;
   for (const int8_t *const *tap = taps->first; tap != taps->end; tap++, weights += taps->channels) {
     const int8_t *in = *tap + at, *w = weights + channel;
+    AP_KEEP_LOOP
     for (int lane = 0; lane < AP_DEPTHWISE_LANES; lane++) own[lane] += (ap_sum)(int16_t)(in[lane] * w[lane]);
   }
   for (int lane = 0; lane < AP_DEPTHWISE_LANES; lane++) sums[lane] = own[lane];
