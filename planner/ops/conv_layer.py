@@ -20,7 +20,7 @@ from planner.ops.window import Sliding
 
 STACK_TAPS = 60
 """`AP_STACK_TAPS`: a longer table of taps and rows is kept in scratch."""
-STACK_SCRATCH_BYTES = 256
+STACK_SCRATCH_BYTES = 144
 """`AP_STACK_SCRATCH_BYTES`: patches and copied pixels that need no more than this take no room in the arena."""
 PADDED_RUN_BYTES = 512
 """Zero points that stand in for a row above or below the image. More would save little time and cost flash."""

@@ -11,7 +11,7 @@
 #include "ap_fixed_point.h"
 #include "ap_window.h"
 
-enum { AP_MAX_TILE = 8, AP_MAX_LANES = 16, AP_STACK_TAPS = 60, AP_STACK_SCRATCH_BYTES = 256 };
+enum { AP_MAX_TILE = 8, AP_MAX_LANES = 16, AP_STACK_TAPS = 60, AP_STACK_SCRATCH_BYTES = 144 };
 
 typedef struct {
   ap_window window;
