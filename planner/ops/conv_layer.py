@@ -136,12 +136,14 @@ class Layer:
         return pad_axis(self.bias.reshape(self.groups, -1), 1, lanes).ravel()
 
     def gathering_cost(self, units: int, tile: int, gather: float) -> float:
-        """The instructions of `ap_conv_by_patches` itself, given those of a call of its `ap_gather` that copies nothing."""
+        """The instructions of `ap_conv_by_patches` itself, given those of an `ap_gather` that copies nothing."""
         sliding = self.sliding
         tiles = -(-units * sliding.out_width // tile)
         stretches = tiles + (units - 1) * (1 - math.gcd(sliding.out_width, tile) / tile)
         pieces = 1 if sliding.x.dilation == 1 else sliding.x.size
-        kernel_row = stretches * (40 + gather * pieces) + units * self.edge_pixels * max(pieces, 2) * (35 + gather)
+        kernel_row = stretches * (40 + gather * pieces) + units * self.edge_pixels * (
+            2 * (35 + gather) if pieces == 1 else pieces * gather + 30
+        )
         return 40 * tiles + 70 * stretches + 6 * units * sliding.out_width + sliding.y.size * kernel_row
 
     def tapping_cost(self, pixel: float, multiply: float) -> Callable[[int], float]:
@@ -159,10 +161,12 @@ class Layer:
         sweep = self._sweep(-1 if scratch_bytes else _lag(loops))
         return _small_on_stack(self._by_rows(loops, sweep, scratch_bytes, alignment))
 
-    def by_blocks(self, loops: Loops) -> Task:
-        return self._by_rows(loops, self._sweep(0), 0, 4)
+    def by_blocks(self, loops: Loops, holds: bool = False) -> Task:
+        """`holds` asks for the slower variant whose output overlaps further, if the stack has room for that."""
+        task = self._by_rows(loops, self._sweep(0), 0, 4)
+        return self._holding(task, STACK_SCRATCH_BYTES) if holds else task
 
-    def by_taps(self, loops: Loops, in_channel_order: bool = False) -> Task:
+    def by_taps(self, loops: Loops, in_channel_order: bool = False, holds: bool = False) -> Task:
         """`in_channel_order` is for depthwise loops that, once they write a channel of a pixel, have read it and all
         before it for the last time. Their output can lie right on the dying row, but for the left padding.
         """
@@ -171,7 +175,8 @@ class Layer:
         sweep = self._sweep(_lag(loops))
         if in_channel_order and self.out_channels == self.groups:
             sweep = Sweep(sweep.columns * self.out_channels, 1, 1, self.sliding.x.before * self.out_channels - 1)
-        return self._by_rows(loops, sweep, table_bytes, 8 if table_bytes else 4)
+        task = self._by_rows(loops, sweep, table_bytes, 8 if table_bytes else 4)
+        return self._holding(task, 4 * (STACK_TAPS - entries)) if holds else task
 
     def by_input_rows(self, loops: Loops, sums_per_pixel: int) -> Task:
         """For a layer that `accumulates`."""
@@ -180,6 +185,23 @@ class Layer:
         sum_bytes = 4 * self.sliding.out_width * sums_per_pixel
         params = self._params(loops)
         return Task(self.node, loops.kernel, params, reads, writes, loops.instructions, sum_bytes, keeps_scratch=True)
+
+    def _holding(self, task: Task, room_bytes: int) -> Task:
+        """With enough pixels held back (`ap_conv_place`) that no output is written ahead of an input still wanted."""
+        (read,), width = task.reads, self.sliding.out_width
+        assert read.sweep is not None
+        pixel_bytes = read.sweep.read_bytes * self.out_channels // read.sweep.write_bytes
+        held = min(-(-(read.sweep.behind_bytes + read.sweep.read_bytes) // pixel_bytes), width)
+        if not 0 < held * self.out_channels <= room_bytes:
+            return task
+        sweep = replace(read.sweep, behind_bytes=-read.sweep.read_bytes)
+        release = 90 + width * self.out_channels * (5 if self.out_channels % 4 else 0.9) + (70 if held < width else 0)
+        return replace(
+            task,
+            params={**task.params, "held": held},
+            reads=(replace(read, sweep=sweep),),
+            instructions=lambda units: task.instructions(units) + units * release,
+        )
 
     def _sweep(self, lag: int) -> Sweep:
         return self.sliding.sweep(replace(self.node.output, shape=(1, 1, 1, self.out_channels)), lag)
@@ -207,6 +229,7 @@ class Layer:
             "padding": np.full(padding_bytes, self.sliding.source.zero_point, np.int8) if self.is_padded else None,
             "padded_run": self.padded_run,
             "on_stack": 0,
+            "held": 0,
             "weights": loops.weights,
             "bias": loops.bias,
             "scales": loops.scales,

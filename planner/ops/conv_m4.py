@@ -24,9 +24,9 @@ def tasks(layer: Layer) -> list[Task]:
     if layer.is_depthwise:
         if layer.out_channels != layer.groups or layer.out_channels < LANES or layer.accumulates:
             return conv_portable.tasks(layer)
-        return [_Depthwise(layer).task()]
+        return _Depthwise(layer).tasks()
     if layer.accumulates or layer.groups > 1:
-        return [_blocks(layer)]
+        return _blocks(layer)
     return _Convolution(layer).tasks()
 
 
@@ -84,7 +84,7 @@ class _Streamed:
 
 
 class _Depthwise(_Streamed):
-    def task(self) -> Task:
+    def tasks(self) -> list[Task]:
         layer, channels = self.layer, self.layer.out_channels
         pairs, has_last = divmod(layer.taps, 2)
         weights = layer.weights.reshape(channels, -1)[self.blocks].astype("<i2")
@@ -93,8 +93,9 @@ class _Depthwise(_Streamed):
         packed = stream(layer.bias[self.blocks], *(part for part in (paired, last) if part.size), *self.scales)
         block = 33 + 14 * pairs + 3 * -(-pairs // 4) + 9 * has_last + LANES * self.output_cost
         loops = Loops("depthwise_m4", layer.tapping_cost(10 + len(self.blocks) * block, 40), packed)
-        task = layer.by_taps(replace(loops, row_alignment=self.row_alignment), in_channel_order=channels % LANES == 0)
-        return self.with_shape(task, pairs, layer.taps, (layer.sliding.x.stride - 1) * channels)
+        loops, gap = replace(loops, row_alignment=self.row_alignment), (layer.sliding.x.stride - 1) * channels
+        walks = (layer.by_taps(loops, channels % LANES == 0, holds) for holds in (False, True))
+        return [self.with_shape(task, pairs, layer.taps, gap) for task in walks]
 
 
 class _Convolution(_Streamed):
@@ -141,10 +142,10 @@ class _Convolution(_Streamed):
         if layer.group_channels < 4:
             return [*map(self._patches, self._tiles), self._patches(1)]
         if layer.pixels == 1:
-            return [self._taps()]
+            return self._taps()
         if layer.is_pointwise:
-            return [self._pixels(TILE), self._pixels(1) if layer.sliding.out_width > 1 else self._taps()]
-        return [*map(self._patches, self._tiles), self._taps()]
+            return [self._pixels(TILE), *([self._pixels(1)] if layer.sliding.out_width > 1 else self._taps())]
+        return [*map(self._patches, self._tiles), *self._taps()]
 
     @property
     def _tiles(self) -> list[int]:
@@ -161,12 +162,13 @@ class _Convolution(_Streamed):
         block = 59 + words * (24 if self.is_quick else 30) + 3 * -(-words // 4) + 2 * LANES * self.output_cost
         return 50 + 8 * words + len(self.blocks) * block + 70 * self.settles
 
-    def _taps(self) -> Task:
+    def _taps(self) -> list[Task]:
         layer, channels = self.layer, self.layer.group_channels
         words = -(-channels // 4)
         cost = layer.tapping_cost(self._single_cost(layer.taps, words), 15)
-        task = layer.by_taps(Loops("conv_m4_taps", cost, self._tap_stream, row_alignment=self.row_alignment))
-        return self.with_shape(task, words, layer.taps, channels - 4)
+        loops = Loops("conv_m4_taps", cost, self._tap_stream, row_alignment=self.row_alignment)
+        walks = (layer.by_taps(loops, holds=holds) for holds in (False, True))
+        return [self.with_shape(task, words, layer.taps, channels - 4) for task in walks]
 
     def _pixels(self, tile: int) -> Task:
         layer, width, words = self.layer, self.layer.sliding.out_width, -(-self.layer.depth // 4)
@@ -197,11 +199,11 @@ class _Convolution(_Streamed):
         return self.with_shape(task, words, 1, 4 * words - 4)
 
 
-def _blocks(layer: Layer) -> Task:
+def _blocks(layer: Layer) -> list[Task]:
     run, weights = round_up(layer.group_channels, 4), layer.block_weights(LANES, 4)
     weights = weights.reshape(len(weights), LANES, -1, 4).transpose(0, 2, 1, 3)
     cost = conv_portable.blocks_cost(layer, run, lambda count: 22 + 26 * (count // 4) + 13 * (count % 4), 17)
     loops = conv_portable.portable_loops(layer, "conv_m4_blocks", cost, weights, run)
     if layer.accumulates:
-        return layer.by_input_rows(replace(loops, kernel="conv_m4_accumulate"), LANES * len(weights))
-    return layer.by_blocks(loops)
+        return [layer.by_input_rows(replace(loops, kernel="conv_m4_accumulate"), LANES * len(weights))]
+    return [layer.by_blocks(loops, holds) for holds in (False, True)]

@@ -22,15 +22,15 @@ FINISH_CHANNELS = 16
 def tasks(layer: Layer, lanes: int = LANES) -> list[Task]:
     """The ways to run a layer, fastest first."""
     if layer.is_depthwise:
-        return [_depthwise(layer)]
+        return _depthwise(layer)
     convolution = _Convolution(layer, lanes)
     if layer.accumulates:
         return [convolution.accumulate()]
     if layer.groups > 1:
-        return [convolution.blocks()]
+        return convolution.blocks()
     tiles = (2, 1) if lanes == LANES and layer.pixels > 1 else (1,)
     if not layer.is_pointwise:
-        return [*map(convolution.patches, tiles), convolution.blocks()]
+        return [*map(convolution.patches, tiles), *convolution.blocks()]
     leaner = convolution.patches if layer.sliding.out_width > 1 else convolution.pixels
     return [convolution.pixels(tiles[0]), *map(leaner, tiles)]
 
@@ -70,7 +70,7 @@ def _finish_cost(loops: Loops, channels: int, at_once: int = FINISH_CHANNELS) ->
 
 
 def _dot_cost(count: int) -> float:
-    return 20 + 55 * (count // 4) + 16 * (count % 4)
+    return 26 + 55 * (count // 4) + 16 * (count % 4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,8 +90,8 @@ class _Convolution:
     def _multiply_cost(self, pixels: int, tile: int) -> float:
         depth, finish = self.layer.depth, _finish_cost(self._loops, self.layer.out_channels)
         pairs = pixels // 2 if tile == 2 else 0
-        pair = 60 + 2 * finish + self._blocks * (35 + 24 * depth)
-        return pairs * pair + (pixels - 2 * pairs) * (60 + finish + self._blocks * (15 + _dot_cost(depth)))
+        pair = 115 + 2 * finish + self._blocks * (35 + 24 * depth)
+        return pairs * pair + (pixels - 2 * pairs) * (115 + finish + self._blocks * (9 + _dot_cost(depth)))
 
     def pixels(self, tile: int) -> Task:
         layer = self.layer
@@ -115,8 +115,8 @@ class _Convolution:
         loops = replace(self._loops, kernel="conv_patches", instructions=cost, run_depth=run, tile=tile)
         return layer.by_patches(loops, tile * layer.depth, alignment=1)
 
-    def blocks(self) -> Task:
-        return self.layer.by_blocks(self._by_blocks("conv_blocks"))
+    def blocks(self) -> list[Task]:
+        return [self.layer.by_blocks(self._by_blocks("conv_blocks"), holds) for holds in (False, True)]
 
     def accumulate(self) -> Task:
         loops = self._by_blocks("conv_accumulate")
@@ -124,7 +124,12 @@ class _Convolution:
 
     def _by_blocks(self, kernel: str) -> Loops:
         run = self.layer.group_channels
-        return replace(self._loops, kernel=kernel, instructions=blocks_cost(self.layer, run, _dot_cost, 19), run_depth=run)
+        return replace(
+            self._loops,
+            kernel=kernel,
+            instructions=blocks_cost(self.layer, run, lambda count: 8 + _dot_cost(count), 21),
+            run_depth=run,
+        )
 
 
 def blocks_cost(layer: Layer, run_depth: int, dot: Callable[[int], float], finish: float) -> Callable[[int], float]:
@@ -137,19 +142,22 @@ def blocks_cost(layer: Layer, run_depth: int, dot: Callable[[int], float], finis
         kernel_row = 40 + x.size * (30 + dot(layer.group_channels))
     ends = 40 * blocks + finish * layer.out_channels
     if layer.accumulates:
-        return lambda units: 110 + sliding.out_width * (blocks * (35 + units * kernel_row) + ends * units / sliding.height)
+        return lambda units: (
+            110 + sliding.out_width * (blocks * (35 + units * kernel_row) + ends * units / sliding.height)
+        )
     pixel = 30 + blocks * (35 + sliding.y.size * kernel_row) + ends
     return lambda units: 90 + units * (25 + sliding.out_width * pixel)
 
 
-def _depthwise(layer: Layer) -> Task:
+def _depthwise(layer: Layer) -> list[Task]:
     sliding, channels = layer.sliding, layer.out_channels
     loops = portable_loops(layer, "depthwise", float, layer.weights.reshape(channels, -1).T)
     if layer.accumulates and channels == layer.groups:
         ends = _finish_cost(loops, channels, channels) + 20 * channels
-        row = sliding.out_width * (25 + sliding.x.size * (25 + 7 * channels) + ends / sliding.height)
-        loops = replace(loops, kernel="depthwise_accumulate", instructions=lambda units: 60 + units * row)
-        return layer.by_input_rows(loops, channels)
+        row = sliding.out_width * (30 + sliding.x.size * (40 + 6.3 * channels) + ends / sliding.height)
+        loops = replace(loops, kernel="depthwise_accumulate", instructions=lambda units: 90 + units * row)
+        return [layer.by_input_rows(loops, channels)]
     fours, ones = divmod(channels, LANES) if channels == layer.groups else (0, channels)
-    pixel = 25 + fours * (22 + 21 * layer.taps) + ones * (14 + 9 * layer.taps) + _finish_cost(loops, channels)
-    return layer.by_taps(replace(loops, instructions=layer.tapping_cost(pixel, 40)), in_channel_order=True)
+    pixel = 25 + fours * (22 + 21 * layer.taps) + ones * (14 + 8.5 * layer.taps) + _finish_cost(loops, channels)
+    loops = replace(loops, instructions=layer.tapping_cost(pixel, 40))
+    return [layer.by_taps(loops, in_channel_order=True, holds=holds) for holds in (False, True)]

@@ -24,13 +24,14 @@ typedef struct {
   ap_constant padding; /* input zero points: for a kernel row of a patch, and for a tap of `padded_run` pixels */
   int32_t padded_run;
   int32_t on_stack; /* whether the scratch is small enough for the walk to keep it there */
+  int32_t held;     /* see ap_conv_place */
   ap_constant weights, bias, scales;
 } ap_conv_params;
 
 /* Sums wrap as TFLite Micro's do in practice, which only unsigned arithmetic may. */
 typedef uint32_t ap_sum;
 
-/* Copies `count` inputs, `step` bytes apart, into the patch of each of `pixels` slots of the tile, from element `at` on. */
+/* Copies `count` inputs, `step` bytes apart, into the patches of `pixels` slots of the tile, from element `at` on. */
 typedef void ap_gather(const ap_call *call, int32_t slot, int32_t at, const int8_t *from, int32_t count, int32_t pixels,
                        int32_t step);
 
@@ -64,6 +65,36 @@ static inline const ap_call *ap_conv_with_scratch(const ap_call *call, ap_own_ca
   own->call = *call;
   own->call.scratch = own->scratch;
   return &own->call;
+}
+
+/* Copies from the last byte to the first, so `to` may overlap `from` from above. */
+static inline void ap_conv_move(int8_t *to, const int8_t *from, int32_t count) {
+  int8_t *target = to + count;
+  const int8_t *source = from + count;
+#if defined(__GNUC__)
+  if (((uintptr_t)target | (uintptr_t)source) % 4 == 0) {
+    for (const int8_t *stop = from + (count & 7); source != stop;) {
+      uint32_t words[2];
+      __builtin_memcpy(words, __builtin_assume_aligned(source -= 8, 4), 8);
+      __builtin_memcpy(__builtin_assume_aligned(target -= 8, 4), words, 8);
+    }
+  }
+#endif
+  while (source != from) *--target = *--source;
+}
+
+/* Where to compute a pixel of an output row. The first `held` wait on the stack and the others lie that much too low,
+ * clear of the inputs that are still to be read, so that the row can take the very place of an input row. */
+static inline int8_t *ap_conv_place(const ap_conv_params *p, int8_t *row, int8_t *waiting, int32_t column) {
+  return column < p->held ? waiting + column * p->out_channels : row + (column - p->held) * p->out_channels;
+}
+
+/* Moves each pixel of a finished row to its own place. */
+static inline void ap_conv_release(const ap_conv_params *p, int8_t *row, const int8_t *waiting) {
+  if (!p->held) return;
+  const int32_t gap = p->held * p->out_channels;
+  ap_conv_move(row + gap, row, p->window.out_width * p->out_channels - gap);
+  ap_conv_move(row, waiting, gap);
 }
 
 /* The input pixel in column x of a row, or zero points if either lies outside the image. */
@@ -182,13 +213,14 @@ static inline int ap_conv_by_blocks(const ap_call *call, int accumulates, int32_
   const int32_t first_tap = accumulates ? call->first : 0, end_tap = accumulates ? call->end : w->size_y;
   const int32_t first_unit = accumulates ? 0 : call->first, end_unit = accumulates ? 1 : call->end;
   const int taps_adjoin = p->groups == 1 && p->run_depth == w->channels && w->dilation_x == 1;
-  ap_sum own[AP_MAX_LANES];
+  ap_sum own[AP_MAX_LANES], waiting[AP_STACK_SCRATCH_BYTES / 4];
   ap_sum *sums = accumulates ? call->scratch : own;
   for (int32_t unit = first_unit; unit < end_unit; unit++) {
     int8_t *out = ap_row(call, 1, unit);
     for (int32_t column = 0, x = -w->pad_x; column < w->out_width; column++, x += w->stride_x) {
       const int8_t *weights = ap_data(call, p->weights);
       const ap_sum *bias = ap_data(call, p->bias);
+      int8_t *pixel = ap_conv_place(p, out, (int8_t *)waiting, column);
       const int is_run = taps_adjoin && x >= 0 && x <= ap_conv_last_inside(w);
       for (int32_t channel = 0, group = 0, group_end = group_out; channel < p->out_channels; bias += lanes) {
         if (first_tap == 0) {
@@ -204,26 +236,28 @@ static inline int ap_conv_by_blocks(const ap_call *call, int accumulates, int32_
           }
         }
         int32_t count = group_end - channel < lanes ? group_end - channel : lanes;
-        if (end_tap == w->size_y) finish(call, sums, channel, count, out + column * p->out_channels + channel);
+        if (end_tap == w->size_y) finish(call, sums, channel, count, pixel + channel);
         if (accumulates) sums += lanes;
         weights += w->size_y * row_bytes;
         channel += count;
         if (channel == group_end) group++, group_end += group_out;
       }
     }
+    ap_conv_release(p, out, (int8_t *)waiting);
   }
   return 0;
 }
 
 /* Any convolution, through a table of the input pixels under its taps, which neighbours between the image's sides
  * share. The table ends in a repeat of its first entry, for loops that take taps in pairs. It is followed by the unit's
- * rows, and both are kept in scratch if they have more than AP_STACK_TAPS entries. */
+ * rows, and both are kept in scratch if they have more than AP_STACK_TAPS entries. Held pixels come last. */
 static inline int ap_conv_by_taps(const ap_call *call, ap_multiply_taps *multiply) {
   const ap_conv_params *p = call->params;
   const ap_window *w = &p->window;
   const int32_t size_y = w->size_y, count = size_y * w->size_x, last_inside = ap_conv_last_inside(w);
   const int8_t *const padding = ap_data(call, p->padding), *own[AP_STACK_TAPS];
   const int8_t **taps = count + size_y < AP_STACK_TAPS ? own : call->scratch, **rows = taps + count + 1;
+  int8_t *const waiting = (int8_t *)(rows + size_y);
   for (int32_t unit = call->first; unit < call->end; unit++) {
     int8_t *out = ap_row(call, 1, unit);
     int32_t longest = w->out_width;
@@ -246,8 +280,10 @@ static inline int ap_conv_by_taps(const ap_call *call, ap_multiply_taps *multipl
       taps[count] = *taps;
       pixels = left >= 0 && left < last_inside ? (last_inside - left) / w->stride_x + 1 : 1;
       if (pixels > longest) pixels = longest;
-      multiply(call, taps, out + column * p->out_channels, pixels);
+      if (column < p->held && column + pixels > p->held) pixels = p->held - column;
+      multiply(call, taps, ap_conv_place(p, out, waiting, column), pixels);
     }
+    ap_conv_release(p, out, waiting);
   }
   return 0;
 }

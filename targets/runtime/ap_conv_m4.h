@@ -35,8 +35,8 @@ void ap_m4_settle(const ap_conv_params *p, const int8_t *from, int8_t *to, int32
 #define AP_NAKED __attribute__((naked, noinline))
 #define AP_IN_REGISTER __attribute__((unused))
 
-/* From sums to outputs. A multiplier m is stored as 2m - 2^32, so that one instruction gives round(sum * m / 2^31).
- * The shift that follows leaves its rounding bit in the carry. r0 holds the shift in its low byte, r2 the zero point. */
+/* From sums to outputs. A multiplier m is stored as 2m - 2^32, so one instruction gives round(sum * m / 2^31).
+ * The shift that follows leaves its rounding bit in the carry. The shift is r0's low byte, the zero point r2. */
 #define AP_SCALE(sum, multiplier) "smmlar " sum ", " sum ", " multiplier ", " sum "\n"
 #define AP_AWAY(sum) "add " sum ", " sum ", " sum ", asr #31\n"
 #define AP_STORE(sum, out)                  \

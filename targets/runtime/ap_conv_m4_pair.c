@@ -132,8 +132,8 @@ static void settled_pair(const ap_m4_params *p, const void *stream, const void *
   ap_m4_settle(&p->conv, to[1], out[1], p->conv.out_channels);
 }
 
-static inline void pair(const ap_m4_params *p, const void *stream, void *wide, const int8_t *first, const int8_t *second,
-                        int8_t *const *out) {
+static inline void pair(const ap_m4_params *p, const void *stream, void *wide, const int8_t *first,
+                        const int8_t *second, int8_t *const *out) {
   widen(wide, first, second, p->shape.last_word);
   if (p->settles) {
     settled_pair(p, stream, wide, out);

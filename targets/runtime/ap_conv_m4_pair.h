@@ -1,4 +1,4 @@
-/* Int8 convolution with Arm's DSP extension, two pixels at a time, from the stream that `ap_conv_m4_single.h` describes.
+/* Int8 convolution with Arm's DSP extension, two pixels at a time, from the stream of `ap_conv_m4_single.h`.
  *
  * Scratch holds both pixels' inputs widened to 16 bits: 16 bytes for each word of a pixel. Gathered patches follow,
  * the first of them in the last quarter of that space, which widening reaches only after it has read it.

@@ -78,7 +78,9 @@ static AP_NAKED void single_quick(AP_ARGUMENTS) {
   __asm__(AP_SINGLE(AP_WORD_QUICK, "8", "64", AP_PART_QUICK, AP_FINISH_QUICK));
 }
 
-static AP_NAKED void single_any(AP_ARGUMENTS) { __asm__(AP_SINGLE(AP_WORD_ANY, "4", "84", AP_PART_ANY, AP_FINISH_ANY)); }
+static AP_NAKED void single_any(AP_ARGUMENTS) {
+  __asm__(AP_SINGLE(AP_WORD_ANY, "4", "84", AP_PART_ANY, AP_FINISH_ANY));
+}
 
 static inline void single(const ap_m4_params *p, const void *stream, const int8_t *const *taps, int32_t offset,
                           int8_t *out) {

@@ -21,7 +21,7 @@
 
 /* The loop over pairs of taps is unrolled four times, 56 bytes each, and entered part of the way through.
  * r2 walks the taps, r12 is the offset from each of them, and lr walks the stream.
- * Frame: is_signed, output_zero, out, last block's out, taps, the last tap, loop entry, stream, channels, stride's gap. */
+ * Frame: is_signed, output_zero, out, last block's out, taps, the last tap, loop entry, stream, channels, gap. */
 #define AP_DEPTHWISE(FINISH)                            \
   "push {r4-r11, lr}\n"                                 \
   "mov lr, r1\n"                                        \
