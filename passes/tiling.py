@@ -4,6 +4,10 @@ Bands lower the peak, but each costs bookkeeping and repeats some work. For each
 into the fewest bands that stay under that peak, and a shortest path over the graph's narrow places picks the runs. A
 rising price on repeated work gives the paths that trade memory for time. The results are estimates: the caller places
 the promising ones.
+
+A run's input and output lie at opposite ends of the arena, and its bands start at the inner edge of the input. The
+room between the two then stays in one piece as one shrinks and the other grows. So runs go forwards and backwards in
+turn.
 """
 
 from __future__ import annotations
@@ -39,6 +43,7 @@ class Cut(NamedTuple):
     end: int
     run: Run
     edges: tuple[int, ...]
+    backwards: bool
 
 
 class Tiling(NamedTuple):
@@ -56,8 +61,17 @@ def macs(nodes: Sequence[Node]) -> int:
 def tiled(graph: Graph, tiling: Tiling) -> Graph:
     nodes = list(graph.nodes)
     for cut in reversed(tiling.cuts):
-        nodes[cut.first : cut.end] = cut_into_bands(cut.run, cut.edges)
+        nodes[cut.first : cut.end] = cut_into_bands(cut.run, cut.edges, cut.backwards)
     return replace(graph, nodes=tuple(nodes))
+
+
+def anchors(tiling: Tiling) -> Iterator[tuple[Tensor, bool]]:
+    """The largest input and output of each run, and whether it belongs at the top of the arena or at the bottom."""
+    for cut in tiling.cuts:
+        written = {layer.node.output for layer in cut.run.layers}
+        inputs = [tensor for layer in cut.run.layers for tensor in layer.sources if tensor not in written]
+        for tensors, on_top in ((inputs, not cut.backwards), (cut.run.outputs, cut.backwards)):
+            yield max(tensors, key=lambda tensor: tensor.size_bytes), on_top
 
 
 def tilings(layout: Layout, allowed_macs: int) -> list[Tiling]:
@@ -70,7 +84,7 @@ def tilings(layout: Layout, allowed_macs: int) -> list[Tiling]:
     peaks = np.geomspace(floor, peak, PEAKS, endpoint=False).astype(np.int64)
     prices = _PRICES * peak / max(allowed_macs, 1)
     found = {
-        tuple((cut.first, cut.end, cut.edges) for cut in tiling.cuts): tiling
+        tuple((cut.first, cut.end, cut.edges, cut.backwards) for cut in tiling.cuts): tiling
         for tiling in _shortest_paths(survey, peaks, prices)
         if tiling.extra_macs <= allowed_macs and tiling.estimate_bytes < peak
     }
@@ -84,6 +98,7 @@ class _Choice:
     first: int
     end: int
     run: Run
+    backwards: bool
     edges: Array
     chosen: Array
     """For each peak, which of the edges are used."""
@@ -91,30 +106,39 @@ class _Choice:
     """Infinite where no bands stay under the peak."""
     extra_macs: Array
 
+    def cut(self, level: int) -> Cut:
+        return Cut(self.first, self.end, self.run, tuple(self.edges[self.chosen[level]].tolist()), self.backwards)
+
 
 def _shortest_paths(survey: _Survey, peaks: Array, prices: Array) -> Iterator[Tiling]:
-    """From the highest peak down."""
-    costs = [np.zeros((len(peaks), len(prices)))]
+    """From the highest peak down. Costs are by side (whether a run that starts here goes backwards), peak and price."""
+    costs = [np.zeros((2, len(peaks), len(prices)))]
     came_by = [np.full(costs[0].shape, -1, np.int16)]
     choices: list[_Choice] = []
     for end, load in enumerate(survey.loads, 1):
-        cost, last = np.where(load <= peaks[:, None], costs[-1], np.inf), came_by[0]
+        before = costs[-1][::-1] if survey.changes_side[end - 1] else costs[-1]
+        cost, last = np.where(load <= peaks[:, None], before, np.inf), came_by[0].copy()
         for choice in survey.choices(end, peaks):
-            offer = costs[choice.first] + choice.added_bytes[:, None] + choice.extra_macs[:, None] * prices
-            cost, last = np.minimum(cost, offer), np.where(offer < cost, np.int16(len(choices)), last)
+            side = int(choice.backwards)
+            offer = costs[choice.first][side] + choice.added_bytes[:, None] + choice.extra_macs[:, None] * prices
+            better = offer < cost[1 - side]
+            cost[1 - side][better], last[1 - side][better] = offer[better], len(choices)
             choices.append(choice)
         costs.append(cost)
         came_by.append(last)
-    for level, price in np.argwhere(np.isfinite(costs[-1]))[::-1]:
-        path, end = [], len(survey.loads)
+    for level, price in np.argwhere(np.isfinite(costs[-1].min(axis=0)))[::-1]:
+        path, end, side = [], len(survey.loads), int(costs[-1][:, level, price].argmin())
         while end:
-            number = came_by[end][level, price]
-            path += [choices[number]] if number >= 0 else []
-            end = choices[number].first if number >= 0 else end - 1
+            number = came_by[end][side, level, price]
+            if number < 0:
+                end, side = end - 1, side ^ survey.changes_side[end - 1]
+            else:
+                path.append(choices[number])
+                end, side = path[-1].first, 1 - side
         yield Tiling(
             int(peaks[level] + sum(choice.added_bytes[level] for choice in path)),
             int(sum(choice.extra_macs[level] for choice in path)),
-            tuple(Cut(c.first, c.end, c.run, tuple(c.edges[c.chosen[level]].tolist())) for c in reversed(path)),
+            tuple(choice.cut(level) for choice in reversed(path)),
         )
 
 
@@ -135,6 +159,10 @@ class _Survey:
         times = max((steps.stop for steps in interpreter.steps.values()), default=0) + 1
         load = _profile(((part.lower, min(part.upper, times), part.size) for part in parts), times)
         self.loads = [max(load[time] for time in interpreter.steps[node]) for node in graph.nodes]
+        home = {tensor: number for number, group in enumerate(layout.groups) for tensor in group}
+        self.changes_side = [
+            not {home[t] for t in node.reads if t in home} & {home.get(t) for t in node.outputs} for node in graph.nodes
+        ]
         self._layers = [_layer(node) for node in graph.nodes]
         whole = [load for load, layer in zip(self.loads, self._layers, strict=True) if layer is None]
         self.floor_bytes = max([self._across[0], self._across[-1], *whole])
@@ -169,30 +197,26 @@ class _Survey:
                 if not run.is_separable:
                     return
                 if len(edges := _aligned_edges(run)) > 2:
-                    yield self._choice(first, run, edges, peaks)
+                    yield from self._both_ways(first, run, edges, peaks)
 
-    def _choice(self, first: int, run: Run, edges: Array, peaks: Array) -> _Choice:
-        """Each band is as tall as the peak allows."""
-        spans, end, count = run.spans(edges), first + len(run.layers), len(edges) - 1
-        needed = np.maximum.accumulate(np.triu(self._band_bytes(first, run, spans)), axis=1)
-        reach = np.array([np.searchsorted(row, peaks, "right") for row in needed] + [np.full(len(peaks), count)])
-        levels, at = np.arange(len(peaks)), np.zeros(len(peaks), np.int64)
-        chosen = np.zeros((len(peaks), count + 1), bool)
-        chosen[:, 0] = True
-        for _ in range(min(count, MAX_BANDS)):
-            at = reach[at, levels]
-            chosen[levels, at] = True
-        repeated, slices = np.zeros(count - 1), len(spans.held) - len(run.layers)
+    def _both_ways(self, first: int, run: Run, edges: Array, peaks: Array) -> Iterator[_Choice]:
+        spans, end = run.spans(edges), first + len(run.layers)
+        repeated, slices = np.zeros(len(edges) - 2), len(spans.held) - len(run.layers)
         for layer in run.layers:
             node, rows = layer.node, spans.held[layer.node.output]
             repeated += (rows.end[:-1] - rows.first[1:]) * (macs([node]) / node.output.shape[run.axis])
             held = [(spans.held[source], spans.read[layer]) for source in layer.sources]
             held += [(rows, spans.shares[node.output])] if node.output in spans.shares else []
             slices += sum(not _same(whole, part) for whole, part in held)
-        bands = chosen.sum(axis=1) - 1
-        added = (bands - 1) * sum(self._operator_bytes[first:end]) + bands * slices * self._slice_bytes
-        added = np.where((at == count) & (bands > 1), added + len(run.outputs) * self._join_bytes, np.inf)
-        return _Choice(first, end, run, edges, chosen, added, np.ceil(chosen[:, 1:-1] @ repeated))
+        for backwards in (False, True):
+            chosen = _tallest_bands(
+                self._band_bytes(first, run, _mirrored(spans, run.axis) if backwards else spans), peaks
+            )
+            bands = np.where(chosen[:, -1] & (chosen.sum(axis=1) > 2), chosen.sum(axis=1) - 1, np.inf)
+            band_bytes = sum(self._operator_bytes[first:end])
+            added = bands * (band_bytes + slices * self._slice_bytes) - band_bytes + len(run.outputs) * self._join_bytes
+            chosen = chosen[:, ::-1] if backwards else chosen
+            yield _Choice(first, end, run, backwards, edges, chosen, added, np.ceil(chosen[:, 1:-1] @ repeated))
 
     def _band_bytes(self, first: int, run: Run, spans: Spans) -> Array:
         """[a, b] is the most that is live during a band that starts where band a does, and ends where band b does."""
@@ -226,6 +250,25 @@ class _Survey:
                 hold(tensor, slice(step, max(dead, step + 1)), *rows)
         needed: Array = (up_to_end[:, None, :] - up_to_first[:, :, None]).max(axis=0)
         return needed
+
+
+def _tallest_bands(band_bytes: Array, peaks: Array) -> Array:
+    """For each peak, the edges at which bands end if each is as tall as it may be. They may not reach the last."""
+    count, needed = len(band_bytes), np.maximum.accumulate(np.triu(band_bytes), axis=1)
+    reach = np.array([np.searchsorted(row, peaks, "right") for row in needed] + [np.full(len(peaks), count)])
+    levels, at = np.arange(len(peaks)), np.zeros(len(peaks), np.int64)
+    chosen = np.zeros((len(peaks), count + 1), bool)
+    for _ in range(min(count, MAX_BANDS) + 1):
+        chosen[levels, at] = True
+        at = reach[at, levels]
+    return chosen
+
+
+def _mirrored(spans: Spans, axis: int) -> Spans:
+    def flipped(ranges: dict[Tensor, Rows]) -> dict[Tensor, Rows]:
+        return {t: Rows(t.shape[axis] - rows.end[::-1], t.shape[axis] - rows.first[::-1]) for t, rows in ranges.items()}
+
+    return Spans({}, flipped(spans.held), flipped(spans.shares))
 
 
 def _same(one: Rows, other: Rows) -> bool:

@@ -168,7 +168,7 @@ class Run:
         return Spans(read, held, shares)
 
 
-def cut_into_bands(run: Run, edges: Sequence[int]) -> tuple[Node, ...]:
+def cut_into_bands(run: Run, edges: Sequence[int], backwards: bool = False) -> tuple[Node, ...]:
     """The nodes that replace the run's: one band after another, then the concatenations that write its outputs."""
     spans, bands = run.spans(edges), [_Band(run, number) for number in range(len(edges) - 1)]
     written = {layer.node.output for layer in run.layers}
@@ -182,7 +182,7 @@ def cut_into_bands(run: Run, edges: Sequence[int]) -> tuple[Node, ...]:
                 band.narrow(source, range(rows.start - rows.start % step, rows.stop))
                 nodes += band.drain()
     pieces: dict[Tensor, list[Tensor]] = {tensor: [] for tensor in run.outputs}
-    for band in bands:
+    for band in bands[:: -1 if backwards else 1]:
         for layer in run.layers:
             output = layer.node.output
             band.compute(layer, spans.read[layer].of(band.number), spans.held[output].of(band.number))
@@ -191,7 +191,7 @@ def cut_into_bands(run: Run, edges: Sequence[int]) -> tuple[Node, ...]:
         nodes += band.drain()
     for output, parts in pieces.items():
         options = {"axis": run.axis, "fused_activation_function": "NONE"}
-        join = Node("CONCATENATION", tuple(parts), (output,), options)
+        join = Node("CONCATENATION", tuple(parts[:: -1 if backwards else 1]), (output,), options)
         nodes += nested_concatenation(join) if run.standard else [join]
     return tuple(nodes)
 

@@ -7,15 +7,17 @@ from itertools import islice
 from passes.order import order
 from passes.tflm_forms import keeping_inputs, with_shared_indices
 from passes.tflm_sharing import Layout, share
-from passes.tiling import Tiling, tiled, tilings
-from planner.ir.graph import Graph
+from passes.tiling import Tiling, anchors, tiled, tilings
+from planner.ir.graph import Graph, Tensor
 from planner.ir.options import Options
-from planner.machine.tflm import Footprint, Interpreter, aligned
+from planner.machine.tflm import ALIGNMENT, Footprint, Interpreter, aligned
 from planner.machine.tflm_kernels import Build
 from planner.solver import lower_bound, pack, solve, validate
-from planner.solver.problem import Placement, Problem, Status
+from planner.solver.problem import Buffer, Placement, Problem, Status
+from planner.solver.validate import collisions
 
 TILINGS_PLACED = 8
+HEIGHTS_TRIED = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +85,37 @@ def _least(candidates: Sequence[Candidate]) -> Candidate:
     return min(candidates, key=lambda candidate: (candidate.arena_bytes, candidate.extra_macs))
 
 
+def _placed(candidate: Candidate, placement: Placement) -> Candidate:
+    footprint = candidate.layout.interpreter.footprint(candidate.layout.plan(placement))
+    return replace(candidate, placement=placement, footprint=footprint)
+
+
+def _anchored(candidate: Candidate, on_top: dict[Tensor, bool]) -> Placement:
+    """Holds those tensors against the ends of the arena, and bisects on its height."""
+    best, buffers = candidate.placement, candidate.problem.buffers
+    sides = {i: on_top[t] for i, group in enumerate(candidate.layout.groups) for t in group if t in on_top}
+    low, high = best.lower_bound, best.height
+    height = low
+    for _ in range(HEIGHTS_TRIED):
+        if height >= best.height:
+            break
+        held = {i: replace(buffers[i], offset=(height - buffers[i].size) * top) for i, top in sides.items()}
+        held = _without_collisions(held)
+        tried = pack(Problem(tuple(held.get(i, buffer) for i, buffer in enumerate(buffers))))
+        if tried.height < best.height:
+            best = replace(best, offsets=tried.offsets, height=tried.height)
+        low, high = (low, height) if tried.height <= height else (height + ALIGNMENT, min(high, best.height))
+        height = aligned(low + (high - low) // 3)
+    return best
+
+
+def _without_collisions(held: dict[int, Buffer]) -> dict[int, Buffer]:
+    buffers = tuple(held.values())
+    pairs = collisions(Problem(buffers), [buffer.offset or 0 for buffer in buffers])
+    losers = {max(first, second) for _, first, second in pairs}
+    return {i: held[i] for number, i in enumerate(held) if number not in losers}
+
+
 class _Searcher:
     def __init__(self, options: Options, progress: Callable[[str], None]) -> None:
         self._options, self._progress = options, progress
@@ -96,17 +129,20 @@ class _Searcher:
 
     def banded(self, tiling: Tiling, whole: Candidate) -> Candidate:
         main, *others = whole.layout.interpreter.graphs
-        return replace(self.packed([tiled(main, tiling), *others]), extra_macs=tiling.extra_macs, is_tiled=True)
+        free = self.packed([tiled(main, tiling), *others])
+        placed = _placed(free, _anchored(free, dict(anchors(tiling))))
+        return replace(placed, extra_macs=tiling.extra_macs, is_tiled=True)
 
     def solved(self, candidate: Candidate, room: int | None = None) -> Candidate:
-        options, layout = self._options, candidate.layout
+        options = self._options
         capacity = None if room is None else room - aligned(candidate.footprint.tail_bytes)
         self._progress("placing")
         placement = solve(
             candidate.problem, capacity, solver=options.solver, effort=options.effort, progress=self._progress
         )
         validate(candidate.problem, placement.offsets, placement.height)
-        return replace(candidate, placement=placement, footprint=layout.interpreter.footprint(layout.plan(placement)))
+        is_better = placement.height <= candidate.placement.height or options.solver != "auto"
+        return _placed(candidate, placement) if is_better else candidate
 
     def by_work(
         self, whole: Candidate, given: list[Candidate], ways: list[tuple[Tiling, Candidate]], room: int
