@@ -20,8 +20,10 @@ from planner.ops.elements import (
     check_quantized,
     common_type,
     multiplier,
+    result_params,
     round_half_away,
     stored_limits,
+    stored_params,
     type_code,
 )
 from planner.ops.elementwise import Formula, Kernel, elementwise
@@ -100,7 +102,7 @@ def _stored(node: Node, real: float) -> int:
 
 
 def _scale_ratio(node: Node, factor: float = 1.0) -> tuple[int, int]:
-    return multiplier(node, f32(node.input(0).scale) * f32(factor) / f32(node.output.scale))
+    return multiplier(node, node.input(0).scale * factor / node.output.scale)
 
 
 def _clamp(low: float, high: float, node: Node) -> Formula:
@@ -180,8 +182,10 @@ def _squash(is_tanh: bool, node: Node) -> Formula:
 def _rsqrt(node: Node) -> Formula:
     """Inputs that are not positive give the largest value."""
     source, output = node.input(0), node.output
-    factor, shift = multiplier(node, 1 / float(np.sqrt(f32(source.scale)) * f32(output.scale)))
+    factor, shift = multiplier(node, 1 / (math.sqrt(source.scale) * output.scale))
     low, high = stored_limits(output)
+    if shift < -11:
+        factor, shift = 0, 0
 
     def evaluate(values: Array) -> Array:
         x = centred(source, values)
@@ -189,7 +193,8 @@ def _rsqrt(node: Node) -> Formula:
         scaled = rescale(rescale(1, inverses, shifts + 20), factor, shift - 20)
         return np.where(x > 0, np.clip(scaled + output.zero_point, low, high), high)
 
-    return Formula(evaluate)
+    result = result_params(output, (factor, shift - 20), (low, high))
+    return Formula(evaluate, Kernel("rsqrt_scaled", 300, {"input": stored_params(source), "result": result}))
 
 
 def _unary(name: str, on_float: Builder, on_stored: Builder | None = None, stored: tuple[DType, ...] = BYTES) -> Op:
@@ -247,7 +252,7 @@ OPS = (
     _unary("TANH", _library("tanh", 130), partial(_squash, True), QUANTIZED),
     _unary("ELU", _library("elu", 50), partial(_sampled, _elu)),
     _unary("GELU", _gelu_float, _gelu),
-    _unary("RSQRT", _library("rsqrt", 25, lambda x: 1 / np.sqrt(x)), _rsqrt),
+    _unary("RSQRT", _library("rsqrt", 25, lambda x: 1 / np.sqrt(x)), _rsqrt, QUANTIZED),
     _unary("SQUARE", lambda _: _simple(_Simple.SQUARE, np.square), partial(_sampled, np.square)),
     _signed("ABS", _Simple.ABS, np.abs, _abs, QUANTIZED),
     _signed("NEG", _Simple.NEG, np.negative, partial(_sampled, np.negative), BYTES),

@@ -4,7 +4,7 @@ A formula is the node's arithmetic twice over: in numpy, exact to the bit, and a
 constants, and turns whatever maps one byte to one byte into a table, for which one kernel serves every operator.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -45,9 +45,9 @@ class Formula:
     """A faster kernel for the same bytes, if there is one for this node."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Elementwise(Op):
-    formula: Callable[[Node], Formula] | None = None
+    formula: Callable[[Node], Formula]
 
 
 def elementwise(name: str, inputs: int, formula: Callable[[Node], Formula], types: Collection[DType]) -> Op:
@@ -72,18 +72,16 @@ def every_byte(dtype: DType) -> Array:
     return np.asarray(stored != 0) if dtype == DType.BOOL else stored.view(dtype.numpy)
 
 
-def sole_source(node: Node) -> Tensor | None:
-    """The input of which each output element is the same function: every other one is a constant of one value."""
-    sources = [tensor for tensor in node.reads if not tensor.is_constant or node.reads == (tensor,)]
-    if not sources or sources[0].count != node.output.count:
-        return None
-    others = (tensor for tensor in node.reads if tensor is not sources[0])
-    return sources[0] if all(map(_is_uniform, others)) else None
+def varying_inputs(node: Node) -> list[Tensor]:
+    """The inputs of which each output element is the same function: none, unless all others are a single value."""
+    inputs = [tensor for tensor in dict.fromkeys(node.reads) if node.reads == (tensor,) or not _is_uniform(tensor)]
+    in_line = all(tensor.count == node.output.count for tensor in inputs)
+    return inputs if in_line and (len(inputs) == 1 or not any(tensor.is_constant for tensor in inputs)) else []
 
 
-def tabulate(node: Node, formula: Formula, source: Tensor, values: Array) -> Array | None:
-    """The node's output for those values of its sole source."""
-    operands = [values if tensor is source else np.ravel(np.asarray(tensor.data))[:1] for tensor in node.reads]
+def tabulate(node: Node, formula: Formula, values: Mapping[Tensor, Array]) -> Array | None:
+    """The node's output for those values of its varying inputs."""
+    operands = [values[tensor] if tensor in values else np.ravel(np.asarray(tensor.data))[:1] for tensor in node.reads]
     return _evaluate(node, formula, operands)
 
 
@@ -133,11 +131,11 @@ def _fold(formula: Callable[[Node], Formula], node: Node) -> list[Array] | None:
 
 def _lower(node: Node, lowering: Lowering, formula: Formula) -> list[Work]:
     output, rows = node.output, _rows(node, lowering)
-    source = sole_source(node)
-    if source and source.dtype.item_bytes == output.dtype.item_bytes == 1:
-        table = tabulate(node, formula, source, every_byte(source.dtype))
+    sources = varying_inputs(node)
+    if len(sources) == 1 and sources[0].dtype.item_bytes == output.dtype.item_bytes == 1:
+        table = tabulate(node, formula, {sources[0]: every_byte(sources[0].dtype)})
         if table is not None:
-            return [lookup(node, source, output, table, rows)]
+            return [lookup(node, sources[0], output, table, rows)]
     kernel = (formula.tuned and formula.tuned(lowering.cpu)) or formula.kernel
     if kernel is None:
         raise UnsupportedError(f"{node} on {node.input(0).dtype} values that are not constant")

@@ -76,23 +76,18 @@ def _operands(node: Node) -> tuple[Tensor, Tensor, Tensor]:
     return operands
 
 
-def addends(node: Node, left_shift: int, real: Callable[[float], float] = float) -> tuple[Addend, Addend, float]:
-    """Both inputs brought to twice the larger of their scales, and that scale. `real` rounds their ratios."""
+def addends(node: Node, left_shift: int) -> tuple[Addend, Addend, float]:
+    """Both inputs brought to twice the larger of their scales, and that scale."""
     shared = 2 * max(tensor.scale for tensor in node.reads)
-    first, second = (Addend(tensor, left_shift, multiplier(node, real(tensor.scale / shared))) for tensor in node.reads)
+    first, second = (Addend(tensor, left_shift, multiplier(node, tensor.scale / shared)) for tensor in node.reads)
     return first, second, shared
-
-
-def _single(value: float) -> float:
-    return float(f32(value))
 
 
 def add(sign: int, node: Node) -> Formula:
     *_, output = _operands(node)
     left_shift = 15 if output.dtype == DType.INT16 else 20
-    real = _single if sign < 0 and output.dtype != DType.UINT8 else float
-    first, second, shared = addends(node, left_shift, real)
-    result = Result(node, multiplier(node, real(shared / (2**left_shift * output.scale))))
+    first, second, shared = addends(node, left_shift)
+    result = Result(node, multiplier(node, shared / (2**left_shift * output.scale)))
 
     def evaluate(a: Array, b: Array) -> Array:
         return result(first(a) + sign * second(b))
@@ -180,9 +175,10 @@ def prelu(node: Node) -> Formula:
 
 
 def divide(node: Node) -> Formula:
+    """A quotient so small that TFLite Micro shifts it by over 31 bits, which C leaves undefined, is 0 here."""
     first, second, output = _operands(node)
     common_type(node, BYTES, output)
-    result = Result(node, multiplier(node, f32(first.scale) / (f32(second.scale) * f32(output.scale))))
+    result = Result(node, multiplier(node, first.scale / (second.scale * output.scale)))
     factor, shift = result.factor
 
     def evaluate(a: Array, b: Array) -> Array | None:
