@@ -32,7 +32,9 @@ def resize_inputs(model: Model, shapes: Sequence[tuple[str | None, Shape]]) -> M
             limits.check_tensor(resized[tensor])
     graph = model.graph.substitute(resized) if resized else model.graph
     if any(shape != tensor.shape for tensor, shape in asked.items()):
-        _refuse_misfits(model.graph, simplify(graph))
+        inferred = simplify(graph)
+        _refuse_misfits(model.graph, inferred)
+        notes += _grown_batches(model.graph, inferred)
     return replace(model, graph=graph, notes=tuple(notes))
 
 
@@ -80,6 +82,18 @@ def _refuse_misfits(stored: Graph, resized: Graph) -> None:
                 _check_custom(node, old_node)
             elif node.op == "FULLY_CONNECTED":
                 _check_flatten(node, _unflattened(old_graph, old_node.input(0)), _unflattened(graph, node.input(0)))
+
+
+def _grown_batches(stored: Graph, resized: Graph) -> list[str]:
+    """As when a pool of fixed size no longer covers the image, and a reshape with -1 takes up the rest."""
+    if any(old.shape[:1] != new.shape[:1] for old, new in zip(stored.inputs, resized.inputs, strict=True)):
+        return []
+    return [
+        f"At this input size, output {new.name!r} becomes {show_shape(new.shape)}: it holds {new.shape[0]} results, "
+        "each for a part of the input."
+        for old, new in zip(stored.outputs, resized.outputs, strict=True)
+        if old.shape[:1] == (1,) and new.shape[:1] > (1,)
+    ]
 
 
 def _check_custom(node: Node, stored: Node) -> None:

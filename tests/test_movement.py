@@ -51,7 +51,7 @@ def test_matches_tflm(board):
         b.op("SQUEEZE", [b.op("EXPAND_DIMS", [x, -2], (2, 6, 4, 1, 12))], x.shape, squeeze_dims=[-2])
         b.op("FILL", [[3, 7], b.input((), dtype)], b.like(x, (3, 7)))
         b.op("ZEROS_LIKE", [x])
-    assert_matches(b.build(), board=board, runs=1, tolerance=0)
+    assert_matches(b.build(), board=board, runs=1, tolerance=0, effort=0.05)
 
 
 def test_matches_litert_beyond_tflm():
@@ -67,7 +67,7 @@ def test_matches_litert_beyond_tflm():
     moves.concatenate(b, [b.input((3, 5), "uint8"), b.input((3, 300), "uint8"), b.input((3, 2), "uint8")], 1)
     moves.concatenate(b, [b.input((3, 5), "bool"), b.constant(np.eye(3, dtype=bool))], 1)
     b.op("FILL", [[30, 33], 2.5], b.tensor((30, 33), "float32"))
-    assert_matches(b.build(), "litert", runs=1, tolerance=0)
+    assert_matches(b.build(), "litert", runs=1, tolerance=0, effort=0.05)
 
 
 @pytest.mark.parametrize(("seed", "dtype"), list(enumerate(["int8", "int8", "int8", "int8", "uint8", "float32"])))
@@ -169,7 +169,7 @@ def test_costs_are_near_qemu(board):
         for layer in LAYERS.values():
             layer(b, x)
     model = b.build()
-    plan = planner.plan(model, cpu=board)
+    plan = planner.plan(model, cpu=board, effort=0.05)
     run = check_plan(plan, model, "litert", board, runs=1, profile=True)
     for step, counted in zip(plan.executables[0].program.steps, run.step_instructions, strict=True):
         estimate = sum(step.task.instructions(len(step.units_of(call))) for call in range(step.calls))

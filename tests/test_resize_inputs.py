@@ -93,6 +93,13 @@ def test_a_wrong_shape_is_refused(shapes, cause):
         planner.plan(two_inputs(), input_shapes=shapes)
 
 
+def test_a_fixed_pool_on_a_larger_image_gets_a_note():
+    b = Builder()
+    b.dense(b.reshape(b.pool(b.input((1, 4, 4, 8)), "AVERAGE", 4), (-1, 8)), 2)
+    (note,) = resize_inputs(load_bytes(b.build()), [(None, (1, 8, 8, 8))]).notes
+    assert "becomes [4,2]: it holds 4 results" in note
+
+
 def test_a_custom_operator_keeps_its_shapes():
     b = Builder()
     b.custom("Mystery", [b.conv(b.input((1, 4, 4, 2)), 3)])

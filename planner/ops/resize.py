@@ -105,7 +105,7 @@ def _lower_nearest(node: Node, lowering: Lowering) -> Sequence[Work]:
     tables: dict[str, Param] = {"rows": rows.astype(np.int32), "columns": columns.astype(np.int32)}
     tables["pixel_bytes"] = pixel_bytes
     alignment = run_alignment(pixel_bytes)
-    per_pixel = 12 + line_instructions(lowering.cpu, 1, pixel_bytes, alignment)
+    per_pixel = 15 + line_instructions(lowering.cpu, 1, pixel_bytes, alignment)
     return [_task(node, "resize_nearest", (rows, rows), columns, tables, per_pixel, alignment)]
 
 

@@ -17,7 +17,7 @@ typedef struct {
 void ap_copy_runs(uint8_t *to, const uint8_t *from, const ap_loop *loop, int32_t run_bytes, int32_t advance);
 
 static inline void ap_copy_run(uint8_t *to, const uint8_t *from, int32_t run_bytes) {
-  static const ap_loop once = {1, 0, 0};
+  const ap_loop once = {1, 0, 0};
   ap_copy_runs(to, from, &once, run_bytes, AP_BLOCK_BYTES);
 }
 
