@@ -92,11 +92,8 @@ def _single_cost(layer: Layer, runs: int, between_runs: int = 0) -> float:
 def _multiply_cost(layer: Layer, pixels: int, tile: int) -> float:
     """Of `ap_helium_multiply`, over that many pixels in tiles."""
     pairs = pixels // 2 if tile > 1 else 0
-    return (
-        -(-pixels // tile) * 36
-        + pairs * (14 + _pair_cost(layer, 1))
-        + (pixels - 2 * pairs) * (14 + _single_cost(layer, 1))
-    )
+    pair = 14 + (_pair_cost(layer, 1) if layer.depth > STEP else 36 * _blocks(layer))
+    return -(-pixels // tile) * 40 + pairs * pair + (pixels - 2 * pairs) * (14 + _single_cost(layer, 1))
 
 
 def _tables_cost(layer: Layer) -> float:

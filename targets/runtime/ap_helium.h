@@ -82,13 +82,13 @@
 #define AP_TWO_SCALE(one)             \
   "vldrw.32 q2, [r5], #16\n"          \
   "vqrdmulh.s32 q0, q0, q2\n"         \
-  "vldrb.s32 q3, [r5], #4\n"          \
-  "vqdmlah.s32 q0, q0, " one "\n"     \
-  "vrshl.s32 q0, q0, q3\n"            \
   "vqrdmulh.s32 q1, q1, q2\n"         \
-  "vqadd.s32 q0, q0, q4\n"            \
+  "vldrb.s32 q2, [r5], #4\n"          \
+  "vqdmlah.s32 q0, q0, " one "\n"     \
+  "vrshl.s32 q0, q0, q2\n"            \
   "vqdmlah.s32 q1, q1, " one "\n"     \
-  "vrshl.s32 q1, q1, q3\n"            \
+  "vrshl.s32 q1, q1, q2\n"            \
+  "vqadd.s32 q0, q0, q4\n"            \
   "vqadd.s32 q1, q1, q4\n"            \
   "vmax.s32 q0, q0, q5\n"             \
   "vmax.s32 q1, q1, q5\n"             \
@@ -110,12 +110,12 @@ static inline ap_helium_layer ap_helium_layer_of(const ap_call *call, int32_t ru
 /* Saves registers and reads the `ap_helium_layer` at r0. Leaves the constants in r4, the whole steps of a run in r7,
  * the lanes of its last step in r5, the offset of the last block's outputs in r8 and their number in r6. */
 #define AP_ENTER_LAYER                                         \
-  "push {r4-r11, lr}\n vpush {d8-d13}\n"                       \
+  "push {r4-r11, lr}\n vpush {d8-d15}\n"                       \
   "ldm r0, {r4-r9}\n"                                          \
   "vdup.32 q4, r7\n subs r7, r5, #1\n lsrs r7, r7, #4\n"       \
   "vdup.32 q5, r8\n sub r5, r5, r7, lsl #4\n sub r8, r6, #1\n" \
   "vdup.32 q6, r9\n bic r8, r8, #3\n sub r6, r6, r8\n"
 
-#define AP_LEAVE_LAYER "vpop {d8-d13}\n pop {r4-r11, pc}\n"
+#define AP_LEAVE_LAYER "vpop {d8-d15}\n pop {r4-r11, pc}\n"
 
 #endif

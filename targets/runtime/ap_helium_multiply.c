@@ -3,8 +3,15 @@
 /* The frame. Neighbours are loaded together. */
 #define AP_LAST_OUT "[sp, #0]"    /* where the first pixel's last block goes; then in, out and the pixels left */
 #define AP_CONSTANTS "[sp, #16]"  /* and the lanes of the last step */
+#define AP_STEP_LANES "[sp, #20]"
 #define AP_LAST_LANES "[sp, #24]" /* of the last block */
 #define AP_STEPS "[sp, #28]"      /* and the offset of the last block */
+
+/* Elements `low` and `high` of both pixels' sums, from the weights at those offsets in the block. */
+#define AP_TWO_CHANNELS(low_at, high_at, low, high)                                 \
+  "vldrw.32 q2, [r5, #" low_at "]\n vmlav.s8 r2, q3, q2\n vmlav.s8 r4, q7, q2\n"    \
+  "vldrw.32 q2, [r5, #" high_at "]\n vmlav.s8 r6, q3, q2\n vmlav.s8 r8, q7, q2\n"   \
+  "vmov q0[" high "], q0[" low "], r2, r6\n vmov q1[" high "], q1[" low "], r4, r8\n"
 
 AP_ASSEMBLY void ap_helium_multiply(AP_IN_REGISTER const ap_helium_layer *layer, AP_IN_REGISTER const int8_t *const *in,
                                     AP_IN_REGISTER int8_t *const *out, AP_IN_REGISTER int32_t pixels) {
@@ -12,6 +19,8 @@ AP_ASSEMBLY void ap_helium_multiply(AP_IN_REGISTER const ap_helium_layer *layer,
           "push {r0-r8}\n"
           "subs r3, #2\n"
           "blt 4f\n"
+          "cmp r7, #0\n"
+          "beq 5f\n"
 
           /* A pair of pixels, whose outputs go to r1 and r3. */
           "1: ldrd r9, r11, [r1], #8\n"
@@ -60,5 +69,37 @@ AP_ASSEMBLY void ap_helium_multiply(AP_IN_REGISTER const ap_helium_layer *layer,
           "vctp.32 r0\n"
           "vpst\n vstrbt.32 q0, [r1]\n"
 
-          "9: add sp, #36\n" AP_LEAVE_LAYER);
+          "9: add sp, #36\n" AP_LEAVE_LAYER
+
+          /* Pairs whose runs are one step, and so stay in q3 and q7. r9 and r11 walk the lists; r7 counts. */
+          "5: mov r0, r4\n"
+          "mov r7, r3\n"
+          "mov r9, r1\n"
+          "mov r11, r2\n"
+          "mov r10, #1\n"
+          "add r12, r10, r8, lsr #2\n"
+          "1: ldr r6, " AP_STEP_LANES "\n"
+          "ldrd r2, r4, [r9], #8\n"
+          "vctp.8 r6\n"
+          "vpstt\n vldrbt.8 q3, [r2]\n vldrbt.8 q7, [r4]\n"
+          "ldrd r1, r3, [r11], #8\n"
+          "mov r5, r0\n"
+          "dls lr, r12\n"
+          "b 3f\n"
+          "2: vstrb.32 q0, [r1], #4\n"
+          "vstrb.32 q1, [r3], #4\n"
+          "3:\n" AP_TWO_CHANNELS("16", "48", "0", "2") AP_TWO_CHANNELS("32", "64", "1", "3")
+          "vldrw.32 q2, [r5], #80\n"
+          "vadd.i32 q0, q0, q2\n"
+          "vadd.i32 q1, q1, q2\n" AP_TWO_SCALE("r10")
+          "le lr, 2b\n"
+          "ldr r6, " AP_LAST_LANES "\n"
+          "vctp.32 r6\n"
+          "vpstt\n vstrbt.32 q0, [r1]\n vstrbt.32 q1, [r3]\n"
+          "subs r7, #2\n"
+          "bge 1b\n"
+          "mov r1, r9\n"
+          "mov r2, r11\n"
+          "mov r3, r7\n"
+          "b 4b\n");
 }
