@@ -38,11 +38,10 @@ def tasks(layer: Layer) -> list[Task]:
         return _pixels(layer)
     taps = _taps(layer)
     if layer.groups > 1:
-        return [taps]
+        return taps
     patches = _patches(layer)
-    if taps.instructions(1) > MAX_SLOWDOWN * patches[-1].instructions(1):
-        return patches
-    return [*(task for task in patches if task.instructions(4) < taps.instructions(4)), taps]
+    worthwhile = [task for task in taps if task.instructions(1) <= MAX_SLOWDOWN * patches[-1].instructions(1)]
+    return sorted(patches + worthwhile, key=lambda task: task.instructions(4))
 
 
 def _shifts(layer: Layer) -> Indices:
@@ -96,40 +95,35 @@ def _multiply_cost(layer: Layer, pixels: int, tile: int) -> float:
     return -(-pixels // tile) * 40 + pairs * pair + (pixels - 2 * pairs) * (14 + _single_cost(layer, 1))
 
 
-def _tables_cost(layer: Layer) -> float:
-    """What `ap_conv_by_taps` spends on a row, with the way into the loops."""
-    sliding = layer.sliding
-    tables = min(layer.edge_pixels + 1, sliding.out_width)
-    return 25 + 28 * sliding.y.size + tables * (100 + 14 * sliding.x.size + 7 * layer.taps)
-
-
 def _pixels(layer: Layer) -> list[Task]:
-    constants, width = _block_constants(layer, 1), layer.sliding.out_width
+    width, slot_bytes = layer.sliding.out_width, round_up(layer.depth, 4)
 
     def in_place(units: int) -> float:
-        return 25 + units * (50 + 12 * width) + _multiply_cost(layer, units * width, MAX_TILE)
+        return 30 + units * (50 + 13 * width) + _multiply_cost(layer, units * width, MAX_TILE)
 
-    def copied(units: int) -> float:
-        return 50 + units * (50 + width * (22 + 3 * _steps(layer.depth))) + _multiply_cost(layer, units * width, 2)
+    loops = Loops("helium_pixels", in_place, _block_constants(layer, 1), run_depth=layer.depth, tile=MAX_TILE, lag=1)
 
-    loops = Loops("helium_pixels", in_place, constants, run_depth=layer.depth, tile=MAX_TILE, lag=1)
-    if layer.sliding.units * width == 1:
-        return [layer.by_pixels(loops)]
-    copying = replace(loops, kernel="helium_copied_pixels", instructions=copied)
-    return [layer.by_pixels(loops), layer.by_pixels(copying, 2 * round_up(layer.depth, 4))]
+    def copying(tile: int) -> Task:
+        pixel = (24 if tile > 1 else 70) + 3 * _steps(layer.depth)
+
+        def cost(units: int) -> float:
+            return 60 + units * (50 + width * pixel) + _multiply_cost(layer, units * width, min(tile, 2))
+
+        copied = replace(loops, kernel="helium_copied_pixels", instructions=cost, tile=tile)
+        return layer.by_pixels(copied, min(tile, 2) * slot_bytes)
+
+    return [layer.by_pixels(loops), *map(copying, (MAX_TILE, 1) if layer.pixels > 1 else ())]
 
 
 def _patches(layer: Layer) -> list[Task]:
     constants, width, rows = _block_constants(layer, 1), layer.sliding.out_width, layer.sliding.y.size
     run, pieces = layer.depth // rows, 1 if layer.sliding.x.dilation == 1 else layer.sliding.x.size
-    copy = rows * pieces * (5 + 3 * _steps(run // pieces))
-    edge = rows * 50 * max(pieces, 2)
+    pixel = 4 + rows * pieces * (5 + 3 * _steps(run // pieces))
 
     def tiled(tile: int) -> Task:
         def cost(units: int) -> float:
-            gathers = -(-units * width // tile) + (units - 1) * (1 - math.gcd(width, tile) / tile)
-            walk = gathers * (150 + rows * (45 + 30 * pieces)) + units * (20 + layer.edge_pixels * edge)
-            return 25 + walk + units * width * (6 + copy) + _multiply_cost(layer, units * width, tile)
+            walk = 50 + layer.gathering_cost(units, tile, 26) + 35 * units * width / tile
+            return walk + units * width * pixel + _multiply_cost(layer, units * width, tile)
 
         loops = Loops("helium_patches", cost, constants, run_depth=run, tile=tile)
         return layer.by_patches(loops, tile * round_up(layer.depth, 4))
@@ -137,30 +131,22 @@ def _patches(layer: Layer) -> list[Task]:
     return [tiled(tile) for tile in (MAX_TILE, 4, 2, 1)]
 
 
-def _taps(layer: Layer) -> Task:
+def _taps(layer: Layer) -> list[Task]:
     sliding, inside = layer.sliding, layer.sliding.out_width - layer.edge_pixels
     joins = inside > 1 and layer.groups == 1 and sliding.x.dilation == 1 and sliding.channels % STEP == 0
-    runs, call = sliding.y.size if joins else layer.taps, 40 * layer.groups
-    row = _tables_cost(layer) + layer.edge_pixels * (call + _single_cost(layer, layer.taps, 5))
+    runs, call = sliding.y.size if joins else layer.taps, 42 * layer.groups
+    row = layer.edge_pixels * (call + _single_cost(layer, layer.taps, 5))
     row += inside // 2 * (call + _pair_cost(layer, runs, 8)) + inside % 2 * (call + _single_cost(layer, runs, 5))
-    constants = _block_constants(layer, layer.taps)
-    loops = Loops("helium_taps", lambda units: 40 + units * row, constants, run_depth=layer.group_channels, tile=2)
-    return layer.by_taps(loops)
+    cost, constants = layer.tapping_cost(row / sliding.out_width, 80), _block_constants(layer, layer.taps)
+    loops = Loops("helium_taps", cost, constants, run_depth=layer.group_channels, tile=2)
+    return [layer.by_taps(loops, holds=holds) for holds in (False, True)]
 
 
 def _accumulate(layer: Layer) -> Task:
-    blocks = layer.sliding.out_width * _blocks(layer)
-    joins = layer.groups == 1 and layer.sliding.x.dilation == 1 and layer.group_channels % STEP == 0
-    runs, steps = 1 if joins else layer.sliding.x.size, layer.sliding.x.size * _steps(layer.group_channels)
-    row_cost = 35 + 30 * runs + 10 * steps + 150 / layer.sliding.height
-
-    def cost(units: int) -> float:
-        return 100 + blocks * (55 + units * row_cost)
-
     weights, run_depth = _in_steps(layer.block_weights(BLOCK)), round_up(layer.group_channels, STEP)
-    return layer.by_input_rows(
-        conv_portable.portable_loops(layer, "helium_accumulate", cost, weights, run_depth), BLOCK * _blocks(layer)
-    )
+    cost = conv_portable.blocks_cost(layer, run_depth, lambda count: 6 + 10 * _steps(count), 17)
+    loops = conv_portable.portable_loops(layer, "helium_accumulate", cost, weights, run_depth)
+    return layer.by_input_rows(loops, BLOCK * _blocks(layer))
 
 
 def _suits_lanes(layer: Layer) -> bool:
@@ -205,18 +191,17 @@ def _depthwise(layer: Layer) -> list[Task]:
         blocks = periods * _steps(tile * channels) + _steps(rest * channels)
         return blocks * block_cost + -(-pixels // tile) * (12 if sliding.x.stride == 1 else 20)
 
-    row = _tables_cost(layer) + layer.edge_pixels * run_cost(1) + run_cost(sliding.out_width - layer.edge_pixels)
-    constants = _lane_constants(layer, tile, shifts_left)
-    task = layer.by_taps(
-        Loops(kernel, lambda units: 40 + units * row, constants, scale_step=1 + shifts_left, tile=tile),
-        in_channel_order=True,
-    )
-    return [task, _depthwise_accumulate(layer)] if layer.accumulates else [task]
+    row = layer.edge_pixels * run_cost(1) + run_cost(sliding.out_width - layer.edge_pixels)
+    cost, constants = layer.tapping_cost(row / sliding.out_width, 55), _lane_constants(layer, tile, shifts_left)
+    loops = Loops(kernel, cost, constants, scale_step=1 + shifts_left, tile=tile)
+    if layer.accumulates:
+        return [layer.by_taps(loops, in_channel_order=True), _depthwise_accumulate(layer)]
+    return [layer.by_taps(loops, in_channel_order=True, holds=holds) for holds in (False, True)]
 
 
 def _depthwise_accumulate(layer: Layer) -> Task:
     sliding, channels = layer.sliding, layer.out_channels
-    row_cost = 25 + sliding.x.size * (25 + 7 * -(-channels // BLOCK)) + 35 * channels / sliding.height
+    row_cost = 25 + sliding.x.size * (25 + 7 * -(-channels // BLOCK)) + 20 * channels / sliding.height
 
     def cost(units: int) -> float:
         return 60 + units * sliding.out_width * row_cost
