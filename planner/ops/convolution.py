@@ -114,12 +114,21 @@ def _multipliers(node: Node, channels: int) -> tuple[Indices, Indices]:
     return pairs[:, 0], pairs[:, 1]
 
 
+def _signs(weights: Array, multipliers: Indices) -> Array:
+    """-1 for each channel whose negative scale, which the fastest loops cannot take, can move into its weights."""
+    moves = (multipliers < 0) & (multipliers > -(1 << 31)) & (weights.min((1, 2, 3)) > -128)
+    return np.where(moves, -1, 1).astype(np.int8)
+
+
 def _layer(node: Node, sliding: Sliding, weights: Array) -> Layer:
     channels = len(weights)
     multipliers, shifts = _multipliers(node, channels)
     weights = weights.reshape(channels, sliding.y.size, sliding.x.size, -1)
     bias = node.constant(2).ravel() if node.optional(2) else 0
     folded = bias - sliding.source.zero_point * weights.sum((1, 2, 3), np.int64)
+    if multipliers.min() < 0:
+        signs = _signs(weights, multipliers)
+        weights, folded, multipliers = weights * signs[:, None, None, None], folded * signs, multipliers * signs
     return Layer(node, sliding, weights, folded.astype(np.int32), multipliers, shifts)
 
 

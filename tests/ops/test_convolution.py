@@ -70,13 +70,16 @@ def _extreme_kinds(rng):
         [2**-1, 2**-2, 2**-3, 2**-4, 2**-5, 0.49, 0.3, 0.1],  # ties in both roundings
         [0.5, 0.75, 1, 3.7, 0.01, 2**-31, 2**-40, 0.2],
         [2**-31, 2**-40, 2**-24, 2**-25, 2**-30, 0.01, 0.2, 0.25],
+        [-(2**-1), -(2**-3), -0.3, -0.01, -2.5, 0.1, 0.2, 0.25],
     ):
-        bias = [int(rng.integers(-50, 50)) if m > 1e-6 else int(rng.choice([-1, 1])) * 10**9 for m in multipliers]
+        bias = [int(rng.integers(-50, 50)) if abs(m) > 1e-6 else int(rng.choice([-1, 1])) * 10**9 for m in multipliers]
         for activation in ({"zero_point": 3}, RELU):
             options = {"weight_scale": np.array(multipliers), "scale": 1.0, "bias": bias, **activation}
             yield "conv", (1, 9, 9, 4), {"channels": 8, "weights": rng.integers(-1, 2, (8, 1, 1, 4)), **options}
             yield "depthwise", (1, 9, 9, 8), {"size": 2, "weights": rng.integers(-1, 2, (1, 2, 2, 8)), **options}
     yield "conv", (1, 3, 3, 8), {"channels": 4, "weights": rng.choice([-128, -1, 127], (4, 1, 1, 8))}
+    weights = rng.choice([-128, 5, 127], (4, 1, 1, 8))
+    yield "conv", (1, 3, 3, 8), {"channels": 4, "weights": weights, "weight_scale": [-0.002, 0.002] * 2, "scale": 1.0}
     for depth in (512, 516, 520):
         options = {"channels": 4, "weights": -127, "weight_scale": 1e-5, "scale": 1.0, "zero_point": -60}
         yield "conv", (1, 1, 3, depth), options
