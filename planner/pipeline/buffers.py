@@ -10,6 +10,9 @@ from planner.solver import solve, validate
 from planner.solver.problem import Placement
 from targets.buffers import render_buffers
 
+LIST_EFFORT = 2
+"""Placement is the whole job here, so it gets more work than in a model's plan."""
+
 
 def plan_buffers(
     path: Path, options: Options, progress: Callable[[str], None] | None = None
@@ -17,7 +20,8 @@ def plan_buffers(
     """Gives the summary, and a function from a name to the files to write."""
     listed = read_buffers(path)
     problem = listed.problem
-    placement = solve(problem, options.budget_bytes, solver=options.solver, effort=options.effort, progress=progress)
+    effort = options.effort * LIST_EFFORT
+    placement = solve(problem, options.budget_bytes, solver=options.solver, effort=effort, progress=progress)
     validate(problem, placement.offsets, placement.height)
     summary = Summary(
         name=path.stem,
@@ -28,6 +32,7 @@ def plan_buffers(
         problem=problem,
         placement=placement,
         composition={"buffers": placement.height},
+        notes=("Ctrl-C stopped the search, and this is the best plan so far.",) if placement.interrupted else (),
         hints=_hints(placement, options),
     )
 

@@ -36,7 +36,7 @@ class Overlap:
     """A part may share bytes with one that dies as it is born, if it starts at least `distance` bytes below it.
 
     Each side is (buffer, part), by position. The two are live together for one time step, and no time step has more
-    than one overlap. The writer may of course also lie wholly above the reader.
+    than one overlap. The distance is not negative. The writer may of course also lie wholly above the reader.
     """
 
     writer: tuple[int, int]
@@ -66,3 +66,5 @@ class Placement:
     """What made the placement: `cp-sat`, or the name of a faster search."""
     conflict: tuple[int, ...] = ()
     """If infeasible, buffers that cannot fit together."""
+    interrupted: bool = False
+    """Ctrl-C cut the search short, so another run may give other offsets."""

@@ -1,78 +1,35 @@
-"""A lower bound, and first fit in a few orders."""
+"""Runs the searches, from the cheapest to the exact one, and says what is known of the result."""
 
-from collections import Counter
 from collections.abc import Callable
-from itertools import accumulate
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from planner.ir.options import Solver
+from planner.solver.bounds import Bound, simple_bound
+from planner.solver.layout import lay_out
+from planner.solver.neighbours import Neighbours
+from planner.solver.packing import Best, Packing
 from planner.solver.problem import Placement, Problem, Status
+
+if TYPE_CHECKING:
+    from planner.solver.exact import Exact
+
+MUST_FIT_EFFORT = 8
+"""An answer of `undecided` helps nobody, so `solve` spends this many times its effort on meeting a capacity."""
 
 
 def lower_bound(problem: Problem) -> int:
-    change: Counter[int] = Counter()
-    for buffer in problem.buffers:
-        for part in buffer.parts:
-            change[part.lower] += part.size
-            change[part.upper] -= part.size
-    for overlap in problem.overlaps:
-        writer, reader = (problem.buffers[b].parts[p] for b, p in (overlap.writer, overlap.reader))
-        shared = max(0, min(writer.size - max(overlap.distance, 0), reader.size))
-        change[writer.lower] -= shared
-        change[writer.lower + 1] += shared
-    load = max(accumulate(change[time] for time in sorted(change)), default=0)
-    return max([load, *((buffer.offset or 0) + buffer.size for buffer in problem.buffers)])
-
-
-def _first_fit(problem: Problem, order: list[int]) -> list[int]:
-    buffers = problem.buffers
-    lower, upper, start, size = np.array([part for buffer in buffers for part in buffer.parts]).T
-    first = [0, *accumulate(len(buffer.parts) for buffer in buffers)]
-    writes = {
-        first[o.writer[0]] + o.writer[1]: (first[o.reader[0]] + o.reader[1], o.distance) for o in problem.overlaps
-    }
-    reads = {reader: (writer, distance) for writer, (reader, distance) in writes.items()}
-    address = np.full(len(lower), 1 << 60)
-    offsets = [0] * len(buffers)
-    for index in order:
-        buffer = buffers[index]
-        lows, highs = [np.array([1 << 60])], [np.array([0])]
-        for part in range(first[index], first[index + 1]):
-            near = np.flatnonzero((lower < upper[part]) & (upper > lower[part]) & (size > 0))
-            low, high = address[near] - size[part], address[near] + size[near]
-            if part in writes:
-                low[near == writes[part][0]] += max(0, size[part] - writes[part][1])
-            if part in reads:
-                high[near == reads[part][0]] -= max(0, size[reads[part][0]] - reads[part][1])
-            keep = high > start[part]
-            lows.append(low[keep] - start[part])
-            highs.append(high[keep] - start[part])
-        candidates = -(-np.sort(np.concatenate(highs)) // buffer.alignment) * buffer.alignment
-        offset = int(candidates[np.argmax(candidates <= np.sort(np.concatenate(lows)))])
-        offsets[index] = offset if buffer.offset is None else buffer.offset
-        address[first[index] : first[index + 1]] = offsets[index] + start[first[index] : first[index + 1]]
-    return offsets
+    """The bound that needs no search."""
+    layout = lay_out(problem)
+    return simple_bound(layout).height * layout.unit_bytes
 
 
 def pack(problem: Problem, capacity: int | None = None) -> Placement:
-    """The fast search alone."""
-    buffers = problem.buffers
-    if not buffers:
-        return Placement((), 0, 0, "optimal", "first-fit")
-    bound = lower_bound(problem)
-    by_size = sorted(range(len(buffers)), key=lambda i: (buffers[i].offset is None, -buffers[i].size))
-    by_time = sorted(
-        by_size, key=lambda i: (buffers[i].offset is None, len(buffers[i].parts) == 1, buffers[i].parts[0].lower)
-    )
-    height, offsets = min(
-        (max(offset + buffer.size for offset, buffer in zip(offsets, buffers, strict=True)), offsets)
-        for offsets in (_first_fit(problem, by_size), _first_fit(problem, by_time))
-    )
-    status: Status = "optimal" if height == bound else "feasible"
-    if capacity is not None and height > capacity:
-        status = "infeasible" if bound > capacity else "undecided"
-    return Placement(tuple(offsets), height, bound, status, "first-fit")
+    """The fast search alone. It stops as soon as the placement fits the capacity, or the bound shows that none can."""
+    search = _Search(problem, capacity, lambda _: None)
+    packing = search.start(search.room)
+    if search.room is None or packing.best.bound.height <= search.room:
+        packing.improve(1, must=search.room is not None)
+    return search.result()
 
 
 def solve(
@@ -83,5 +40,79 @@ def solve(
     effort: float = 1.0,
     progress: Callable[[str], None] | None = None,
 ) -> Placement:
-    """The best placement found."""
-    return pack(problem, capacity)
+    """The lowest placement found. A capacity adds a search for a fit, so the result is never higher for it.
+
+    The work grows in proportion to `effort`. After Ctrl-C, it returns the best placement so far.
+    """
+    search = _Search(problem, capacity, progress or (lambda _: None))
+    try:
+        if search.room is not None and search.bound.height <= search.room:
+            search.fit(effort * MUST_FIT_EFFORT)
+        search.minimise(effort)
+        if solver == "cp-sat":
+            search.hand_to_cp_sat(effort)
+    except KeyboardInterrupt:
+        if not search.bests:
+            raise
+        return search.result(interrupted=True)
+    return search.result()
+
+
+class _Search:
+    def __init__(self, problem: Problem, capacity: int | None, progress: Callable[[str], None]) -> None:
+        self._layout, self._progress = lay_out(problem), progress
+        self._neighbours = Neighbours(self._layout)
+        self.room = None if capacity is None else capacity // self._layout.unit_bytes
+        self.bound = simple_bound(self._layout, self.room)
+        self.bests: list[Best] = []
+
+    @property
+    def _best(self) -> Best:
+        return min(self.bests, key=lambda best: best.height)
+
+    @property
+    def _proved(self) -> Bound:
+        return max((best.bound for best in self.bests), key=lambda bound: bound.height)
+
+    def start(self, goal: int | None) -> Packing:
+        packing = Packing(self._neighbours, self.bound, max(goal or 0, self.bound.height), self._report)
+        self.bests.append(packing.best)
+        return packing
+
+    def fit(self, effort: float) -> None:
+        """CP-SAT comes between a short search and a long one, as it settles small problems at once."""
+        assert self.room is not None
+        packing = self.start(self.room)
+        packing.improve(effort / MUST_FIT_EFFORT, must=True)
+        if packing.best.height > self.room:
+            self._exact(packing.best, effort).close_gap(self.room)
+            if packing.best.bound.height <= self.room:
+                packing.improve(effort, must=True)
+
+    def minimise(self, effort: float) -> None:
+        if not self.bests or self._best.height > self._proved.height:
+            packing = self.start(None)
+            packing.improve(effort, must=False)
+            if packing.best.height > self.bound.height:
+                self._exact(packing.best, effort).close_gap()
+
+    def hand_to_cp_sat(self, effort: float) -> None:
+        self._exact(self._best, effort).place_all()
+
+    def _exact(self, best: Best, effort: float) -> "Exact":
+        from planner.solver.exact import Exact
+
+        return Exact(self._neighbours, best, effort)
+
+    def _report(self) -> None:
+        height, bound = (units * self._layout.unit_bytes for units in (self._best.height, self._proved.height))
+        self._progress(f"placing buffers: {height:,} bytes so far, and at least {bound:,} are needed")
+
+    def result(self, interrupted: bool = False) -> Placement:
+        best, bound, unit = self._best, self._proved, self._layout.unit_bytes
+        status: Status = "optimal" if best.height == bound.height else "feasible"
+        if self.room is not None and best.height > self.room:
+            status = "infeasible" if bound.height > self.room else "undecided"
+        conflict = tuple(bound.buffers.tolist()) if status == "infeasible" else ()
+        offsets = tuple((best.offsets * unit).tolist())
+        return Placement(offsets, best.height * unit, bound.height * unit, status, best.solver, conflict, interrupted)

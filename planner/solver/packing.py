@@ -1,0 +1,110 @@
+"""The fast search: first fit, then ejection and the skyline search in turns, always on the tallest stretch of time.
+
+Work is counted in units of about a microsecond and the clock is never read, so the result depends on the problem alone.
+"""
+
+import heapq
+import random
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import count
+
+from planner.solver.bounds import Bound
+from planner.solver.ejection import Ejection
+from planner.solver.first_fit import first_fits
+from planner.solver.layout import Ints, Layout
+from planner.solver.neighbours import Neighbours
+from planner.solver.skyline import Skyline, can_search
+
+WORK_PER_BUFFER = 1000
+SMALL_PROBLEM_BUFFERS = 400
+"""Beyond this many, each buffer is allowed more work in proportion."""
+MAX_WORK = 3_000_000
+FULL_WORK_GAP = 0.02
+LEAST_SHARE = 0.15
+"""A placement that is nearer to the bound than FULL_WORK_GAP is worth less work, down to this share."""
+TURN_WORK = 20_000
+DIVE_WORK_PER_BUFFER = 130
+FIRST_STEP = 0.25
+"""The share of the gap that an attempt starts by aiming to close."""
+
+
+@dataclass
+class Best:
+    """The lowest valid placement so far, and the highest bound."""
+
+    layout: Layout
+    offsets: Ints
+    bound: Bound
+    report: Callable[[], None]
+    solver: str = "first-fit"
+
+    @property
+    def height(self) -> int:
+        return self.layout.height(self.offsets)
+
+    def move(self, buffers: Ints | slice, offsets: Ints, solver: str) -> None:
+        """One assignment does it, so the placement is valid whenever Ctrl-C comes."""
+        self.offsets[buffers] = offsets
+        self.solver = solver
+
+
+class Packing:
+    def __init__(self, neighbours: Neighbours, bound: Bound, goal: int, report: Callable[[], None]) -> None:
+        self._neighbours, self._goal = neighbours, goal
+        self._fits = first_fits(neighbours, min(goal, bound.height + bound.height // 8))
+        self.best = Best(neighbours.layout, next(self._fits), bound, report)
+        self._attempts: dict[int, Iterator[tuple[int, int]]] = {}
+        self._work = 0
+
+    def improve(self, effort: float, *, must: bool) -> None:
+        """Goes on until the goal is met or this much effort is spent in all; less, if a near miss will do."""
+        best, layout, goal = self.best, self.best.layout, self._goal
+        while best.height > goal and (offsets := next(self._fits, None)) is not None:
+            if layout.height(offsets) < best.height:
+                best.move(slice(None), offsets, "first-fit")
+            best.report()
+        if best.height <= goal:
+            return
+        buffers = len(best.offsets)
+        allowed = effort * min(WORK_PER_BUFFER * buffers * max(1, buffers / SMALL_PROBLEM_BUFFERS), MAX_WORK)
+        stretches = layout.independent_pieces()
+        tops = (best.offsets + layout.extent)[layout.owner]
+        tallest = sorted((-int(tops[pieces].max()), number) for number, pieces in enumerate(stretches))
+        while (height := -tallest[0][0]) > goal:
+            share = 1 if must else min(max((height - goal) / goal / FULL_WORK_GAP, LEAST_SHARE), 1)
+            if self._work >= allowed * share:
+                break
+            number = tallest[0][1]
+            if number not in self._attempts:
+                members, alone = layout.select(stretches[number])
+                neighbours = self._neighbours if len(members) == buffers else Neighbours(alone)
+                self._attempts[number] = _attempts(best, members, neighbours, goal)
+            height, work = next(self._attempts[number])
+            heapq.heapreplace(tallest, (-height, number))
+            self._work += work
+            best.report()
+
+
+def _attempts(best: Best, members: Ints, neighbours: Neighbours, goal: int) -> Iterator[tuple[int, int]]:
+    """Makes one attempt after another to lower these buffers, and yields their height and its work after each."""
+    layout, chance = neighbours.layout, random.Random(0)
+    ejection = Ejection(neighbours, chance)
+    skyline = Skyline(neighbours, chance) if can_search(layout) else None
+    step, dives, built = FIRST_STEP, count(1), 0
+    while True:
+        height = layout.height(best.offsets[members])
+        before = ejection.work + built
+        if skyline and skyline.work < ejection.work:
+            dive = next(dives)
+            target = goal if dive % 2 else height - 1 - int((height - goal - 1) * chance.random() / 2)
+            work = max(TURN_WORK, DIVE_WORK_PER_BUFFER * len(members)) * (1 + dive // 4)
+            offsets, solver, built = skyline.build(target, work), "skyline", skyline.work
+        else:
+            target = height - 1 - int((height - goal - 1) * step)
+            offsets, solver = ejection.lower(best.offsets[members], target, TURN_WORK + ejection.work // 4), "ejection"
+            step = min(2 * step, 1) if offsets is not None else step / 4 if step > 0.02 else FIRST_STEP
+        if offsets is not None:
+            best.move(members, offsets, solver)
+            height = layout.height(offsets)
+        yield height, ejection.work + built - before
