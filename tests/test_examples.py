@@ -26,7 +26,7 @@ def test_the_digits_model_reads_its_samples_in_64k():
 
 def test_the_keyword_recipe_cooks_to_a_model_that_runs():
     plan = planner.plan(EXAMPLES / "keyword.recipe", arena="8k")
-    cooked = planner.load(EXAMPLES / "keyword.recipe").flatbuffer
+    cooked = planner.plan(EXAMPLES / "keyword.recipe", target="tflite").files("net")["net.tflite"]
     scores = check_plan(plan, cooked).outputs[0][0]
     assert scores.shape == (1, 4)
     assert len(set(scores.ravel())) > 1

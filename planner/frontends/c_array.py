@@ -17,7 +17,7 @@ SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".inc", ".ino")
 # An unclosed string or comment matches as far as it goes, so that no part of the text is scanned twice.
 _CHARACTER = rb"'(?:[^'\\\n]|\\[^\n][0-9a-fA-F]{0,2})'"
 _STRING = rb'"(?:[^"\\\n]++|\\.)*+"?'
-_COMMENT_OR_LITERAL = re.compile(rb"//[^\n]*+|/\*.*?(?:\*/|\Z)|(" + _STRING + b"|" + _CHARACTER + b")", re.DOTALL)
+_COMMENT_OR_LITERAL = re.compile(rb"//[^\r\n]*+|/\*.*?(?:\*/|\Z)|(" + _STRING + b"|" + _CHARACTER + b")", re.DOTALL)
 _SPACED_STRING = re.compile(_STRING + rb"\s*+", re.DOTALL)
 _INITIALISER = re.compile(
     rb"""(?P<strings>(?:%b)++)|\{(?P<items>(?:[^{};"']++|%b|')*+)(?P<close>\}?)"""

@@ -10,6 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 import networkx as nx
+from flatbuffers.number_types import Int32Flags
 
 from planner.frontends.tensors import TensorReader
 from planner.ir import limits, schema
@@ -18,6 +19,7 @@ from planner.ir.graph import Graph, Node, Tensor
 
 _ABSENT = -1
 _SCHEMA_VERSION = 3
+_BUILTIN_CODE_SLOT = 10
 _CALLEE_FIELDS = {
     "IF": ("then_subgraph_index", "else_subgraph_index"),
     "WHILE": ("cond_subgraph_index", "body_subgraph_index"),
@@ -69,7 +71,8 @@ class _File:
         if number >= codes:
             raise InputError(f"operator {index} has operator code {number}, but the file lists {codes}; {_AGAIN}")
         code = self.root.OperatorCodes(number)
-        builtin = max(code.BuiltinCode(), code.DeprecatedBuiltinCode())
+        # The package's BuiltinCode() ignores that field below 127, and some writers fill no other.
+        builtin = max(code._tab.GetSlot(_BUILTIN_CODE_SLOT, 0, Int32Flags), code.DeprecatedBuiltinCode())
         node = Node(schema.enum_names("BuiltinOperator").get(builtin, f"BUILTIN_{builtin}"), (), (), index=index)
         if node.op == "CUSTOM":
             return replace(node, options=self._custom_options(node, code, table))

@@ -35,8 +35,7 @@ def test_operands_options_and_quantisation_are_read():
 def test_the_habits_of_old_converters_are_read():
     b = network()
     expected = str(load_bytes(b.build()).graph)
-    for code in b.model.operatorCodes:
-        code.builtinCode = 0
+    b.model.operatorCodes[0].builtinCode = b.model.operatorCodes[1].deprecatedBuiltinCode = 0
     for tensor in b.graph.tensors:
         tensor.name = None
     b.graph.tensors[3].quantization.quantizedDimension = 3

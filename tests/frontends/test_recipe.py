@@ -45,7 +45,7 @@ def test_all_of_the_text_syntax_means_the_same():
     operation { conv2d_options: { activation: 1, stride_h: 2 } type: "Conv2D" input: ["x", "w", "b"] output: "y" }
     operand { name: "y" shape { dim: [1, 2, 3, 3] } } output: ["y"]; input: "x"
     """
-    assert cook(other).flatbuffer == cook(CONV).flatbuffer
+    assert cook(other).flatbuffer == cook(other.replace("\n", "\r")).flatbuffer == cook(CONV).flatbuffer
 
 
 def test_a_filled_operand_is_no_input_and_an_empty_name_is_absent():

@@ -72,6 +72,7 @@ def parse(data: bytes) -> Any:
             f"the recipe is larger than the limit of {limits.MAX_RECIPE_BYTES:,} bytes; "
             "use 'gaussian' fillers, or plan the .tflite file"
         )
+    data = b"\n".join(data.splitlines())
     try:
         text = data.decode("utf-8-sig")
         return text_format.Parse(text, _recipe_class(text)())
