@@ -80,7 +80,7 @@ class Mode:
     band: int
     values: Values
 
-    @property
+    @cached_property
     def calls(self) -> int:
         return -(-self.task.units // self.band)
 

@@ -1,7 +1,7 @@
 """Chooses which tasks are streamed together, and in what bands: a shortest path over the cuts between tasks.
 
 `smallest` finds the path whose worst group is least. `fastest` finds the cheapest path whose groups all stay under a
-limit. Both count their work in simulated calls, so their results depend on nothing but the model.
+limit. Both count their work in simulated steps, so their results depend on nothing but the model.
 """
 
 from __future__ import annotations
@@ -19,8 +19,6 @@ NEAREST_CUTS = 10
 SLOWDOWNS = (0.0, 0.02, 0.1, 0.4, float("inf"))
 """A group is first tried with each task in its leanest mode that is within one of these shares of its fastest."""
 NEGLIGIBLE_GAIN = 0.0005
-SET_UP_CALLS = 4
-"""What adding a task to a simulation costs, in calls."""
 
 
 @dataclass(frozen=True)
@@ -84,9 +82,10 @@ def _path(flow: Flow, arrivals: dict[int, Group]) -> Schedule:
 def smallest(flow: Flow, work: int) -> Schedule:
     """Dijkstra's search, in which a group is simulated only for as long as it looks best.
 
-    When the work is spent, only groups under way and short ones are tried.
+    When the work is spent, only groups under way and short ones are tried. Each cut reached earns a little more.
     """
     leanest, cuts = [ladder[0] for ladder in flow.ladders], flow.cut_bytes
+    reward = work // 500
     arrivals: dict[int, Group] = {}
     under_way: dict[tuple[int, int], tuple[Interleaving, Iterator[int]]] = {}
     queue: list[tuple[int, int, int]] = []
@@ -107,13 +106,14 @@ def smallest(flow: Flow, work: int) -> Schedule:
         if not started:
             interleaving = Interleaving(flow, first, leanest[first:end])
             started = interleaving, interleaving.run()
-            work -= SET_UP_CALLS * (end - first)
+            work -= interleaving.work
         interleaving, peaks = started
-        work += len(interleaving.order)
+        work += interleaving.work
         higher = next((new for new in peaks if new > peak), None)
-        work -= len(interleaving.order)
+        work -= interleaving.work
         if higher is None:
             arrivals[end] = _group(first, leanest[first:end], interleaving)
+            work += reward
             if end < len(leanest):
                 leave(end, peak)
         else:
@@ -133,7 +133,7 @@ class _Trials:
             return None
         interleaving = Interleaving(self.flow, first, modes)
         fits = all(peak <= limit_bytes for peak in interleaving.run())
-        self.work -= len(interleaving.order) + SET_UP_CALLS * len(modes)
+        self.work -= interleaving.work
         return _group(first, modes, interleaving) if fits else None
 
 

@@ -11,14 +11,16 @@ from numpy.typing import NDArray
 
 from passes.flow import Flow, Mode
 
+SET_UP_WORK = 12
+
 
 class _Stream:
     """A value's two frontiers. `floors` has an entry for each reader in the group, after one for all later readers."""
 
-    __slots__ = ("born", "floor", "floors", "readers", "writer")
+    __slots__ = ("born", "depth", "floor", "floors", "readers", "writer")
 
-    def __init__(self, born: int, writer: int, later_floor: int) -> None:
-        self.born, self.writer, self.floor = born, writer, later_floor
+    def __init__(self, born: int, later_floor: int, writer: int = -1, depth: int = 0) -> None:
+        self.born, self.floor, self.writer, self.depth = born, later_floor, writer, depth
         self.floors = [later_floor]
         self.readers: list[int] = []
 
@@ -30,6 +32,8 @@ class Interleaving:
         self.order: list[int] = []
         self.peaks = [0] * len(modes)
         """The most bytes live during any call of each task."""
+        self.work = SET_UP_WORK * len(modes)
+        """What the simulation has cost so far, in calls considered."""
         self._modes = modes
         self._live = flow.cut_bytes[first]
         self._reads: list[list[tuple[_Stream, int, list[int], list[int], int]]] = []
@@ -40,25 +44,18 @@ class Interleaving:
             reads = []
             for value, needs, floors, overlap_bytes in mode.readings:
                 if value not in streams:
-                    streams[value] = _Stream(flow.sizes[value], -1, flow.floor(value, end))
+                    streams[value] = _Stream(flow.sizes[value], flow.floor(value, end))
                 stream = streams[value]
                 reads.append((stream, len(stream.floors), needs, floors, overlap_bytes))
                 stream.floors.append(floors[0])
                 stream.floor = min(stream.floor, floors[0])
                 stream.readers.append(task)
-            streams.update((value, _Stream(0, task, flow.floor(value, end))) for value, _ in mode.writings)
             # The input from deepest in the group is pulled first, so that no shorter branch waits on it.
-            self._reads.append(sorted(reads, key=lambda read: -self._depth(read[0])))
+            reads.sort(key=lambda read: -read[0].depth)
+            depth = 1 + (reads[0][0].depth if reads else 0)
+            streams.update((value, _Stream(0, flow.floor(value, end), task, depth)) for value, _ in mode.writings)
+            self._reads.append(reads)
             self._writes.append([(streams[value], ends) for value, ends in mode.writings])
-
-    def _depth(self, stream: _Stream) -> int:
-        depth = 0
-        while stream.writer >= 0:
-            depth += 1
-            if not self._reads[stream.writer]:
-                break
-            stream = self._reads[stream.writer][0][0]
-        return depth
 
     def run(self) -> Iterator[int]:
         """Fills `order` and `peaks`. It yields each new peak, so a caller can give up on the group early."""
@@ -111,6 +108,7 @@ class Interleaving:
             if call + 1 == calls[task]:
                 live -= held[task]
             offered += woken[task]
+            self.work += 1 + len(woken[task])
             during += filled - saved
             if during > peaks[task]:
                 peaks[task] = during
@@ -143,6 +141,7 @@ class Interleaving:
         rest = [(task, mode.calls - 1) for task, mode in enumerate(self._modes)][::-1]
         if len(sinks) == 1:
             return rest
+        self.work += SET_UP_WORK * len(rest)
         progress = self._progress()
         calls = [(at, task, call) for task in sinks for call, at in enumerate(progress[task].tolist())]
         return [(task, call) for _, task, call in sorted(calls)] + rest

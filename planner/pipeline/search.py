@@ -19,8 +19,8 @@ from planner.verify import verify
 
 Progress = Callable[[str], None]
 
-SEARCH_CALLS = 400_000
-"""How many calls a search for groups may simulate, at an effort of 1."""
+SEARCH_CALLS = 1_500_000
+"""How many calls a search for groups may consider, at an effort of 1."""
 SLACK = 0.94
 """The smallest plan is made faster wherever less than this share of its peak is live, which leaves it easy to pack."""
 HEADROOMS = (0.995, 0.98, 0.97, 0.95, 0.9, 0.8)
