@@ -5,22 +5,6 @@
 /* So many products of an int16 and an int8 always fit 32 bits. */
 enum { AP_NARROW_COUNT = 504 };
 
-AP_SPECIALISED void add_singly(ap_input_type type, int rows, uint32_t sums[4], const void *input, const int8_t *low,
-                               int32_t stride, int32_t count, int32_t zero) {
-  const int8_t *high = rows == 4 ? low + 2 * stride : low;
-  for (const int8_t *end = low + count; low != end; low++, high++, input = advance(type, input, 1)) {
-    const int32_t value = type == AP_S16  ? *(const int16_t *)input
-                          : type == AP_U8 ? *(const uint8_t *)input - zero
-                                          : *(const int8_t *)input - zero;
-    sums[0] += (uint32_t)(value * low[0]);
-    if (rows == 4) {
-      sums[1] += (uint32_t)(value * low[stride]);
-      sums[2] += (uint32_t)(value * high[0]);
-      sums[3] += (uint32_t)(value * high[stride]);
-    }
-  }
-}
-
 #if AP_CPU_CORTEX_M55
 #include <arm_mve.h>
 
@@ -57,7 +41,25 @@ AP_SPECIALISED void add_rows(ap_input_type type, int rows, uint32_t sums[4], con
   }
 }
 
-#elif AP_CPU_CORTEX_M4
+#else
+
+AP_SPECIALISED void add_singly(ap_input_type type, int rows, uint32_t sums[4], const void *input, const int8_t *low,
+                               int32_t stride, int32_t count, int32_t zero) {
+  const int8_t *high = rows == 4 ? low + 2 * stride : low;
+  for (const int8_t *end = low + count; low != end; low++, high++, input = advance(type, input, 1)) {
+    const int32_t value = type == AP_S16  ? *(const int16_t *)input
+                          : type == AP_U8 ? *(const uint8_t *)input - zero
+                                          : *(const int8_t *)input - zero;
+    sums[0] += (uint32_t)(value * low[0]);
+    if (rows == 4) {
+      sums[1] += (uint32_t)(value * low[stride]);
+      sums[2] += (uint32_t)(value * high[0]);
+      sums[3] += (uint32_t)(value * high[stride]);
+    }
+  }
+}
+
+#if AP_CPU_CORTEX_M4
 
 static inline uint32_t add_four(uint32_t sum, ap_pairs pairs, const int8_t *weights) {
   uint32_t word = load_four(weights), even;
@@ -85,6 +87,7 @@ AP_SPECIALISED void add_rows(ap_input_type type, int rows, uint32_t sums[4], con
 
 #else
 #define add_rows add_singly
+#endif
 #endif
 
 AP_SPECIALISED void add_block(ap_input_type type, int rows, void *totals, const void *input, const int8_t *weights,
