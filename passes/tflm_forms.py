@@ -7,7 +7,8 @@ import numpy as np
 
 from passes.fold_padding import fold_padding
 from passes.simplify import drop_dead
-from passes.tiling_bands import nested_concatenation
+from passes.tflm_sharing import ELEMENTWISE, RESHAPES
+from passes.tiling_bands import index_constant, nested_concatenation
 from planner.ir.errors import UnsupportedError
 from planner.ir.graph import DType, Graph, Node, Tensor
 from planner.machine.tflm import VERSION
@@ -23,8 +24,13 @@ _MAX_SHARED_INDICES = 16
 
 def runnable(graph: Graph) -> Graph:
     nodes = (part for node in graph.nodes for part in _supported_form(node))
-    graph = drop_dead(_without_idle_pads(replace(graph, nodes=tuple(nodes))))
-    return drop_dead(_with_standard_padding(graph))
+    return drop_dead(replace(graph, nodes=tuple(nodes)))
+
+
+def lean(graph: Graph) -> Graph:
+    """Without the pads and reshapes that it can do without."""
+    graph = drop_dead(_with_standard_padding(_without_idle_pads(graph)))
+    return min(graph, drop_dead(_in_four_dimensions(graph)), key=lambda each: len(each.nodes))
 
 
 def check_kernels(graphs: Iterable[Graph]) -> None:
@@ -91,6 +97,39 @@ def _is_idle_pad(node: Node) -> bool:
     if node.op not in ("PAD", "PADV2") or node.input(0).is_variable or np.any(paddings(node)):
         return False
     return node.input(0).quantization == node.output.quantization
+
+
+def _in_four_dimensions(graph: Graph) -> Graph:
+    """Converters reshape around every 1-D convolution and pool. What lies between two can stay a one-row image."""
+    images: dict[Tensor, Tensor] = {}
+    same: dict[Tensor, Tensor] = {}
+    nodes = []
+    for stored in graph.nodes:
+        node = stored.substitute(same)
+        operands = [tensor for tensor in node.reads if not tensor.is_constant]
+        known = bool(operands) and all(tensor in images for tensor in operands)
+        if node.op in RESHAPES and node.output not in graph.outputs:
+            if known and _is_image_of(node.input(0), node.output, images[node.input(0)]):
+                same[node.output] = images[node.input(0)]
+                continue
+            if len(node.output.shape) == 3 and _is_image_of(node.output, node.input(0), node.input(0)):
+                images[node.output] = node.input(0)
+        elif known and node.op in (*ELEMENTWISE, "PAD") and len(node.output.shape) == 3:
+            image = images[node.output] = replace(node.output, shape=(1, *node.output.shape), signature=None)
+            lifted = node.substitute({tensor: images[tensor] for tensor in (*operands, node.output)})
+            if node.op == "PAD":
+                lifted = replace(
+                    lifted, inputs=(lifted.inputs[0], index_constant("paddings", [(0, 0), *paddings(node)]))
+                )
+            nodes += [lifted, reshape_node(image, node.output, None)]
+            continue
+        nodes.append(node)
+    return replace(graph, nodes=tuple(nodes))
+
+
+def _is_image_of(sequence: Tensor, *images: Tensor) -> bool:
+    wanted = (1, *sequence.shape), sequence.quantization, False
+    return all((image.shape, image.quantization, image.is_variable) == wanted for image in images)
 
 
 def _with_standard_padding(graph: Graph) -> Graph:

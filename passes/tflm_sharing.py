@@ -19,8 +19,8 @@ from planner.solver.problem import Buffer, Part, Placement, Problem
 
 MAX_GROUP_TENSORS = 128
 
-_RESHAPES = ("RESHAPE", "SQUEEZE", "EXPAND_DIMS")
-_ELEMENTWISE = ("ADD", "SUB", "MUL", "RELU", "RELU6", "LEAKY_RELU", "HARD_SWISH", "LOGISTIC", "TANH", "QUANTIZE")
+RESHAPES = ("RESHAPE", "SQUEEZE", "EXPAND_DIMS")
+ELEMENTWISE = ("ADD", "SUB", "MUL", "RELU", "RELU6", "LEAKY_RELU", "HARD_SWISH", "LOGISTIC", "TANH", "QUANTIZE")
 
 Group = dict[Tensor, int]
 """Tensors that move as one, each with its offset among them."""
@@ -72,7 +72,7 @@ def share(interpreter: Interpreter, plan: Mapping[Tensor, int] | None = None) ->
 
 def overwritable(node: Node) -> list[Tensor]:
     """The operands that an operator's output may lie over, once they are dead."""
-    if node.op not in _ELEMENTWISE:
+    if node.op not in ELEMENTWISE:
         return []
     output = node.output
     return [t for t in node.reads if t.count == output.count and t.dtype.item_bytes >= output.dtype.item_bytes]
@@ -80,7 +80,7 @@ def overwritable(node: Node) -> list[Tensor]:
 
 def _copies(node: Node) -> list[_Copy]:
     """The contiguous runs that make up the output; none unless it is such a copy."""
-    if node.op in _RESHAPES:
+    if node.op in RESHAPES:
         return [_Copy(node.input(0), 0, 0, node.output.size_bytes)]
     if node.op == "SLICE" and node.input(1).is_constant:
         source, shape = node.input(0), node.output.shape

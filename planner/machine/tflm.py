@@ -176,11 +176,8 @@ class Interpreter:
             tail.take(ALIGNMENT + structs.resource * len(unassigned))
         tail.take(2 * pointer + structs.subgraph * len(self.graphs), pointer)
         tail.take(structs.tensor * len(tensors) + structs.node * len(self.needs), pointer)
-        for node, asked in self.needs.items():
-            if asked.options_bytes:
-                tail.take(
-                    asked.options_bytes, pointer if node.op == "VAR_HANDLE" else 1 if asked.options_bytes % 4 else 4
-                )
+        for asked in self.needs.values():
+            tail.take(asked.options_bytes, asked.options_alignment)
         for asked in self.needs.values():
             if asked.state_bytes:
                 tail.take(asked.state_bytes)

@@ -29,6 +29,7 @@ class Build:
 
 class Needs(NamedTuple):
     options_bytes: int
+    options_alignment: int
     state_bytes: int
     """Taken for good when the kernel is initialised."""
     prepared: tuple[int, ...]
@@ -45,35 +46,32 @@ class _Structs(NamedTuple):
 
 
 _KERNELS = {
-    """BATCH_TO_SPACE_ND BROADCAST_ARGS BROADCAST_TO CEIL COS DYNAMIC_UPDATE_SLICE EXP
-    EXPAND_DIMS FILL FLOOR FLOOR_DIV FLOOR_MOD GATHER_ND LOG LOGICAL_AND LOGICAL_NOT LOGICAL_OR MAXIMUM MINIMUM NEG
-    READ_VARIABLE REVERSE_V2 ROUND SIN SLICE SQRT SQUARE TRANSPOSE ZEROS_LIKE""": _Structs(),
+    """ADD_N BATCH_TO_SPACE_ND BROADCAST_ARGS BROADCAST_TO CEIL COS DYNAMIC_UPDATE_SLICE EMBEDDING_LOOKUP EXP
+    EXPAND_DIMS FILL FLOOR FLOOR_DIV FLOOR_MOD GATHER_ND LOG LOG_SOFTMAX LOGICAL_AND LOGICAL_NOT LOGICAL_OR MAXIMUM
+    MINIMUM NEG READ_VARIABLE REVERSE_V2 ROUND SIN SLICE SQRT SQUARE TRANSPOSE ZEROS_LIKE""": _Structs(),
     "ARG_MAX ARG_MIN DEPTH_TO_SPACE SHAPE SPACE_TO_DEPTH SPLIT SPLIT_V": _Structs(4),
     "CAST GATHER PACK UNPACK": _Structs(8),
     "RESHAPE SQUEEZE": _Structs(36),
     "RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR": _Structs(2),
     "ABS PRELU RELU RSQRT": _Structs(0, 28),
     "ADD": _Structs(8, 60),
-    "ADD_N": _Structs(0, 40),
     "ASSIGN_VARIABLE": _Structs(0, 0, 4),
     "AVERAGE_POOL_2D MAX_POOL_2D": _Structs(40, 32, cmsis_state=36),
     "BATCH_MATMUL": _Structs(3, 16, 16, cmsis_state=36),
     "CALL_ONCE": _Structs(4, 8),
     "CONCATENATION": _Structs(8, 24, 56),
     "CONV_2D DEPTHWISE_CONV_2D": _Structs(28, 56, 24, cmsis_state=60),
-    "CUMSUM": _Structs(2, 36),
+    "CUMSUM": _Structs(2),
     "DEQUANTIZE EQUAL GREATER GREATER_EQUAL LESS LESS_EQUAL NOT_EQUAL QUANTIZE": _Structs(0, 32),
     "DIV": _Structs(4, 28),
     "ELU": _Structs(0, 256),
-    "EMBEDDING_LOOKUP": _Structs(0, 8, 8),
-    "FULLY_CONNECTED": _Structs(16, 48, 40, cmsis_state=72),
+    "FULLY_CONNECTED": _Structs(16, 48, 24, cmsis_state=72),
     "HARD_SWISH": _Structs(0, 20),
     "IF WHILE": _Structs(8, 8),
     "L2_NORMALIZATION": _Structs(4, 4),
     "L2_POOL_2D": _Structs(40),
     "LEAKY_RELU": _Structs(4, 24),
     "LOGISTIC TANH": _Structs(0, 16),
-    "LOG_SOFTMAX": _Structs(0, 28, 12),
     "MEAN REDUCE_ALL REDUCE_MAX REDUCE_MIN SUM": _Structs(1, 44),
     "MIRROR_PAD": _Structs(4, 20),
     "MUL": _Structs(4, 36),
@@ -88,15 +86,16 @@ _KERNELS = {
     "SVDF": _Structs(12, 36, cmsis_state=40),
     "TRANSPOSE_CONV": _Structs(20, 80, 8, cmsis_state=80),
     "UNIDIRECTIONAL_SEQUENCE_LSTM": _Structs(16, 688, cmsis_state=912),
-    "VAR_HANDLE": _Structs(16, 4),
+    "VAR_HANDLE": _Structs(8, 4),
 }
 _STRUCTS = {op: structs for ops, structs in _KERNELS.items() for op in ops.split()}
 BUILTINS = frozenset(_STRUCTS)
 
 _REDUCTIONS = ("MEAN", "SUM", "REDUCE_ALL", "REDUCE_MAX", "REDUCE_MIN")
 _CONVOLUTIONS = ("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV")
-_COPY_THEIR_SHAPE = ("DEPTH_TO_SPACE", "EMBEDDING_LOOKUP", "GATHER", "GATHER_ND", "L2_POOL_2D", "SPACE_TO_DEPTH")
-_STATE_ONLY_FOR_INT8 = ("ADD_N", "CUMSUM", "LOG_SOFTMAX")
+_COPY_THEIR_SHAPE = ("DEPTH_TO_SPACE", "GATHER", "GATHER_ND", "L2_POOL_2D", "SPACE_TO_DEPTH")
+_OPTIONS_HOLD_POINTERS = ("FULLY_CONNECTED", "VAR_HANDLE")
+_PREPARED_FOR_INT8 = {"ADD_N": 40, "CUMSUM": 36, "LOG_SOFTMAX": 40}
 _SOFTMAX_TABLE_BYTES = 513 * 2
 _MATMUL_QUANTIZATION_BYTES = 28
 _DETECTION_STATE_BYTES = 112
@@ -106,15 +105,16 @@ def needs(node: Node, build: Build) -> Needs:
     """Nothing is counted for a custom operator, other than the detection one that TFLite Micro ships."""
     if node.op == "CUSTOM":
         known = node.options["custom_code"] == DETECTION
-        return Needs(0, _DETECTION_STATE_BYTES, (), _detection_scratch(node)) if known else Needs(0, 0, (), ())
+        return Needs(0, 1, _DETECTION_STATE_BYTES, (), _detection_scratch(node)) if known else Needs(0, 1, 0, (), ())
     structs = _STRUCTS[node.op]
     state = structs.state + structs.more_on_host * (build.cpu is Cpu.HOST)
-    if node.op in _STATE_ONLY_FOR_INT8 and node.output.dtype is not DType.INT8:
-        state = 0
+    options = structs.options, 1 if structs.options % 4 else 4
+    if build.cpu is Cpu.HOST and node.op in _OPTIONS_HOLD_POINTERS:
+        options = 2 * structs.options, build.pointer_bytes
     prepared, scratch = _prepared(node, build), _scratch(node, build)
     if build.kernels == "cmsis-nn" and structs.cmsis_state:
-        return Needs(structs.options, structs.cmsis_state, *tflm_cmsis.buffers(node, build.cpu, prepared, scratch))
-    return Needs(structs.options, state, prepared, scratch)
+        return Needs(*options, structs.cmsis_state, *tflm_cmsis.buffers(node, build.cpu, prepared, scratch))
+    return Needs(*options, state, prepared, scratch)
 
 
 def looks_twice(node: Node) -> bool:
@@ -134,8 +134,12 @@ def _prepared(node: Node, build: Build) -> tuple[int, ...]:
         return (4 * len(quantization.scales),) * 2 if quantization and len(quantization.scales) > 1 else ()
     if node.op == "SOFTMAX" and node.input(0).dtype is DType.INT16:
         return (_SOFTMAX_TABLE_BYTES,) * 2
+    if node.op in _PREPARED_FOR_INT8 and node.output.dtype is DType.INT8:
+        return (_PREPARED_FOR_INT8[node.op],)
     if node.op in _COPY_THEIR_SHAPE:
         return (_shape_bytes(len(node.output.shape)),)
+    if node.op == "EMBEDDING_LOOKUP":
+        return _shape_bytes(len(node.output.shape)), 2 * build.pointer_bytes
     if node.op == "BATCH_MATMUL":
         sizes = [_MATMUL_QUANTIZATION_BYTES] * (node.output.dtype is not DType.FLOAT32)
         transposed = bool(node.options.get("adj_x")), not node.options.get("adj_y")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from passes.order import order
-from passes.tflm_forms import keeping_inputs, with_shared_indices
+from passes.tflm_forms import keeping_inputs, lean, with_shared_indices
 from passes.tflm_sharing import Layout, share
 from passes.tiling import Tiling, anchors, tiled, tilings
 from planner.ir.graph import Graph, Tensor
@@ -59,6 +59,7 @@ def search(
     """The plan to write, and the smallest arena of any. Under a budget it is the one that fits with the least work."""
     progress("ordering")
     searcher = _Searcher(options, progress)
+    graphs = [lean(graph) for graph in graphs]
     ordered = [order(graph) for graph in graphs]
     orders = [graphs] if all(a.nodes == b.nodes for a, b in zip(graphs, ordered, strict=True)) else [graphs, ordered]
     if options.keep_inputs:
@@ -82,7 +83,9 @@ def search(
 
 
 def _least(candidates: Sequence[Candidate]) -> Candidate:
-    return min(candidates, key=lambda candidate: (candidate.arena_bytes, candidate.extra_macs))
+    return min(
+        candidates, key=lambda candidate: (candidate.arena_bytes, candidate.extra_macs, candidate.placement.height)
+    )
 
 
 def _placed(candidate: Candidate, placement: Placement) -> Candidate:

@@ -1,0 +1,48 @@
+"""Holds the size model of TFLite Micro against arenas measured on untouched models.
+
+    python -m benchmarks.tflm_size baseline.tsv folder/of/models
+
+The table has the columns name, cpu, kernels and arena_bytes, and each NAME.tflite is in the folder. The exit status is
+1 if any prediction is too small, or more than 5% plus 1 KiB too large.
+"""
+
+import argparse
+import csv
+import sys
+from pathlib import Path
+
+from planner.frontends import load
+from planner.ir.options import Cpu, Kernels
+from planner.machine.tflm import Interpreter
+from planner.machine.tflm_kernels import Build
+from planner.pipeline.tflite import read_subgraphs
+
+KERNELS: dict[str, Kernels] = {"reference": "reference", "cmsis_nn": "cmsis-nn", "cmsis-nn": "cmsis-nn"}
+
+
+def predicted_bytes(model: Path, build: Build) -> int:
+    """With every tensor left to the run-time planner."""
+    return Interpreter(read_subgraphs(load(model).flatbuffer), build).footprint({}).arena_bytes
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("baseline", type=Path)
+    parser.add_argument("models", type=Path)
+    args = parser.parse_args()
+    rows = list(csv.DictReader(args.baseline.read_text(encoding="utf-8-sig").splitlines(), delimiter="\t"))
+    held = 0
+    print(f"{'model':20} {'cpu':11} {'kernels':10} {'measured':>9} {'predicted':>9} {'ratio':>7}")
+    for row in rows:
+        measured = int(row["arena_bytes"])
+        ours = predicted_bytes(args.models / f"{row['name']}.tflite", Build(Cpu(row["cpu"]), KERNELS[row["kernels"]]))
+        holds = measured <= ours <= measured * 1.05 + 1024
+        held += holds
+        figures = f"{measured:9,} {ours:9,} {ours / measured:7.2%}"
+        print(f"{row['name']:20} {row['cpu']:11} {row['kernels']:10} {figures}{'' if holds else '  out of range'}")
+    print(f"{held} of {len(rows)} hold")
+    return int(held < len(rows) or not rows)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

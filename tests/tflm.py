@@ -1,0 +1,45 @@
+"""What the tests of the tflite target share: planning a file, and asking the TFLite Micro wheel about it."""
+
+import os
+import re
+import tempfile
+
+import pytest
+
+import planner
+from tests.support import JudgeError, assert_same, random_inputs, run_tflm
+from tests.support.judges import in_child
+
+
+def planned(model, **options):
+    """The plan and its file."""
+    plan = planner.plan(model, **{"target": "tflite", "cpu": "host"} | options)
+    return plan, plan.files("net")["net.tflite"]
+
+
+def head_and_tail(model):
+    runtime = pytest.importorskip(
+        "tflite_micro.python.tflite_micro.runtime", reason="the tflite-micro wheel (Linux x86-64) is not installed"
+    )
+
+    def measure():
+        with tempfile.TemporaryFile() as log:
+            interpreter = runtime.Interpreter.from_bytes(model, arena_size=8 << 20)
+            os.dup2(log.fileno(), 2)
+            interpreter.print_allocations()
+            log.seek(0)
+            return tuple(map(int, re.findall(rb"Arena allocation (?:head|tail) (\d+)", log.read())))
+
+    return in_child(measure)
+
+
+def assert_runs(model, judge=run_tflm, **options):
+    """The planned file gives the model's bytes in an arena of the stated size, which is not much too large."""
+    plan, file = planned(model, **options)
+    inputs = random_inputs(file)
+    assert_same(run_tflm(file, inputs, plan.arena_bytes), judge(model, inputs), tolerance=0)
+    too_small = int(plan.arena_bytes * 0.95) - 1024
+    if too_small > 1024:
+        with pytest.raises(JudgeError):
+            run_tflm(file, inputs[:1], too_small)
+    return plan, file
