@@ -37,7 +37,7 @@ _Loops = tuple[float, _Loop, _Loop]
 """The cost of a call, the loop over four rows, and that over one."""
 
 _PORTABLE: dict[str, _Loops] = {
-    "s8": (25, _Loop(25, 1, 13), _Loop(15, 1, 6)),
+    "s8": (25, _Loop(25, 1, 12.5), _Loop(15, 1, 6)),
     "s16": (45, _Loop(40, 1, 12), _Loop(20, 1, 5)),
     "s16x16": (15, _Loop(48, 1, 20), _Loop(12, 1, 5)),
     "f32": (25, _Loop(20, 1, 15), _Loop(10, 1, 6)),
@@ -45,13 +45,13 @@ _PORTABLE: dict[str, _Loops] = {
 _FPU: _Loops = (25, _Loop(25, 4, 23, 15), _Loop(10, 1, 6))
 _LOOPS: dict[Cpu, dict[str, _Loops]] = {
     Cpu.CORTEX_M4: {
-        "s8": (25, _Loop(45, 4, 29, 13, 8), _Loop(20, 4, 10, 6, 4)),
-        "s16": (45, _Loop(50, 4, 28, 12, 8), _Loop(25, 4, 11, 5, 4)),
+        "s8": (25, _Loop(40, 4, 24, 13, 8), _Loop(20, 4, 10, 6, 4)),
+        "s16": (45, _Loop(58, 4, 25, 12, 8), _Loop(25, 4, 11, 5, 4)),
         "f32": _FPU,
     },
     Cpu.CORTEX_M55: {
         "s8": (25, _Loop(35, 8, 16, 0, 25), _Loop(20, 8, 6, 0, 10)),
-        "s16": (45, _Loop(50, 8, 15, 0, 25), _Loop(25, 8, 5, 0, 10)),
+        "s16": (55, _Loop(55, 8, 16, 0, 25), _Loop(25, 8, 5, 0, 10)),
         "s16x16": (15, _Loop(36, 1, 16), _Loop(9, 1, 4)),
         "f32": _FPU,
     },

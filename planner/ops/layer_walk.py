@@ -9,7 +9,7 @@ from planner.ir.options import Cpu
 from planner.ir.task import Param
 from planner.ops.dots import DOT_ROWS, POINTER_BYTES, dot_instructions
 
-_FINISH_INSTRUCTIONS = {"f32": 14, "s8": 35, "u8": 35, "s16": 28, "s16x16": 30}
+_FINISH_INSTRUCTIONS = {"f32": 14, "s8": 30, "u8": 30, "s16": 28, "s16x16": 30}
 _QUAD_TAP_INSTRUCTIONS = {"f32": 22, "s8": 30, "u8": 30, "s16": 17, "s16x16": 17}
 """For one tap of four depthwise channels."""
 _FASTER_QUAD_TAPS = {

@@ -19,7 +19,7 @@ _INPUT_WEIGHTS, _RECURRENT_WEIGHTS, _BIASES = range(1, 5), range(5, 9), range(12
 _PROJECTION, _HIDDEN, _CELL = 16, 18, 19
 _EXTRAS = {"peepholes": range(9, 12), "a projection": range(16, 18), "layer normalisation": range(20, 24)}
 _KINDS = {DType.INT8: "s8", DType.INT16: "s16", DType.FLOAT32: "f32"}
-_CELL_INSTRUCTIONS = {"s8": 400, "s16": 480, "f32": 520}
+_CELL_INSTRUCTIONS = {"s8": 490, "s16": 580, "f32": 520}
 _GATE_INPUT_SCALE, _GATE_OUTPUT_SCALE = 2.0**-12, 2.0**-15
 
 

@@ -99,7 +99,7 @@ def _unit_instructions(node: Node, cpu: Cpu) -> float:
     if dtype == DType.FLOAT32:
         return 80 + dot_instructions("f32", filters, depth, cpu) + filters * (28 + 7 * memory)
     by_pairs = dtype == DType.INT16 and cpu in (Cpu.CORTEX_M4, Cpu.CORTEX_M55)
-    remembering = filters * (65 + memory * (3.5 if by_pairs else 6))
+    remembering = filters * (55 + memory * (3.5 if by_pairs else 6))
     return 80 + dot_instructions("s8", filters, depth, cpu) + remembering + 40 * node.output.shape[1]
 
 

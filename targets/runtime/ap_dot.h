@@ -6,7 +6,7 @@
 #ifndef AP_DOT_H
 #define AP_DOT_H
 
-#include <stdint.h>
+#include "ap_fixed_point.h"
 
 /* Callers take at most so many rows at once, with the sums on the stack. */
 enum { AP_DOT_ROWS = 16 };
@@ -28,6 +28,17 @@ void ap_dot_s16(int64_t *sums, const int16_t *input, const int8_t *weights, cons
 #else
 #define AP_APART static
 #endif
+
+AP_APART int32_t ap_rescale_by_any(int32_t sum, int32_t multiplier, int32_t shift) {
+  return ap_rescale(sum, multiplier, shift);
+}
+
+/* ap_rescale, for a sum, which nearly always shrinks. A negative half goes down by one, so that it rounds away from 0. */
+static inline int32_t ap_rescale_sum(int32_t sum, int32_t multiplier, int32_t shift) {
+  if (shift >= 0) return ap_rescale_by_any(sum, multiplier, shift);
+  const int32_t product = ap_doubling_high_mul(sum, multiplier);
+  return (((product + (product >> 31)) >> ~shift) + 1) >> 1;
+}
 
 AP_APART int32_t ap_rescale_wide_by_any(uint64_t sum, int32_t multiplier, int32_t bits) {
   return (int32_t)((int64_t)(sum * (uint64_t)multiplier + ((uint64_t)1 << (bits - 1))) >> bits);

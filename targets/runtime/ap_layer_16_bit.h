@@ -24,7 +24,7 @@ static void finish(const ap_patch *patch, const ap_sum *sums, int32_t channel, i
     }
   } else {
     for (const uint32_t *bias = (const uint32_t *)patch->bias + channel; sums != end; scale += 2) {
-      const int32_t value = ap_rescale((int32_t)((uint32_t)*sums++ + *bias++), scale[0], scale[1]);
+      const int32_t value = ap_rescale_sum((int32_t)((uint32_t)*sums++ + *bias++), scale[0], scale[1]);
       *output++ = (ap_value)ap_clamp(value, low, high);
     }
   }

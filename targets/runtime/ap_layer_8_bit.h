@@ -18,7 +18,7 @@ static void finish(const ap_patch *patch, const ap_sum *sums, int32_t channel, i
   const int32_t low = q->low, high = q->high, zero = q->output_zero;
   const int32_t *bias = (const int32_t *)patch->bias + channel, *scale = patch->scales + 2 * channel;
   for (const ap_sum *end = sums + count; sums != end; scale += 2) {
-    int32_t value = ap_rescale((int32_t)(*sums++ + (uint32_t)*bias++), scale[0], scale[1]);
+    int32_t value = ap_rescale_sum((int32_t)(*sums++ + (uint32_t)*bias++), scale[0], scale[1]);
     *output++ = (ap_value)(ap_clamp(value, low, high) + zero);
   }
 }

@@ -4,9 +4,13 @@
 #include "ap_fixed_point.h"
 #include "ap_sigmoid16.h"
 
-static inline int32_t saturate(int32_t value) { return ap_clamp(value, INT16_MIN, INT16_MAX); }
+/* In the form that compilers turn into one SSAT. */
+static inline int32_t saturate(int32_t value) {
+  value = value < INT16_MIN ? INT16_MIN : value;
+  return value > INT16_MAX ? INT16_MAX : value;
+}
 
-static inline int32_t scaled(int32_t value, const int32_t scale[2]) { return ap_rescale(value, scale[0], scale[1]); }
+static inline int32_t scaled(int32_t value, const int32_t scale[2]) { return ap_rescale_sum(value, scale[0], scale[1]); }
 
 static inline int32_t scaled_wide(uint64_t value, const int32_t scale[2]) {
   return ap_rescale_wide(value, scale[0], scale[1]);

@@ -38,7 +38,7 @@ static uint32_t remember_16(int16_t *memory, const int16_t *weights, int32_t cou
 
 static uint32_t remember(const ap_svdf_params *p, void *state, const void *weights, int32_t filter, uint32_t feature) {
   const int32_t count = p->layer.memory, at = filter * count;
-  const int32_t value = ap_rescale((int32_t)feature, p->feature_scale[0], p->feature_scale[1]);
+  const int32_t value = ap_rescale_sum((int32_t)feature, p->feature_scale[0], p->feature_scale[1]);
   if (p->state_bytes == 1) {
     const int8_t newest = (int8_t)(ap_clamp(value, INT8_MIN, INT8_MAX) + p->state_zero);
     return remember_8((int8_t *)state + at, (const int8_t *)weights + at, count, newest);
@@ -66,7 +66,7 @@ int ap_svdf(const ap_call *call) {
       for (int32_t row = 0; row < shape.rows; row++) {
         sum += remember(p, state, time_weights, first + row, features[row]);
         if (--left > 0) continue;
-        const int32_t value = ap_rescale((int32_t)(sum + *bias++), p->output_scale[0], p->output_scale[1]);
+        const int32_t value = ap_rescale_sum((int32_t)(sum + *bias++), p->output_scale[0], p->output_scale[1]);
         *output++ = (int8_t)(ap_clamp(value, INT8_MIN - p->output_zero, INT8_MAX - p->output_zero) + p->output_zero);
         sum = 0, left = layer->rank;
       }

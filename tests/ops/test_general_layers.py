@@ -35,6 +35,17 @@ def test_convolutions(dtype, board):
     assert_matches(convolutions(dtype), "litert" if dtype == "uint8" else "tflm", board, runs=2)
 
 
+@pytest.mark.parametrize(("compiler", "optimize"), [("gcc", "-O0"), ("clang", "-Os")])
+def test_the_assembly_suits_other_builds(compiler, optimize):
+    b = Builder(11)
+    for dtype in ("int8", "int16", "float32"):
+        for depth in (4, 8, 15):
+            x = b.input((2, depth), dtype)
+            b.dense(x, 5) if dtype == "int16" else product(b, x, b.input((5, depth), dtype), adj_y=True)
+    b.depthwise(b.input((1, 3, 3, 4), "int16"))
+    assert_matches(b.build(), board="cortex-m4", runs=1, compiler=compiler, optimize=optimize)
+
+
 @pytest.mark.parametrize("dtype", ["float32", "int16"])
 def test_dense_layers(dtype):
     b = Builder(2)
