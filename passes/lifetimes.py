@@ -10,6 +10,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
+from itertools import pairwise
 
 from passes.flow import call_spans
 from passes.grouping import Schedule
@@ -110,7 +111,7 @@ def _blocks(root: Tensor, uses: list[_Use]) -> Iterator[Block]:
     grids = [use.row_edges for use in uses]
     edges = sorted({edge for grid in grids for edge in grid})
     position = {edge: i for i, edge in enumerate(edges)}
-    cells = [Cell(start, end, 1 << 62, 0) for start, end in zip(edges, edges[1:], strict=False)]
+    cells = [Cell(start, end, 1 << 62, 0) for start, end in pairwise(edges)]
     glued: set[int] = set()
     for use, grid in zip(uses, grids, strict=True):
         if position[grid[-1]] - position[grid[0]] >= len(grid):

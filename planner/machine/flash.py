@@ -1,8 +1,8 @@
 """How much flash the runtime's code takes, with the library routines that it calls.
 
-`code_sizes.json` comes from `python -m benchmarks.code_sizes`: GCC at -O2, linked with --gc-sections. For each processor
-it maps a set of kernels to the bytes that any one of them brings in, so shared code counts once. Portable code is
-measured as Thumb-2.
+`code_sizes.json` comes from `python -m benchmarks.code_sizes`: GCC at -O2, linked with --gc-sections. For each
+processor it maps a set of kernels to the bytes that any one of them brings in, so shared code counts once. Portable
+code is measured as Thumb-2.
 """
 
 import json

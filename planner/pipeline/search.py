@@ -24,7 +24,7 @@ SEARCH_CALLS = 1_500_000
 SLACK = 0.94
 """The smallest plan is made faster wherever less than this share of its peak is live, which leaves it easy to pack."""
 HEADROOMS = (0.995, 0.98, 0.97, 0.95, 0.9, 0.8)
-"""A schedule may fill the first share of its budget. If it cannot be packed, the next may fill that share of its peak."""
+"""A schedule may fill the first share of its budget. If it does not pack, the next fills that share of its peak."""
 
 
 @dataclass(frozen=True, eq=False)
