@@ -20,6 +20,8 @@ from planner.ops.window import Sliding
 
 STACK_TAPS = 60
 """`AP_STACK_TAPS`: a longer table of taps and rows is kept in scratch."""
+STACK_ROWS = 11
+"""`AP_STACK_ROWS`: a taller window looks its rows up for each pixel."""
 STACK_SCRATCH_BYTES = 144
 """`AP_STACK_SCRATCH_BYTES`: patches and copied pixels that need no more than this take no room in the arena."""
 PADDED_RUN_BYTES = 512
@@ -145,6 +147,21 @@ class Layer:
             2 * (35 + gather) if pieces == 1 else pieces * gather + 30
         )
         return 40 * tiles + 70 * stretches + 6 * units * sliding.out_width + sliding.y.size * kernel_row
+
+    def windows_cost(self, gather: Callable[[int], float]) -> float:
+        """The instructions of `ap_conv_by_windows` for a unit, given those that gather a run of so many bytes."""
+        sliding, rows, x = self.sliding, self.sliding.y.size, self.sliding.x
+
+        def window(pieces: int) -> float:
+            return pieces * (32 * -(-rows // STACK_ROWS) + rows * gather(-(-x.size * sliding.channels // pieces)))
+
+        if x.dilation > 1:
+            pieced, pieces = sliding.out_width, x.size
+        else:
+            pieced, pieces = self.edge_pixels, 2 if x.size <= sliding.width else 3
+        lookups = sliding.out_width if rows > STACK_ROWS else 1
+        whole = (sliding.out_width - pieced) * (window(1) + 50 * (rows > STACK_ROWS))
+        return 35 + 22 * rows * lookups + 22 * sliding.out_width + whole + pieced * (25 + 30 * pieces + window(pieces))
 
     def tapping_cost(self, pixel: float, multiply: float) -> Callable[[int], float]:
         """The instructions of `ap_conv_by_taps`, given those of its `ap_multiply_taps` for each pixel and each call."""

@@ -8,13 +8,11 @@ import numpy as np
 from planner.ir.graph import Array
 from planner.ir.task import Task
 from planner.ops import conv_portable
-from planner.ops.conv_layer import STACK_SCRATCH_BYTES, Layer, Loops, pad_axis, round_up, stream
+from planner.ops.conv_layer import Layer, Loops, pad_axis, round_up, stream
 from planner.ops.fixed_point import activation_range
 
 LANES = 4
 TILE = 8
-LARGE_TILE_BYTES = 256
-"""The longest patch whose gathering gains enough from a large tile."""
 
 
 def tasks(layer: Layer) -> list[Task]:
@@ -140,19 +138,12 @@ class _Convolution(_Streamed):
     def tasks(self) -> list[Task]:
         layer = self.layer
         if layer.group_channels < 4:
-            return [*map(self._patches, self._tiles), self._patches(1)]
+            return [self._patches(2), self._patches(1)]
         if layer.pixels == 1:
             return self._taps()
         if layer.is_pointwise:
             return [self._pixels(TILE), *([self._pixels(1)] if layer.sliding.out_width > 1 else self._taps())]
-        return [*map(self._patches, self._tiles), *self._taps()]
-
-    @property
-    def _tiles(self) -> list[int]:
-        """Of several patches: the largest that pays, then the largest that fits on the stack, or else two."""
-        size_bytes = round_up(self.layer.depth, 4)
-        on_stack = min(STACK_SCRATCH_BYTES // size_bytes - 3, TILE) // 2 * 2
-        return list(dict.fromkeys([TILE if size_bytes <= LARGE_TILE_BYTES else 2, max(on_stack, 2)]))
+        return [self._patches(2), *self._taps()]
 
     def _single_cost(self, runs: int, words: int) -> float:
         run = 7 + words * (16 if self.is_quick else 21) + 2 * -(-(words - 1) // (8 if self.is_quick else 4))
@@ -184,17 +175,16 @@ class _Convolution(_Streamed):
     def _patches(self, tile: int) -> Task:
         layer, sliding, words = self.layer, self.layer.sliding, -(-self.layer.depth // 4)
         run = layer.depth // sliding.y.size
-        pair, single = self._pair_cost(words), self._single_cost(1, words)
-        pieces = 1 if sliding.x.dilation == 1 else sliding.x.size
-        copy = sliding.y.size * pieces * (8 + 0.75 * run / pieces)
+        pair, single = self._pair_cost(words) + 20, self._single_cost(1, words) + 25
+        row = layer.windows_cost(lambda count: 12 + 0.8 * count if count > 12 else 12 + 2 * (count > 8))
 
         def cost(units: int) -> float:
             pixels = units * sliding.out_width
             pairs = pixels // 2 if tile > 1 else 0
-            multiply = pairs * pair + (pixels - 2 * pairs) * single
-            return 50 + layer.gathering_cost(units, tile, 38) + pixels * copy + multiply
+            return 80 + units * row + pairs * pair + (pixels - 2 * pairs) * single
 
-        loops = Loops("conv_m4_patches", cost, self._patch_stream, None, None, 1, run, tile, None, self.row_alignment)
+        loops = Loops("conv_m4_patches", cost, self._patch_stream, run_depth=run, tile=tile)
+        loops = replace(loops, row_alignment=self.row_alignment)
         task = layer.by_patches(loops, 4 * words * (tile + 3 if tile > 1 else 1))
         return self.with_shape(task, words, 1, 4 * words - 4)
 

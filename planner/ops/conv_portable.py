@@ -105,12 +105,10 @@ class _Convolution:
 
     def patches(self, tile: int) -> Task:
         layer, run = self.layer, self.layer.depth // self.layer.sliding.y.size
-        piece = run if layer.sliding.x.dilation == 1 else layer.group_channels
-        copy = layer.depth // piece * (12 + 11 * (piece // 4) + 5 * (piece % 4))
+        row = layer.windows_cost(lambda count: 12 + 11 * (count // 4) + 5 * (count % 4))
 
         def cost(units: int) -> float:
-            pixels = units * layer.sliding.out_width
-            return 50 + layer.gathering_cost(units, tile, 30) + pixels * copy + self._multiply_cost(pixels, tile)
+            return 80 + units * row + self._multiply_cost(units * layer.sliding.out_width, tile)
 
         loops = replace(self._loops, kernel="conv_patches", instructions=cost, run_depth=run, tile=tile)
         return layer.by_patches(loops, tile * layer.depth, alignment=1)

@@ -11,7 +11,7 @@
 #include "ap_fixed_point.h"
 #include "ap_window.h"
 
-enum { AP_MAX_TILE = 8, AP_MAX_LANES = 16, AP_STACK_TAPS = 60, AP_STACK_SCRATCH_BYTES = 144 };
+enum { AP_MAX_TILE = 8, AP_MAX_LANES = 16, AP_STACK_TAPS = 60, AP_STACK_ROWS = 11, AP_STACK_SCRATCH_BYTES = 144 };
 
 typedef struct {
   ap_window window;
@@ -34,6 +34,11 @@ typedef uint32_t ap_sum;
 /* Copies `count` inputs, `step` bytes apart, into the patches of `pixels` slots of the tile, from element `at` on. */
 typedef void ap_gather(const ap_call *call, int32_t slot, int32_t at, const int8_t *from, int32_t count, int32_t pixels,
                        int32_t step);
+
+/* Copies `count` inputs from each of `height` rows, as `ap_conv_run` finds them, into the patch of pixel `slot` of the
+ * tile: the first run to its element `at`, and each of the others `run_depth` further. */
+typedef void ap_gather_rows(const ap_call *call, int32_t slot, int32_t at, const int8_t *const *rows, int32_t height,
+                            int32_t offset, int32_t count);
 
 /* Computes every channel of `pixels` pixels from their gathered patches. */
 typedef void ap_multiply_patches(const ap_call *call, int8_t *const *out, int32_t pixels);
@@ -164,6 +169,60 @@ static inline int ap_conv_by_patches(const ap_call *call, ap_gather *gather, ap_
       if (pixels > p->tile - filled) pixels = p->tile - filled;
       ap_conv_gather(call, unit, column, filled, pixels, gather);
       for (int32_t i = 0; i < pixels; i++, next += p->out_channels) out[filled++] = next;
+      if (filled == p->tile) {
+        multiply(call, out, filled);
+        filled = 0;
+      }
+    }
+  }
+  if (filled) multiply(call, out, filled);
+  return 0;
+}
+
+/* A run that lies `offset` bytes into a row, or zero points if the row is absent or the offset negative. */
+static inline const int8_t *ap_conv_run(const int8_t *row, int32_t offset, const int8_t *padding) {
+  return row && offset >= 0 ? row + offset : padding;
+}
+
+/* Gathers a window that starts in column `left` and is dilated, leaves the image, or is taller than `rows` can list. */
+static inline void ap_conv_gather_pieces(const ap_call *call, int32_t unit, int32_t left, int32_t slot,
+                                         const int8_t **rows, ap_gather_rows *gather) {
+  const ap_conv_params *p = call->params;
+  const ap_window *w = &p->window;
+  for (int32_t top = 0; top < w->size_y; top += AP_STACK_ROWS) {
+    const int32_t height = w->size_y - top < AP_STACK_ROWS ? w->size_y - top : AP_STACK_ROWS;
+    for (int32_t y = 0; w->size_y > AP_STACK_ROWS && y < height; y++) rows[y] = ap_window_row(call, w, unit, top + y);
+    for (int32_t tap = 0, taps; tap < w->size_x; tap += taps) {
+      const int32_t x = left + tap * w->dilation_x, offset = x < w->width ? x * w->channels : -1;
+      taps = ap_conv_adjoining(w, x, w->size_x - tap);
+      gather(call, slot, top * p->run_depth + tap * w->channels, rows, height, offset, taps * w->channels);
+    }
+  }
+}
+
+/* Any ungrouped convolution, a tile at a time. Tiles run on from one row of the band into the next, and a tile's
+ * windows are all in scratch, as patches, before any of its outputs is written. */
+static inline int ap_conv_by_windows(const ap_call *call, ap_gather_rows *gather, ap_multiply_patches *multiply) {
+  ap_own_call own;
+  call = ap_conv_with_scratch(call, &own);
+  const ap_conv_params *p = call->params;
+  const ap_window *w = &p->window;
+  const int32_t listed = w->size_y <= AP_STACK_ROWS ? w->size_y : 0, run = w->size_x * w->channels;
+  const int32_t runs_end = listed && w->dilation_x == 1 ? ap_conv_last_inside(w) + 1 : 0;
+  const int8_t *rows[AP_STACK_ROWS];
+  int8_t *out[AP_MAX_TILE];
+  int32_t filled = 0;
+  for (int32_t unit = call->first; unit < call->end; unit++) {
+    int8_t *next = ap_row(call, 1, unit), *const end = next + w->out_width * p->out_channels;
+    for (int32_t y = 0; y < listed; y++) rows[y] = ap_window_row(call, w, unit, y);
+    for (int32_t left = -w->pad_x; next != end; left += w->stride_x) {
+      if (left >= 0 && left < runs_end) {
+        gather(call, filled, 0, rows, listed, left * w->channels, run);
+      } else {
+        ap_conv_gather_pieces(call, unit, left, filled, rows, gather);
+      }
+      out[filled++] = next;
+      next += p->out_channels;
       if (filled == p->tile) {
         multiply(call, out, filled);
         filled = 0;

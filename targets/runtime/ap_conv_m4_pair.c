@@ -142,24 +142,15 @@ static inline void pair(const ap_m4_params *p, const void *stream, void *wide, c
   }
 }
 
-/* Copies `runs` runs of `count` bytes. The short runs of first layers have loops of their own. */
-static void copy(int8_t *to, int32_t to_step, const int8_t *from, int32_t from_step, int32_t count, int32_t runs) {
-#define AP_EACH_RUN(action) do { action; to += to_step, from += from_step; } while (--runs)
 #define AP_COPY(at, size) __builtin_memcpy(to + (at), from + (at), size)
-  if (count > 16) {
-    const int32_t last = count - 16;
-    AP_EACH_RUN(for (int32_t at = 0; at < last; at += 16) AP_COPY(at, 16); AP_COPY(last, 16));
-  } else if (count > 12) {
-    AP_EACH_RUN(AP_COPY(0, 12); AP_COPY(count - 4, 4));
-  } else if (count > 8) {
-    AP_EACH_RUN(AP_COPY(0, 8); AP_COPY(count - 4, 4));
-  } else if (count > 3) {
-    AP_EACH_RUN(AP_COPY(0, 4); AP_COPY(count - 4, 4));
-  } else if (count > 1) {
-    AP_EACH_RUN(AP_COPY(0, 2); AP_COPY(count - 1, 1));
-  } else {
-    AP_EACH_RUN(*to = *from);
-  }
+
+/* Of at least four bytes. */
+static inline void copy(int8_t *to, const int8_t *from, int32_t count) {
+  int32_t at = 0;
+  for (; at + 16 <= count; at += 16) AP_COPY(at, 16);
+  if (at == count) return;
+  for (; at + 4 < count; at += 4) AP_COPY(at, 4);
+  AP_COPY(count - 4, 4);
 }
 
 static void multiply_pixels(const ap_call *call, const int8_t *const *in, int8_t *const *out, int32_t pixels) {
@@ -167,7 +158,7 @@ static void multiply_pixels(const ap_call *call, const int8_t *const *in, int8_t
   const void *stream = ap_data(call, p->conv.weights);
   for (; pixels > 1; pixels -= 2, in += 2, out += 2) pair(p, stream, call->scratch, in[0], in[1], out);
   if (pixels) {
-    copy(call->scratch, 0, *in, 0, p->conv.window.channels, 1);
+    copy(call->scratch, *in, p->conv.window.channels);
     ap_m4_single(call, call->scratch, *out);
   }
 }
@@ -179,10 +170,31 @@ static inline int8_t *patch(const ap_call *call, int32_t slot) {
   return (int8_t *)call->scratch + (slot + (p->conv.tile > 1 ? 3 : 0)) * 4 * p->shape.steps;
 }
 
-static inline void gather(const ap_call *call, int32_t slot, int32_t at, const int8_t *from, int32_t count,
-                          int32_t pixels, int32_t step) {
-  const ap_m4_params *p = call->params;
-  copy(patch(call, slot) + at, 4 * p->shape.steps, from, step, count, pixels);
+#define AP_EACH_ROW(action)                                        \
+  do {                                                             \
+    const int8_t *const from = ap_conv_run(*rows++, offset, zeros); \
+    action;                                                        \
+    to += step;                                                    \
+  } while (--height)
+
+/* The short runs of first layers have loops of their own. */
+static inline void gather(const ap_call *call, int32_t slot, int32_t at, const int8_t *const *rows, int32_t height,
+                          int32_t offset, int32_t count) {
+  const ap_conv_params *p = call->params;
+  const int8_t *const zeros = ap_data(call, p->padding);
+  const int32_t step = p->run_depth;
+  int8_t *to = patch(call, slot) + at;
+  if (count > 12) {
+    AP_EACH_ROW(copy(to, from, count));
+  } else if (count > 8) {
+    AP_EACH_ROW(AP_COPY(0, 8); AP_COPY(count - 4, 4));
+  } else if (count > 3) {
+    AP_EACH_ROW(AP_COPY(0, 4); AP_COPY(count - 4, 4));
+  } else if (count > 1) {
+    AP_EACH_ROW(AP_COPY(0, 2); AP_COPY(count - 1, 1));
+  } else {
+    AP_EACH_ROW(*to = *from);
+  }
 }
 
 static void multiply_patches(const ap_call *call, int8_t *const *out, int32_t pixels) {
@@ -194,4 +206,4 @@ static void multiply_patches(const ap_call *call, int8_t *const *out, int32_t pi
   if (pixels) ap_m4_single(call, in, *out);
 }
 
-int ap_conv_m4_patches(const ap_call *call) { return ap_conv_by_patches(call, gather, multiply_patches); }
+int ap_conv_m4_patches(const ap_call *call) { return ap_conv_by_windows(call, gather, multiply_patches); }

@@ -101,19 +101,20 @@ static void multiply(const ap_call *call, const int8_t *const *in, int8_t *const
   }
 }
 
-static void gather(const ap_call *call, int32_t slot, int32_t at, const int8_t *from, int32_t count, int32_t pixels,
-                   int32_t step) {
+static void gather(const ap_call *call, int32_t slot, int32_t at, const int8_t *const *rows, int32_t height,
+                   int32_t offset, int32_t count) {
   const ap_conv_params *p = call->params;
-  const int32_t depth = p->window.size_y * p->run_depth;
-  int8_t *to = (int8_t *)call->scratch + slot * depth + at;
-  for (int32_t pixel = 0; pixel < pixels; pixel++) {
-    const int8_t *source = from + pixel * step, *const end = source + count;
-    int8_t *target = to + pixel * depth;
-    for (const int8_t *fours = source + (count & ~3); source != fours; source += 4, target += 4) {
-      const int8_t a = source[0], b = source[1], c = source[2], d = source[3];
-      target[0] = a, target[1] = b, target[2] = c, target[3] = d;
+  const int8_t *const zeros = ap_data(call, p->padding);
+  const int32_t step = p->run_depth;
+  int8_t *const first = (int8_t *)call->scratch + slot * p->window.size_y * step + at;
+  for (int32_t y = 0; y < height; y++) {
+    const int8_t *from = ap_conv_run(rows[y], offset, zeros), *const end = from + count;
+    int8_t *to = first + y * step;
+    for (const int8_t *fours = from + (count & ~3); from != fours; from += 4, to += 4) {
+      const int8_t a = from[0], b = from[1], c = from[2], d = from[3];
+      to[0] = a, to[1] = b, to[2] = c, to[3] = d;
     }
-    while (source != end) *target++ = *source++;
+    while (from != end) *to++ = *from++;
   }
 }
 
@@ -131,7 +132,7 @@ static int by_blocks(const ap_call *call, int accumulates) {
   return ap_conv_by_blocks(call, accumulates, AP_LANES, add_dot, ap_conv_finish);
 }
 
-int ap_conv_patches(const ap_call *call) { return ap_conv_by_patches(call, gather, multiply_patches); }
+int ap_conv_patches(const ap_call *call) { return ap_conv_by_windows(call, gather, multiply_patches); }
 
 int ap_conv_pixels(const ap_call *call) { return ap_conv_by_pixels(call, multiply); }
 

@@ -19,6 +19,7 @@ KINDS = [
     ("conv", (1, 6, 1, 40), {"channels": 8, "activation": "RELU6"}),
     ("conv", (1, 7, 21, 3), {"channels": 8, "size": 3, "stride": 2, **RELU}),
     ("conv", (1, 13, 10, 1), {"channels": 6, "size": (10, 4), "stride": 2}),
+    ("conv", (1, 20, 6, 2), {"channels": 4, "size": (13, 3), "stride": (3, 1)}),
     ("conv", (1, 5, 6, 8), {"channels": 12, "size": 3}),
     ("conv", (1, 4, 2, 5), {"channels": 3, "size": 7}),
     ("conv", (1, 9, 9, 4), {"channels": 4, "size": 8}),
