@@ -9,8 +9,8 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
 from itertools import pairwise
+from typing import NamedTuple
 
 from passes.flow import call_spans
 from passes.grouping import Schedule
