@@ -12,6 +12,7 @@ import numpy as np
 from planner.ir.graph import Array, Tensor
 from planner.ir.task import Copy, Task, Work
 from planner.ops import definitions
+from planner.ops.element_costs import Cost
 from planner.ops.elementwise import LOOKUP, Elementwise, every_byte, lookup, tabulate, varying_inputs
 
 _MAX_OPEN_TENSORS = 4
@@ -33,7 +34,9 @@ def fuse_tables(work: Sequence[Work], outputs: Collection[Tensor]) -> list[Work]
         tasks = [item for item in region if isinstance(item, Task)]
         if len(tasks) > 1 and (table := _table(region)) is not None:
             replacements |= dict.fromkeys(region)
-            replacements[last] = lookup(last.node, _sources(region[0])[0], target, table, tasks[0].units)
+            assert isinstance(last.instructions, Cost)
+            source, cpu = _sources(region[0])[0], last.instructions.cpu
+            replacements[last] = lookup(last.node, source, target, table, tasks[0].units, cpu)
     return [kept for item in work if (kept := replacements.get(item, item))]
 
 

@@ -47,7 +47,8 @@ class _Simple(IntEnum):
 
 
 def _simple(operation: _Simple, evaluate: Curve, low: float = 0.0, high: float = 0.0) -> Formula:
-    return Formula(evaluate, Kernel("unary_float", 9, {"operation": int(operation), "low": low, "high": high}))
+    params: Params = {"operation": int(operation), "low": low, "high": high}
+    return Formula(evaluate, Kernel("unary_float", params, operation.name.lower()))
 
 
 def _clamp_float(low: float, high: float, node: Node) -> Formula:
@@ -59,13 +60,13 @@ def _leaky_float(node: Node) -> Formula:
     return _simple(_Simple.LEAKY_RELU, lambda x: np.where(x > 0, x, x * f32(alpha)), alpha)
 
 
-def _library(kernel: str, instructions: float, exact: Curve | None = None) -> Builder:
+def _library(kernel: str, exact: Curve | None = None) -> Builder:
     """A float function from <math.h>. `exact` rounds it correctly, where good C libraries do too."""
-    return lambda node: Formula(exact, Kernel(f"{kernel}_float", instructions))
+    return lambda node: Formula(exact, Kernel(f"{kernel}_float"))
 
 
 def _gelu_float(node: Node) -> Formula:
-    return _library("gelu_tanh" if node.options.get("approximate") else "gelu", 130)(node)
+    return _library("gelu_tanh" if node.options.get("approximate") else "gelu")(node)
 
 
 def _sampled(curve: Curve, node: Node) -> Formula:
@@ -194,7 +195,7 @@ def _rsqrt(node: Node) -> Formula:
         return np.where(x > 0, np.clip(scaled + output.zero_point, low, high), high)
 
     result = result_params(output, (factor, shift - 20), (low, high))
-    return Formula(evaluate, Kernel("rsqrt_scaled", 300, {"input": stored_params(source), "result": result}))
+    return Formula(evaluate, Kernel("rsqrt_scaled", {"input": stored_params(source), "result": result}))
 
 
 def _unary(name: str, on_float: Builder, on_stored: Builder | None = None, stored: tuple[DType, ...] = BYTES) -> Op:
@@ -221,15 +222,15 @@ def _signed(name: str, operation: _Simple, function: Curve, on_stored: Builder, 
             return _simple(operation, function)
         if dtype in (*plain, DType.INT32, DType.INT64):
             params: Params = {"type": type_code(source), "keeps_positive": int(operation == _Simple.ABS)}
-            return Formula(function, Kernel("negate", 28, params))
+            return Formula(function, Kernel("negate", params))
         check_quantized(node, source, node.output)
         return on_stored(node)
 
     return elementwise(name, 1, formula, types)
 
 
-def _elementary(name: str, instructions: float, function: Curve) -> Op:
-    on_float = _library(name.lower(), instructions, _precise(function))
+def _elementary(name: str, function: Curve) -> Op:
+    on_float = _library(name.lower(), _precise(function))
     return _unary(name, on_float, partial(_sampled, _precise(function)))
 
 
@@ -248,20 +249,20 @@ OPS = (
     _clamping("RELU_0_TO_1", 0.0, 1.0),
     _unary("LEAKY_RELU", _leaky_float, _leaky_relu, QUANTIZED),
     _unary("HARD_SWISH", lambda _: _simple(_Simple.HARD_SWISH, lambda x: x * np.clip(x + 3, 0, 6) / 6), _hard_swish),
-    _unary("LOGISTIC", _library("logistic", 110), partial(_squash, False), QUANTIZED),
-    _unary("TANH", _library("tanh", 130), partial(_squash, True), QUANTIZED),
-    _unary("ELU", _library("elu", 50), partial(_sampled, _elu)),
+    _unary("LOGISTIC", _library("logistic"), partial(_squash, False), QUANTIZED),
+    _unary("TANH", _library("tanh"), partial(_squash, True), QUANTIZED),
+    _unary("ELU", _library("elu"), partial(_sampled, _elu)),
     _unary("GELU", _gelu_float, _gelu),
-    _unary("RSQRT", _library("rsqrt", 25, lambda x: 1 / np.sqrt(x)), _rsqrt, QUANTIZED),
+    _unary("RSQRT", _library("rsqrt", lambda x: 1 / np.sqrt(x)), _rsqrt, QUANTIZED),
     _unary("SQUARE", lambda _: _simple(_Simple.SQUARE, np.square), partial(_sampled, np.square)),
     _signed("ABS", _Simple.ABS, np.abs, _abs, QUANTIZED),
     _signed("NEG", _Simple.NEG, np.negative, partial(_sampled, np.negative), BYTES),
-    _elementary("SQRT", 25, np.sqrt),
-    _elementary("FLOOR", 25, np.floor),
-    _elementary("CEIL", 25, np.ceil),
-    _elementary("ROUND", 40, np.rint),
-    _elementary("EXP", 90, np.exp),
-    _elementary("LOG", 90, np.log),
-    _elementary("SIN", 90, np.sin),
-    _elementary("COS", 90, np.cos),
+    _elementary("SQRT", np.sqrt),
+    _elementary("FLOOR", np.floor),
+    _elementary("CEIL", np.ceil),
+    _elementary("ROUND", np.rint),
+    _elementary("EXP", np.exp),
+    _elementary("LOG", np.log),
+    _elementary("SIN", np.sin),
+    _elementary("COS", np.cos),
 )

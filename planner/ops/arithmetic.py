@@ -65,14 +65,15 @@ _WITH_ACTIVATION = (Operation.ADD, Operation.SUB, Operation.MUL, Operation.DIV)
 
 def _on_floats(operation: Operation, node: Node) -> Formula:
     if operation in (Operation.FLOOR_DIV, Operation.FLOOR_MOD):
-        return Formula(_FUNCTIONS[operation], Kernel(f"{operation.name.lower()}_float", 150))
+        return Formula(_FUNCTIONS[operation], Kernel(f"{operation.name.lower()}_float"))
     low, high = float_range(node) if operation in _WITH_ACTIVATION else (-math.inf, math.inf)
 
     def evaluate(a: Array, b: Array) -> Array:
         result = _FUNCTIONS[operation](a, b)
         return np.where(result < low, np.float32(low), np.where(result > high, np.float32(high), result))
 
-    return Formula(evaluate, Kernel("binary_float", 17, {"operation": int(operation), "low": low, "high": high}))
+    params: Params = {"operation": int(operation), "low": low, "high": high}
+    return Formula(evaluate, Kernel("binary_float", params, "clamped" if operation in _WITH_ACTIVATION else ""))
 
 
 def on_integers(operation: Operation, node: Node) -> Formula:
@@ -94,11 +95,11 @@ def on_integers(operation: Operation, node: Node) -> Formula:
 
     if operation in (Operation.MAXIMUM, Operation.MINIMUM) and output.dtype.item_bytes == 1:
         flip = unsigning_bits(output) ^ (0xFF if operation == Operation.MINIMUM else 0)
-        return Formula(evaluate, Kernel("extreme_bytes", 12, {"flip": flip}))
+        return Formula(evaluate, Kernel("extreme_bytes", {"flip": flip}))
     params: Params = {"operation": int(operation), "type": type_code(output)}
     params |= {"has_low": int(low > -math.inf), "low": int(max(low, -1))}
     params |= {"has_high": int(high < math.inf), "high": int(min(high, 6))}
-    return Formula(evaluate, Kernel("binary_integer", 70, params))
+    return Formula(evaluate, Kernel("binary_integer", params, "dividing" if operation in _DIVIDING else ""))
 
 
 def _binary(operation: Operation, on_scaled: Callable[[Node], Formula] | None, integers: tuple[DType, ...]) -> Op:
@@ -116,7 +117,7 @@ def _binary(operation: Operation, on_scaled: Callable[[Node], Formula] | None, i
 
 def _power(node: Node) -> Formula:
     common_type(node, (DType.FLOAT32,), *node.reads, node.output)
-    return Formula(None, Kernel("pow_float", 250))
+    return Formula(None, Kernel("pow_float"))
 
 
 OPS = (

@@ -31,9 +31,8 @@ class Broadcast:
     reads: tuple[Access, ...]
     write: Access
     params: Params
-    spans: int
-    """In a unit."""
-    span_elements: int
+    counts: tuple[int, ...]
+    """For the cost of a unit: itself, steps along axes, spans, and elements with all inputs moving and with one not."""
 
     @staticmethod
     def of(inputs: Sequence[Tensor], output: Tensor, rows: int) -> "Broadcast":
@@ -68,7 +67,10 @@ class Broadcast:
             "count": span.size,
             "span_bytes": span.size * output.dtype.item_bytes,
         }
-        return Broadcast(tuple(reads), Access.by_rows(output, units), params, _extent(blocks) * repeat.size, span.size)
+        spans, elements = _extent(blocks) * repeat.size, output.count // units
+        moving = elements if all(span.moves) else 0
+        counts = 1, _extent(blocks) * (1 + len(table)), spans, moving, elements - moving
+        return Broadcast(tuple(reads), Access.by_rows(output, units), params, counts)
 
 
 def _extent(axes: Sequence[_Axis]) -> int:

@@ -42,7 +42,7 @@ def slopes(
         return Formula(lambda values: values, SAME)
     params: Params = {"input": stored_params(source), "above": result_params(output, above, limits)}
     params |= {"below_multiplier": below[0], "below_shift": below[1], "below_sign": below_sign}
-    return Formula(evaluate, Kernel("slopes", 55, params))
+    return Formula(evaluate, Kernel("slopes", params))
 
 
 def _quantize(node: Node) -> Formula:
@@ -68,7 +68,7 @@ def _quantize_float(node: Node) -> Formula:
 
     params: Params = {"scale": output.scale, "low": float(low), "high": float(high)}
     params |= {"zero_point": output.zero_point, "out_bytes": output.dtype.item_bytes}
-    return Formula(evaluate, Kernel("quantize", 24, params))
+    return Formula(evaluate, Kernel("quantize", params, str(output.dtype.item_bytes)))
 
 
 def _dequantize(node: Node) -> Formula:
@@ -79,7 +79,7 @@ def _dequantize(node: Node) -> Formula:
     common_type(node, QUANTIZED, source)
     check_quantized(node, source)
     params: Params = {"in_type": type_code(source), "zero_point": source.zero_point, "scale": source.scale}
-    return Formula(lambda values: _real_values(node, values), Kernel("dequantize", 8, params))
+    return Formula(lambda values: _real_values(node, values), Kernel("dequantize", params))
 
 
 def _real_values(node: Node, values: Array) -> Array:
@@ -112,7 +112,7 @@ def _cast(node: Node) -> Formula:
     are_integers = source.dtype in INTEGERS and output.dtype in INTEGERS
     if source.dtype == output.dtype or (are_integers and source.dtype.item_bytes == output.dtype.item_bytes):
         return Formula(evaluate, SAME)
-    return Formula(evaluate, Kernel("cast", 35, {"in_type": type_code(source), "out_type": type_code(output)}))
+    return Formula(evaluate, Kernel("cast", {"in_type": type_code(source), "out_type": type_code(output)}))
 
 
 OPS = (

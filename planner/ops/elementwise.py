@@ -16,6 +16,7 @@ from planner.ir.options import Cpu
 from planner.ir.task import Access, Copy, Task, Work
 from planner.ops.broadcast import Broadcast
 from planner.ops.definition import Lowering, Op
+from planner.ops.element_costs import Cost
 from planner.ops.elements import Params, check_arity, in_step, show_types
 from planner.ops.window import Window
 
@@ -27,11 +28,15 @@ class Kernel:
     """With one input its parameters start with `count`; with more, with an `ap_broadcast` named `walk`."""
 
     name: str
-    instructions_per_element: float
     params: Params = field(default_factory=dict)
+    variant: str = ""
+    """Which of its loops runs, where their costs differ."""
+
+    def cost(self, cpu: Cpu, *counts: float) -> Cost:
+        return Cost(f"{self.name} {self.variant}".strip(), cpu, counts)
 
 
-SAME = Kernel("", 0)
+SAME = Kernel("")
 """Stands for a kernel whose output is its input's bytes."""
 
 
@@ -41,7 +46,7 @@ class Formula:
     """From stored inputs to stored outputs; None where only the device can tell, as with its C library's `sinf`."""
     kernel: Kernel | None = None
     """None if the formula is only ever a table."""
-    tuned: Callable[[Cpu], Kernel | None] | None = None
+    tuned: Callable[[], Kernel | None] | None = None
     """A faster kernel for the same bytes, if there is one for this node."""
 
 
@@ -85,12 +90,12 @@ def tabulate(node: Node, formula: Formula, values: Mapping[Tensor, Array]) -> Ar
     return _evaluate(node, formula, operands)
 
 
-def lookup(node: Node, source: Tensor, output: Tensor, table: Array, units: int) -> Work:
+def lookup(node: Node, source: Tensor, output: Tensor, table: Array, units: int, cpu: Cpu) -> Work:
     """The work that maps each byte of `source` through a table."""
     table = table.view(np.uint8)
     if np.array_equal(table, np.arange(256)):
         return Copy(node, source, output, output.size_bytes)
-    return _map(node, source, output, Kernel(LOOKUP, 3.6, {"table": table}), units)
+    return _map(node, source, output, Kernel(LOOKUP, {"table": table}), units, cpu)
 
 
 def _infer(inputs: int, node: Node) -> list[Shape]:
@@ -135,18 +140,18 @@ def _lower(node: Node, lowering: Lowering, formula: Formula) -> list[Work]:
     if len(sources) == 1 and sources[0].dtype.item_bytes == output.dtype.item_bytes == 1:
         table = tabulate(node, formula, {sources[0]: every_byte(sources[0].dtype)})
         if table is not None:
-            return [lookup(node, sources[0], output, table, rows)]
-    kernel = (formula.tuned and formula.tuned(lowering.cpu)) or formula.kernel
+            return [lookup(node, sources[0], output, table, rows, lowering.cpu)]
+    kernel = (formula.tuned and formula.tuned()) or formula.kernel
     if kernel is None:
         raise UnsupportedError(f"{node} on {node.input(0).dtype} values that are not constant")
     if kernel is SAME:
         return [Copy(node, node.input(0), output, output.size_bytes)]
     if len(node.inputs) == 1:
-        return [_map(node, node.input(0), output, kernel, rows)]
+        return [_map(node, node.input(0), output, kernel, rows, lowering.cpu)]
     walk = Broadcast.of(node.reads, output, rows)
-    per_unit = 75 + walk.spans * (45 + walk.span_elements * kernel.instructions_per_element)
+    cost = kernel.cost(lowering.cpu, *walk.counts)
     params = {"walk": walk.params, **kernel.params}
-    return [Task(node, kernel.name, params, walk.reads, (walk.write,), lambda units: 20 + units * per_unit)]
+    return [Task(node, kernel.name, params, walk.reads, (walk.write,), cost)]
 
 
 def _rows(node: Node, lowering: Lowering) -> int:
@@ -157,9 +162,8 @@ def _rows(node: Node, lowering: Lowering) -> int:
     return next((size for size in node.output.shape[:-1] if size > 1), 1)
 
 
-def _map(node: Node, source: Tensor, output: Tensor, kernel: Kernel, units: int) -> Task:
+def _map(node: Node, source: Tensor, output: Tensor, kernel: Kernel, units: int, cpu: Cpu) -> Task:
     count = output.count // units
     read = Access.by_rows(source, units, in_step(source, output, count))
-    per_unit = 45 + count * kernel.instructions_per_element
     params = {"count": count, **kernel.params}
-    return Task(node, kernel.name, params, (read,), (Access.by_rows(output, units),), lambda n: 15 + n * per_unit)
+    return Task(node, kernel.name, params, (read,), (Access.by_rows(output, units),), kernel.cost(cpu, 1, count))

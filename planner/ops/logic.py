@@ -49,8 +49,9 @@ def _compare(accepted: _Order, node: Node) -> Formula:
 
     if scalings:
         params: Params = {"addend": [scaling.params() for scaling in scalings], "accepted": int(accepted)}
-        return Formula(evaluate, Kernel("compare_scaled", 75, params))
-    return Formula(evaluate, Kernel("compare", 45, {"type": type_code(node.input(0)), "accepted": int(accepted)}))
+        return Formula(evaluate, Kernel("compare_scaled", params))
+    params = {"type": type_code(node.input(0)), "accepted": int(accepted)}
+    return Formula(evaluate, Kernel("compare", params, "float" if node.input(0).dtype == DType.FLOAT32 else ""))
 
 
 def _logical(operation: Operation, node: Node) -> Formula:
@@ -66,7 +67,7 @@ def _logical_not(node: Node) -> Formula:
 def _select(node: Node) -> Formula:
     common_type(node, _BOOL, node.input(0))
     dtype = common_type(node, _ANY, node.input(1), node.input(2), node.output)
-    return Formula(np.where, Kernel("select", 14 + 5 * dtype.item_bytes, {"item_bytes": dtype.item_bytes}))
+    return Formula(np.where, Kernel("select", {"item_bytes": dtype.item_bytes}, str(dtype.item_bytes)))
 
 
 def _select_alike(node: Node) -> Formula:

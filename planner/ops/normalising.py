@@ -10,6 +10,7 @@ from planner.ir.errors import InputError
 from planner.ir.graph import Array, DType, Node, Shape
 from planner.ir.task import Access, Task, Work
 from planner.ops.definition import Lowering, Op
+from planner.ops.element_costs import Cost
 from planner.ops.elements import (
     BYTES,
     REAL,
@@ -40,8 +41,6 @@ class _LineKernel:
 
     name: str
     params: Params
-    per_line: float
-    per_element: float
 
 
 def _infer(node: Node) -> list[Shape]:
@@ -61,10 +60,11 @@ def _lower(choose: Callable[[Node], _LineKernel], node: Node, lowering: Lowering
     (units,) = split_rows(lowering.rows(source), (source.count // depth,))
     count = source.count // depth // units
     lines = {"count": count, "depth": depth, "in_bytes": source.dtype.item_bytes, "out_bytes": output.dtype.item_bytes}
-    per_unit = 40 + count * (kernel.per_line + depth * kernel.per_element)
+    widens = " widening" * (output.dtype.item_bytes > source.dtype.item_bytes)
+    cost = Cost(kernel.name + widens, lowering.cpu, (1, count, count * depth))
     read = Access.by_rows(source, units, in_step(source, output, count * depth))
     params = {"lines": lines, **kernel.params}
-    return [Task(node, kernel.name, params, (read,), (Access.by_rows(output, units),), lambda n: 20 + n * per_unit)]
+    return [Task(node, kernel.name, params, (read,), (Access.by_rows(output, units),), cost)]
 
 
 def _require_output(node: Node, scale: float, zero_point: int) -> None:
@@ -86,12 +86,12 @@ def _difference_scaling(node: Node, beta: float) -> tuple[int, int]:
 
 
 def _exponentials(node: Node, beta: float) -> Params:
-    """An `ap_exponentials`: exp(-d) for each stored distance d from a line's maximum, while that is not 0."""
+    """An `ap_exponentials`: exp(-d) for each stored distance d from a line's maximum."""
     factor, shift = _difference_scaling(node, beta)
     distances = np.arange(min(input_radius(5, shift), 255) + 1)
-    table = np.trim_zeros(exp_of_negative(rescale(-distances, factor, shift), 5), "b")
-    table = np.append(table, 0)[:256].astype(np.int32)
-    return {"table": table, "last": len(table) - 1, "flip": unsigning_bits(node.input(0))}
+    table = np.zeros(256, np.uint32)
+    table[distances] = exp_of_negative(rescale(-distances, factor, shift), 5)
+    return {"table": table, "flip": unsigning_bits(node.input(0))}
 
 
 @cache
@@ -118,26 +118,26 @@ def _softmax(node: Node) -> _LineKernel:
     widens = source.dtype in BYTES and output.dtype == DType.INT16
     dtype = common_type(node, REAL, source, source if widens else output)
     if dtype == DType.FLOAT32:
-        return _LineKernel("softmax_float", {"beta": beta}, 40, 100)
+        return _LineKernel("softmax_float", {"beta": beta})
     if dtype in BYTES:
         _require_output(node, 2.0 ** (-8 * output.dtype.item_bytes), stored_limits(output)[0])
-        return _LineKernel("softmax", {"exp": _exponentials(node, beta), "low": output.zero_point}, 190, 45)
+        return _LineKernel("softmax", {"exp": _exponentials(node, beta), "low": output.zero_point})
     _require_output(node, 2.0**-15, 0)
     factor, shift = multiplier(node, source.scale * beta / (10 / 65535))
     exponential, reciprocal = _softmax16_tables()
     params: Params = {"multiplier": factor, "shift": shift, "exponential": exponential, "reciprocal": reciprocal}
-    return _LineKernel("softmax16", params, 70, 55)
+    return _LineKernel("softmax16", params)
 
 
 def _log_softmax(node: Node) -> _LineKernel:
     if common_type(node, _BYTES_OR_FLOAT, node.input(0), node.output) == DType.FLOAT32:
-        return _LineKernel("log_softmax_float", {}, 130, 95)
+        return _LineKernel("log_softmax_float", {})
     _require_output(node, 1 / 16, stored_limits(node.output)[1])
     factor, shift = _difference_scaling(node, 1.0)
     reverse_factor, reverse_shift = quantize_multiplier(2 ** (31 - shift) / factor)
     params: Params = {"exp": _exponentials(node, 1.0), "multiplier": factor, "shift": shift}
     params |= {"reverse_multiplier": reverse_factor, "reverse_shift": reverse_shift, "radius": input_radius(5, shift)}
-    return _LineKernel("log_softmax", params, 350, 50)
+    return _LineKernel("log_softmax", params)
 
 
 def _l2_normalization(node: Node) -> _LineKernel:
@@ -145,9 +145,9 @@ def _l2_normalization(node: Node) -> _LineKernel:
     if node.options.get("fused_activation_function", "NONE") != "NONE":
         raise InputError(f"{node} cannot have a fused activation")
     if common_type(node, _BYTES_OR_FLOAT, source, output) == DType.FLOAT32:
-        return _LineKernel("l2_normalize_float", {}, 50, 10)
+        return _LineKernel("l2_normalize_float", {})
     check_quantized(node, source)
-    return _LineKernel("l2_normalize", {"input": stored_params(source)}, 250, 45)
+    return _LineKernel("l2_normalize", {"input": stored_params(source)})
 
 
 def _along_lines(name: str, choose: Callable[[Node], _LineKernel], types: tuple[DType, ...]) -> Op:

@@ -12,6 +12,7 @@ from planner.ir.task import Access, Task, Work
 from planner.ops.arguments import ranked
 from planner.ops.arithmetic import Operation
 from planner.ops.definition import Lowering, Op
+from planner.ops.element_costs import Cost, lane_steps
 from planner.ops.elements import (
     REAL,
     Params,
@@ -67,18 +68,18 @@ def _lower(kind: _Kind, types: tuple[DType, ...], node: Node, lowering: Lowering
     covers_image = all(window.outputs(size) == 1 and window.size - window.before >= size for window, size in sides)
     if covers_image and kind != _Kind.L2:
         reduction = Reduction(node, source, sliding.height * sliding.width, sliding.channels)
-        return [reduction.task(lowering.rows(source), _reducer(kind, reduction, lowering.cpu))]
+        return [reduction.task(lowering.rows(source), _reducer(kind, reduction), lowering.cpu)]
     return [_sliding_task(kind, node, sliding, lowering.cpu)]
 
 
-def _reducer(kind: _Kind, reduction: Reduction, cpu: Cpu) -> Reducer:
+def _reducer(kind: _Kind, reduction: Reduction) -> Reducer:
     source, (low, high) = reduction.source, _limits(reduction.node)
     if kind == _Kind.MAX:
-        return plain(source, int(Operation.MAXIMUM), 1, (low, high))
+        return plain(source, Operation.MAXIMUM, 1, (low, high))
     if source.dtype == DType.FLOAT32:
-        return plain(source, int(Operation.ADD), reduction.depth, (low, high))
+        return plain(source, Operation.ADD, reduction.depth, (low, high))
     finish: Params = {"divisor": reduction.depth, "offset": 0, "multiplier": 0, "shift": 0, "zero_point": 0}
-    return stored_sum(reduction, cpu, finish | {"low": low, "high": high})
+    return stored_sum(reduction, finish | {"low": low, "high": high})
 
 
 def _sliding_task(kind: _Kind, node: Node, sliding: Sliding, cpu: Cpu) -> Task:
@@ -91,14 +92,13 @@ def _sliding_task(kind: _Kind, node: Node, sliding: Sliding, cpu: Cpu) -> Task:
         kernel = f"{kind.name.lower()}_pool_float"
     else:
         kernel, params = "pool_stored", params | {"kind": int(kind), "type": type_code(source)}
-    per_unit = _unit_instructions(kernel, sliding, cpu)
     return Task(
         node,
         kernel,
         params,
         (sliding.read(sliding.sweep(node.output, lag=0)),),
         (Access.by_rows(node.output, sliding.units),),
-        lambda units: 20 + units * per_unit,
+        _cost(kernel, sliding, cpu),
         scratch_bytes=4 * rows if rows > _ROWS_ON_STACK else 0,
     )
 
@@ -108,10 +108,14 @@ def _mean_taps(window: Window, size: int) -> float:
     return float(np.mean(np.minimum(first + window.size, size) - np.maximum(first, 0)))
 
 
-def _unit_instructions(kernel: str, sliding: Sliding, cpu: Cpu) -> float:
+def _cost(kernel: str, sliding: Sliding, cpu: Cpu) -> Cost:
     rows, columns = _mean_taps(sliding.y, sliding.height), _mean_taps(sliding.x, sliding.width)
-    per_lane = 20 + rows * (6 + columns * 5)
-    return 60 + 20 * rows + sliding.out_width * (45 + sliding.channels * per_lane)
+    pixels, channels = sliding.out_width, sliding.channels
+    passes = pixels * lane_steps(kernel, cpu, channels)
+    chunks = pixels * -(-channels // 64)
+    return Cost(
+        kernel, cpu, (1, rows, pixels, chunks, pixels * channels, passes, passes * rows, passes * rows * columns)
+    )
 
 
 def _pool(kind: _Kind, types: tuple[DType, ...]) -> Op:

@@ -11,6 +11,8 @@ import numpy as np
 from planner.ir.graph import DType, Node, Tensor
 from planner.ir.options import Cpu
 from planner.ir.task import Access, Sweep, Task
+from planner.ops.arithmetic import Operation
+from planner.ops.element_costs import Cost, lane_steps
 from planner.ops.elements import Params, in_step, number_code, split_rows, type_code
 
 NARROW_TERMS = 256
@@ -24,10 +26,8 @@ class Reducer:
     kernel: str
     params: Params
     accumulator_bytes: int
-    per_element: float
-    per_pass: float
-    """Instructions for each lane of each row, beside those for its elements."""
-    per_result: float
+    variant: str = ""
+    """Which of its loops runs, where their costs differ."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Reduction:
     depth: int
     lanes: int
 
-    def task(self, rows: int, reducer: Reducer) -> Task:
+    def task(self, rows: int, reducer: Reducer, cpu: Cpu) -> Task:
         source, output = self.source, self.node.output
         groups = output.count // self.lanes
         out_rows, parts = split_rows(rows, (groups, self.depth))
@@ -46,15 +46,16 @@ class Reduction:
         write = Access(output, output.size_bytes // out_rows, unit // parts, (unit + 1) // parts)
         walk = {"groups": groups // out_rows, "parts": parts, "slices": self.depth // parts, "lanes": self.lanes}
         walk |= {"in_bytes": source.dtype.item_bytes, "out_bytes": output.dtype.item_bytes}
-        per_lane = walk["slices"] * reducer.per_element + reducer.per_pass + reducer.per_result / parts
-        per_unit = 60 + 45 * walk["groups"] + results * per_lane
+        passes = walk["groups"] * lane_steps(reducer.kernel, cpu, self.lanes)
+        chunks = walk["groups"] * -(-self.lanes // 64)
+        counts = 1, walk["groups"], chunks, passes, passes * walk["slices"], results, results / parts
         return Task(
             self.node,
             reducer.kernel,
             {"walk": walk, **reducer.params},
             (Access.by_rows(source, units, self._sweep(results)),),
             (write,),
-            lambda band: 20 + band * per_unit,
+            Cost(f"{reducer.kernel} {reducer.variant}".strip(), cpu, counts),
             scratch_bytes=self.lanes * reducer.accumulator_bytes if parts > 1 else 0,
             keeps_scratch=parts > 1,
         )
@@ -65,28 +66,26 @@ class Reduction:
         return in_step(self.source, self.node.output, results) if narrows else None
 
 
-def stored_sum(reduction: Reduction, cpu: Cpu, finish: Params) -> Reducer:
+def stored_sum(reduction: Reduction, finish: Params) -> Reducer:
     """Adds up stored 8- or 16-bit values, then finishes as an `ap_sum_finish` says."""
     source = reduction.source
     if source.dtype != DType.INT8:
-        return Reducer("sum_stored", {"type": type_code(source), "finish": finish}, 4, 12, 15, 35)
-    costs = (1, 6, 30) if cpu == Cpu.CORTEX_M55 else (2.8, 9, 30)
+        return Reducer("sum_stored", {"type": type_code(source), "finish": finish}, 4)
+    if reduction.lanes == 1:
+        return Reducer("sum_int8_line", {"finish": finish}, 4)
     if reduction.depth <= NARROW_TERMS:
-        return Reducer("sum_int8", {"finish": finish}, 2, *costs)
-    return Reducer("sum_int8_wide", {"finish": finish}, 4, *costs)
+        return Reducer("sum_int8", {"finish": finish}, 2, "dividing" if finish["divisor"] else "")
+    return Reducer("sum_int8_wide", {"finish": finish}, 4)
 
 
-def plain(source: Tensor, operation: int, divisor: int, limits: tuple[float, float]) -> Reducer:
-    """Combines values in their own type; floats are then divided, and all are clamped."""
-    low, high = limits
+def plain(source: Tensor, operation: Operation, divisor: int, limits: tuple[float, float]) -> Reducer:
+    """Combines values in their own type, then divides and clamps."""
     if source.dtype == DType.FLOAT32:
-        params: Params = {"operation": operation, "divisor": float(divisor), "low": float(low), "high": float(high)}
-        return Reducer("reduce_float", params, 4, 6, 18, 14)
-    params = {
-        "operation": operation,
-        "type": number_code(source),
-        "divisor": divisor,
-        "low": int(low),
-        "high": int(high),
-    }
-    return Reducer("reduce_integer", params, source.dtype.item_bytes, 18, 25, 15)
+        params: Params = {"divisor": float(divisor), "low": float(limits[0]), "high": float(limits[1])}
+        variant = "comparing" if operation in (Operation.MAXIMUM, Operation.MINIMUM) else ""
+        return Reducer("reduce_float", params | {"operation": int(operation)}, 4, variant)
+    params = {"low": int(limits[0]), "high": int(limits[1])}
+    if source.dtype == DType.INT8 and operation == Operation.MAXIMUM:
+        return Reducer("max_int8", params, 1)
+    params |= {"operation": int(operation), "type": number_code(source), "divisor": divisor}
+    return Reducer("reduce_integer", params, source.dtype.item_bytes)

@@ -10,7 +10,6 @@ import numpy as np
 from planner import ops
 from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Array, DType, Node, Shape, Tensor
-from planner.ir.options import Cpu
 from planner.ir.task import Work
 from planner.ops.arguments import axis_within, integers
 from planner.ops.arithmetic import Operation
@@ -32,7 +31,7 @@ from planner.ops.window import Window
 
 _NUMBERS = (*REAL, DType.INT32)
 _INDICES = (DType.INT32, DType.INT64)
-Choice = Callable[[Reduction, Cpu], Reducer]
+Choice = Callable[[Reduction], Reducer]
 
 
 def _axes(node: Node) -> list[int]:
@@ -68,7 +67,7 @@ def _lower(choose: Choice, node: Node, lowering: Lowering) -> list[Work]:
         source, work = _gather_axes(node, axes, lowering)
         rows = 1
     reduction = Reduction(node, source, depth, lanes)
-    return [*work, reduction.task(rows, choose(reduction, lowering.cpu))]
+    return [*work, reduction.task(rows, choose(reduction), lowering.cpu)]
 
 
 def _gather_axes(node: Node, axes: list[int], lowering: Lowering) -> tuple[Tensor, Sequence[Work]]:
@@ -91,18 +90,18 @@ def _unclamped(tensor: Tensor) -> tuple[float, float]:
     return (0, 1) if tensor.dtype == DType.BOOL else stored_limits(tensor)
 
 
-def _combine(operation: Operation, types: tuple[DType, ...], reduction: Reduction, cpu: Cpu) -> Reducer:
+def _combine(operation: Operation, types: tuple[DType, ...], reduction: Reduction) -> Reducer:
     node, source = reduction.node, reduction.source
     if common_type(node, types, source, node.output) in QUANTIZED and source.quantization != node.output.quantization:
         raise InputError(f"{node} needs the same quantisation on {source} and {node.output}")
-    return plain(source, int(operation), 1, _unclamped(source))
+    return plain(source, operation, 1, _unclamped(source))
 
 
-def _sum(is_mean: bool, reduction: Reduction, cpu: Cpu) -> Reducer:
+def _sum(is_mean: bool, reduction: Reduction) -> Reducer:
     node, source, depth = reduction.node, reduction.source, reduction.depth
     output = node.output
     if common_type(node, _NUMBERS, source, output) not in QUANTIZED:
-        return plain(source, int(Operation.ADD), depth if is_mean else 1, _unclamped(source))
+        return plain(source, Operation.ADD, depth if is_mean else 1, _unclamped(source))
     check_quantized(node, source, output)
     factor, shift = multiplier(node, source.scale / output.scale)
     if is_mean:
@@ -110,14 +109,14 @@ def _sum(is_mean: bool, reduction: Reduction, cpu: Cpu) -> Reducer:
         factor, shift = (factor << extra) // depth, shift - extra
     low, high = stored_limits(output)
     finish: Params = {"divisor": 0, "offset": -source.zero_point * depth % 2**32, "multiplier": factor, "shift": shift}
-    return stored_sum(reduction, cpu, finish | {"zero_point": output.zero_point, "low": low, "high": high})
+    return stored_sum(reduction, finish | {"zero_point": output.zero_point, "low": low, "high": high})
 
 
-def _arg(sign: int, reduction: Reduction, cpu: Cpu) -> Reducer:
+def _arg(sign: int, reduction: Reduction) -> Reducer:
     node, source = reduction.node, reduction.source
     common_type(node, (*_NUMBERS, DType.BOOL), source)
     common_type(node, _INDICES, node.output)
-    return Reducer("arg_extreme", {"type": number_code(source), "finds_least": int(sign < 0)}, 8, 20, 25, 10)
+    return Reducer("arg_extreme", {"type": number_code(source), "finds_least": int(sign < 0)}, 8)
 
 
 def _fold(function: Callable[..., Array] | None, node: Node) -> list[Array] | None:

@@ -11,7 +11,6 @@ import numpy as np
 
 from planner.ir.errors import InputError
 from planner.ir.graph import Array, DType, Node, Tensor
-from planner.ir.options import Cpu
 from planner.ops.elements import (
     BYTES,
     QUANTIZED,
@@ -24,7 +23,7 @@ from planner.ops.elements import (
     stored_params,
     stored_range,
 )
-from planner.ops.elementwise import Formula, Kernel
+from planner.ops.elementwise import Formula, Kernel, every_byte
 from planner.ops.fixed_functions import bit_length, one_over_one_plus
 from planner.ops.fixed_point import doubling_high_mul, rescale, rounding_shift
 
@@ -56,14 +55,53 @@ class Result:
     node: Node
     factor: tuple[int, int]
 
+    @staticmethod
+    def of(node: Node, real: float) -> "Result":
+        """A larger multiplier than 2^29 could only saturate the same values."""
+        return Result(node, multiplier(node, min(real, 2.0**29)))
+
     def __call__(self, values: Array) -> Array:
-        return self.clamp(rescale(values, *self.factor))
+        limit = 1 << (30 - self.factor[1] if self.factor[1] > 0 else 31)
+        return self.clamp(rescale(np.clip(values, -limit, limit), *self.factor))
+
+    def narrowing(self) -> Params | None:
+        """The same step as an `ap_narrowing`, if one can make it."""
+        output, (factor, shift) = self.node.output, self.factor
+        if output.dtype != DType.INT8 or stored_range(self.node) != (-128, 127) or not 1 <= -shift <= 22:
+            return None
+        return {"multiplier": factor, "offset": (2 * output.zero_point + 1) << (-shift - 1), "right_shift": -shift}
 
     def clamp(self, scaled: Array) -> Array:
         return np.asarray(np.clip((scaled + self.node.output.zero_point).astype(np.int32), *stored_range(self.node)))
 
     def params(self) -> Params:
         return result_params(self.node.output, self.factor, stored_range(self.node))
+
+
+@dataclass(frozen=True)
+class _Terms:
+    """first + sign * second, or its square."""
+
+    first: Addend
+    second: Addend
+    sign: int
+    squares: bool
+    result: Result
+
+    def kernel(self) -> Kernel:
+        params: Params = {"addend": [self.first.params(), self.second.params()], "sign": self.sign}
+        return Kernel("add_scaled", params | {"squares": int(self.squares), "result": self.result.params()})
+
+    def tabled(self) -> Kernel | None:
+        narrowing = self.result.narrowing()
+        if narrowing is None:
+            return None
+        slot = int(self.first.tensor.scale >= self.second.tensor.scale)
+        (tabled, tabled_sign), (linear, linear_sign) = [(self.first, 1), (self.second, self.sign)][:: -1 if slot else 1]
+        slope = linear_sign << (linear.left_shift - 1)
+        terms = tabled_sign * tabled(every_byte(DType.INT8)) - slope * linear.tensor.zero_point
+        params: Params = {"tabled": slot, "terms": terms.astype(np.int32), "slope": slope}
+        return Kernel("add_tabled", params | {"squares": int(self.squares), "narrowing": narrowing})
 
 
 def _operands(node: Node) -> tuple[Tensor, Tensor, Tensor]:
@@ -87,17 +125,16 @@ def add(sign: int, node: Node) -> Formula:
     *_, output = _operands(node)
     left_shift = 15 if output.dtype == DType.INT16 else 20
     first, second, shared = addends(node, left_shift)
-    result = Result(node, multiplier(node, shared / (2**left_shift * output.scale)))
+    result = Result.of(node, shared / (2**left_shift * output.scale))
 
     def evaluate(a: Array, b: Array) -> Array:
         return result(first(a) + sign * second(b))
 
-    params: Params = {"addend": [first.params(), second.params()], "sign": sign, "squares": 0}
-    kernel = Kernel("add_scaled", 85, params | {"result": result.params()})
-    return Formula(evaluate, kernel, lambda cpu: _add_on_plane(node, sign, evaluate, cpu))
+    terms = _Terms(first, second, sign, False, result)
+    return Formula(evaluate, terms.kernel(), lambda: _add_on_plane(node, sign, evaluate) or terms.tabled())
 
 
-def _add_on_plane(node: Node, sign: int, evaluate: Callable[[Array, Array], Array], cpu: Cpu) -> Kernel | None:
+def _add_on_plane(node: Node, sign: int, evaluate: Callable[[Array, Array], Array]) -> Kernel | None:
     """An int8 sum as (a * A + b * B + C) >> 22, saturated, if some A, B and C give all 65,536 results exactly.
 
     The roundings that this skips are so fine that they nearly always do. Exact ties are the usual obstacle.
@@ -120,7 +157,7 @@ def _add_on_plane(node: Node, sign: int, evaluate: Callable[[Array, Array], Arra
         offset = int(gaps[has_floor].max())
         fits = offset + plane.min() >= -(2**31) and offset + plane.max() < 2**31
         if fits and offset < gaps[has_ceiling].min() + (1 << _PLANE_BITS):
-            return Kernel("add_int8", 2.3 if cpu == Cpu.CORTEX_M55 else 6.8, {"slope": slopes, "offset": offset})
+            return Kernel("add_int8", {"slope": slopes, "offset": offset})
     return None
 
 
@@ -128,9 +165,9 @@ def squared_difference(node: Node) -> Formula:
     *_, output = _operands(node)
     left_shift = 0 if output.dtype == DType.INT16 else 7
     first, second, shared = addends(node, left_shift)
-    result = Result(node, multiplier(node, shared * shared / (4**left_shift * output.scale)))
-    params: Params = {"addend": [first.params(), second.params()], "sign": -1, "squares": 1, "result": result.params()}
-    return Formula(lambda a, b: result(np.square(first(a) - second(b))), Kernel("add_scaled", 85, params))
+    result = Result.of(node, shared * shared / (4**left_shift * output.scale))
+    terms = _Terms(first, second, -1, True, result)
+    return Formula(lambda a, b: result(np.square(first(a) - second(b))), terms.kernel(), terms.tabled)
 
 
 def multiply(node: Node) -> Formula:
@@ -138,29 +175,26 @@ def multiply(node: Node) -> Formula:
     ratio = first.scale * second.scale / output.scale
     if output.dtype == DType.UINT8:
         ratio = float(f32(first.scale) * f32(second.scale) / f32(output.scale))
-    result = Result(node, multiplier(node, ratio))
+    result = Result.of(node, ratio)
     params: Params = {"input": [stored_params(first), stored_params(second)], "result": result.params()}
     return Formula(
         lambda a, b: result(centred(first, a) * centred(second, b)),
-        Kernel("mul_scaled", 55, params),
-        lambda cpu: _multiply_int8(node, result, cpu),
+        Kernel("mul_scaled", params),
+        lambda: _multiply_int8(node, result),
     )
 
 
-def _multiply_int8(node: Node, result: Result, cpu: Cpu) -> Kernel | None:
-    """Both roundings and the zero point in one addend, which takes a right shift that leaves room for them."""
-    factor, shift = result.factor
-    if node.output.dtype != DType.INT8 or stored_range(node) != (-128, 127) or not 1 <= -shift <= 22:
+def _multiply_int8(node: Node, result: Result) -> Kernel | None:
+    narrowing = result.narrowing()
+    if narrowing is None:
         return None
-    params: Params = {"zero_point": [tensor.zero_point for tensor in node.reads], "multiplier": factor}
-    params |= {"offset": (2 * node.output.zero_point + 1) << (-shift - 1), "right_shift": -shift}
-    return Kernel("mul_int8", 4 if cpu == Cpu.CORTEX_M55 else 18, params)
+    return Kernel("mul_int8", {"zero_point": [tensor.zero_point for tensor in node.reads], "narrowing": narrowing})
 
 
 def prelu(node: Node) -> Formula:
     source, slope, output = _operands(node)
-    above = Result(node, multiplier(node, source.scale / output.scale))
-    below = Result(node, multiplier(node, source.scale * slope.scale / output.scale))
+    above = Result.of(node, source.scale / output.scale)
+    below = Result.of(node, source.scale * slope.scale / output.scale)
 
     def evaluate(a: Array, b: Array) -> Array:
         x = centred(source, a)
@@ -171,7 +205,7 @@ def prelu(node: Node) -> Formula:
         "above": above.params(),
         "below": below.params(),
     }
-    return Formula(evaluate, Kernel("prelu_scaled", 55, params))
+    return Formula(evaluate, Kernel("prelu_scaled", params))
 
 
 def divide(node: Node) -> Formula:
@@ -193,4 +227,4 @@ def divide(node: Node) -> Formula:
         return result.clamp(np.where(right_shift > 31, 0, rounding_shift(quotient, right_shift)))
 
     params: Params = {"input": [stored_params(first), stored_params(second)], "result": result.params()}
-    return Formula(evaluate, Kernel("div_scaled", 150, params))
+    return Formula(evaluate, Kernel("div_scaled", params))

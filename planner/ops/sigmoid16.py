@@ -28,7 +28,7 @@ def sigmoid16(node: Node, is_tanh: bool) -> Formula:
     if factor >= 1 << 15:
         raise InputError(f"{node}: the scale {source.scale:g} of {source} is too coarse for its 16-bit kernel")
     params: Params = {"table": sigmoid_table(), "multiplier": factor, "shift": shift, "is_tanh": int(is_tanh)}
-    return Formula(None, Kernel("squash16", 28, params))
+    return Formula(None, Kernel("squash16", params))
 
 
 def _power_of_two(scale: float) -> int | None:

@@ -7,6 +7,7 @@ from planner.ir.graph import DType, Node, Shape
 from planner.ir.task import Access, Task, Work
 from planner.ops.arguments import axis_within, integers
 from planner.ops.definition import Lowering, Op
+from planner.ops.element_costs import Cost
 from planner.ops.elements import (
     Params,
     check_arity,
@@ -21,6 +22,7 @@ from planner.ops.elements import (
 from planner.ops.window import Window
 
 _TYPES = (DType.INT8, DType.INT32, DType.FLOAT32)
+_ADD_N_CHUNK = 32
 
 
 def _total(node: Node) -> Params:
@@ -51,8 +53,9 @@ def _lower_add_n(node: Node, lowering: Lowering) -> list[Work]:
     count = output.count // units
     reads = tuple(Access.by_rows(tensor, units, in_step(tensor, output, count)) for tensor in node.reads)
     params: Params = {"count": count, "inputs": len(reads), "total": _total(node)}
-    per_unit = 50 + count * (30 + 15 * len(reads))
-    return [Task(node, "add_n", params, reads, (Access.by_rows(output, units),), lambda band: 20 + band * per_unit)]
+    chunks = -(-count // _ADD_N_CHUNK)
+    cost = Cost(f"add_n {output.dtype}", lowering.cpu, (1, chunks * len(reads), count, count * len(reads)))
+    return [Task(node, "add_n", params, reads, (Access.by_rows(output, units),), cost)]
 
 
 def _axis(node: Node) -> int:
@@ -77,8 +80,9 @@ def _lower_cumsum(node: Node, lowering: Lowering) -> list[Work]:
     }
     params |= {flag: int(node.options.get(flag, False)) for flag in ("exclusive", "reverse")}
     read, write = Access.by_rows(source, units), Access.by_rows(output, units)
-    per_unit = 50 + 45 * source.count // units
-    return [Task(node, "cumsum", params | {"total": _total(node)}, (read,), (write,), lambda n: 20 + n * per_unit)]
+    count = source.count // units
+    cost = Cost(f"cumsum {output.dtype}", lowering.cpu, (1, count // source.shape[axis], count))
+    return [Task(node, "cumsum", params | {"total": _total(node)}, (read,), (write,), cost)]
 
 
 def _cumsum_window(node: Node, axis: int) -> Window | None:

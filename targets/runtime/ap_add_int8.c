@@ -2,9 +2,10 @@
 
 #include "ap_packed.h"
 
+#if !AP_CPU_CORTEX_M55
 /* The terms may wrap; their sum does not. */
 static inline int8_t on_plane(int32_t a, uint32_t slope_a, int32_t b, uint32_t slope_b, uint32_t offset) {
-#if AP_CPU_CORTEX_M4 || AP_CPU_CORTEX_M55
+#if AP_CPU_CORTEX_M4
   __asm__("mla %0, %0, %1, %4\n mla %0, %2, %3, %0\n ssat %0, #8, %0, asr #22"
           : "+&r"(a)
           : "r"(slope_a), "r"(b), "r"(slope_b), "r"(offset));
@@ -13,6 +14,7 @@ static inline int8_t on_plane(int32_t a, uint32_t slope_a, int32_t b, uint32_t s
   return ap_saturate_int8((int32_t)((uint32_t)a * slope_a + offset + (uint32_t)b * slope_b) >> 22);
 #endif
 }
+#endif
 
 /* Where one input stands still, it joins the offset, and the other is read twice. */
 static int add(const void *params, const void *first, const void *second, const void *unused, void *to) {

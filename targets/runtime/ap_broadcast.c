@@ -10,7 +10,7 @@ int ap_broadcast_spans(const ap_call *call, ap_span *span) {
   for (int32_t unit = call->first; unit < call->end; unit++) {
     uint8_t *out = ap_row(call, walk->inputs, unit);
     const uint8_t *row_a = input_row(call, 0, unit), *row_b = input_row(call, 1, unit);
-    const uint8_t *row_c = walk->inputs > 2 ? input_row(call, 2, unit) : row_a;
+    const uint8_t *row_c = walk->inputs > 2 ? input_row(call, 2, unit) : ap_data(call, 0);
     for (int32_t block = 0; block < walk->blocks; block++) {
       const uint8_t *a = row_a, *b = row_b, *c = row_c;
       const int32_t *axis = ap_data(call, walk->axes);

@@ -23,7 +23,7 @@ typedef struct {
   int32_t span_bytes; /* of the output */
 } ap_broadcast;
 
-/* A result other than 0 ends the inference. */
+/* With two inputs, `c` is the image, from which constants are offset. A result other than 0 ends the inference. */
 typedef int ap_span(const void *params, const void *a, const void *b, const void *c, void *out);
 
 int ap_broadcast_spans(const ap_call *call, ap_span *span);

@@ -52,7 +52,9 @@ static inline int32_t ap_result_clamp(const ap_result *result, int32_t scaled) {
   return ap_clamp((int32_t)((uint32_t)scaled + (uint32_t)result->zero_point), result->low, result->high);
 }
 
+/* For an 8- or 16-bit output. A value that a left shift would overflow saturates. */
 static inline void ap_result_store(const ap_result *result, void *data, int32_t i, int32_t value) {
+  if (result->shift > 0) value = ap_clamp(value, -(1 << (30 - result->shift)), 1 << (30 - result->shift));
   ap_store(result->type, data, i, ap_result_clamp(result, ap_rescale(value, result->multiplier, result->shift)));
 }
 

@@ -1,20 +1,62 @@
 #include "ap_exponentials.h"
 
-uint32_t ap_largest_byte(const ap_exponentials *exp, const uint8_t *in, int32_t depth) {
-  const uint8_t *end = in + depth;
+#include "ap_config.h"
+
+/* This many terms cannot take a sum below 2^31 past 2^32. */
+enum { SAFE_TERMS = 4096 };
+
+uint32_t ap_largest_byte(const uint8_t *in, int32_t depth, uint32_t flip) {
   uint32_t largest = 0;
+#if AP_CPU_CORTEX_M55
+  __asm__(
+      "dlstp.8 lr, %[depth]\n"
+      "1: vldrb.u8 q0, [%[in]], #16\n"
+      "vadd.i8 q0, q0, %[flip]\n"
+      "vmaxv.u8 %[largest], q0\n"
+      "letp lr, 1b"
+      : [largest] "+&r"(largest), [in] "+&r"(in)
+      : [depth] "r"(depth), [flip] "r"(flip)
+      : "lr", "q0", "memory");
+#else
+  const uint8_t *end = in + depth;
   do {
-    uint32_t value = *in++ ^ exp->flip;
+    uint32_t value = *in++ ^ flip;
     if (value > largest) largest = value;
   } while (in != end);
-  return largest;
+#endif
+  return largest ^ flip;
 }
 
-uint32_t ap_sum_exponentials(const ap_exponentials *exp, const int32_t *table, const uint8_t *in, int32_t depth,
-                             uint32_t largest) {
-  const uint8_t *end = in + depth;
+static inline uint32_t add_terms(uint32_t sum, const uint32_t *table, const uint8_t *in, int32_t count, uint32_t largest) {
+#if AP_CPU_CORTEX_M55
+  __asm__(
+      "mov r12, %[sum]\n"
+      "vdup.32 q2, %[largest]\n"
+      "dlstp.32 lr, %[count]\n"
+      "1: vldrb.u32 q0, [%[in]], #4\n"
+      "vsub.i8 q0, q2, q0\n"
+      "vldrw.u32 q1, [%[table], q0, uxtw #2]\n"
+      "vrshr.u32 q1, q1, #12\n"
+      "vaddva.u32 r12, q1\n"
+      "letp lr, 1b\n"
+      "mov %[sum], r12"
+      : [sum] "+&r"(sum), [in] "+&l"(in)
+      : [count] "r"(count), [table] "r"(table), [largest] "r"(largest)
+      : "r12", "lr", "q0", "q1", "q2", "memory");
+#else
+  const uint8_t *end = in + count;
+  do sum += (table[(uint8_t)(largest - *in++)] + (1 << 11)) >> 12;
+  while (in != end);
+#endif
+  return sum;
+}
+
+uint32_t ap_sum_exponentials(const uint32_t *table, const uint8_t *in, int32_t depth, uint32_t largest) {
   uint32_t sum = 0;
-  do sum += ((uint32_t)ap_exponential(table, exp->last, largest - (*in++ ^ exp->flip)) + (1 << 11)) >> 12;
-  while (in != end && sum <= INT32_MAX);
-  return sum <= INT32_MAX ? sum : INT32_MAX;
+  for (int32_t count; depth > 0; depth -= count, in += count) {
+    count = depth < SAFE_TERMS ? depth : SAFE_TERMS;
+    sum = add_terms(sum, table, in, count, largest);
+    if (sum > INT32_MAX) return INT32_MAX;
+  }
+  return sum;
 }

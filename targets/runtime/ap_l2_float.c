@@ -4,7 +4,7 @@
 
 #include "ap_element.h"
 
-static void root_mean_square(const void *params, const ap_pool_patch *patch, void *out) {
+static void root_mean_square(const void *params, const ap_lanes *patch, void *out) {
   const ap_pool_float_params *p = params;
   const int32_t channels = p->window.channels;
   for (int32_t lane = 0; lane < channels; lane++) {

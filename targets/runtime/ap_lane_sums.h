@@ -2,12 +2,11 @@
 #ifndef AP_LANE_SUMS_H
 #define AP_LANE_SUMS_H
 
-#include <stdint.h>
+#include "ap_lanes.h"
 
 enum { AP_SUM_LANES = 64, AP_NARROW_TERMS = 256 };
 
-/* Adds `slices` runs of `lanes` values, `stride` apart, to `sums`, or to nothing if it `starts`. No sum may pass
- * AP_NARROW_TERMS terms in all. */
-void ap_sum_lanes(int16_t *sums, int starts, const int8_t *in, int32_t lanes, int32_t slices, int32_t stride);
+/* Adds the first `count` lanes to `sums`, or to nothing if it `starts`. No sum may pass AP_NARROW_TERMS terms. */
+void ap_sum_lanes(const ap_lanes *lanes, int32_t count, int starts, int16_t *sums);
 
 #endif

@@ -34,12 +34,12 @@ static void log_softmax(const ap_call *call, const void *from, void *to) {
   const ap_log_softmax_params *p = call->params;
   const uint8_t *in = from;
   const int32_t depth = p->lines.depth;
-  const uint32_t flip = p->exp.flip, largest = ap_largest_byte(&p->exp, in, depth);
-  const uint32_t sum = ap_sum_exponentials(&p->exp, ap_data(call, p->exp.table), in, depth, largest);
+  const uint32_t flip = p->exp.flip, largest = ap_largest_byte(in, depth, flip);
+  const uint32_t sum = ap_sum_exponentials(ap_data(call, p->exp.table), in, depth, largest);
   const int32_t log_sum = logarithm((int32_t)sum);
   const int32_t underflow = ap_rescale((int32_t)((uint32_t)log_sum + 0x80000000u), p->reverse_multiplier, p->reverse_shift);
   for (int32_t i = 0; i < depth; i++) {
-    const int32_t difference = (int32_t)(in[i] ^ flip) - (int32_t)largest;
+    const int32_t difference = -(int32_t)(uint8_t)(largest - in[i]);
     int32_t steps = -255;
     if (difference >= -p->radius && difference > underflow) {
       steps = ap_rounding_shift((int32_t)((uint32_t)ap_rescale(difference, p->multiplier, p->shift) - (uint32_t)log_sum), 22);

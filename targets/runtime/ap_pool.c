@@ -5,8 +5,9 @@ int ap_pool_pixels(const ap_call *call, int32_t item_bytes, ap_pool_pixel *pool)
   const int32_t pixel_bytes = w->channels * item_bytes;
   int32_t own[AP_POOL_ROWS_ON_STACK];
   int32_t *offsets = w->size_y > AP_POOL_ROWS_ON_STACK && w->height > AP_POOL_ROWS_ON_STACK ? call->scratch : own;
-  ap_pool_patch patch;
+  ap_lanes patch;
   patch.row_offsets = offsets;
+  patch.stride = pixel_bytes;
   for (int32_t unit = call->first; unit < call->end; unit++) {
     const int32_t image = unit / w->out_height * w->height, y = unit % w->out_height * w->stride_y - w->pad_y;
     const int32_t top = y > 0 ? y : 0;

@@ -2,7 +2,7 @@
 
 #include "ap_element.h"
 
-static void average(const void *params, const ap_pool_patch *patch, void *out) {
+static void average(const void *params, const ap_lanes *patch, void *out) {
   const ap_pool_float_params *p = params;
   const int32_t channels = p->window.channels;
   for (int32_t lane = 0; lane < channels; lane++) {
@@ -12,7 +12,7 @@ static void average(const void *params, const ap_pool_patch *patch, void *out) {
   }
 }
 
-static void maximum(const void *params, const ap_pool_patch *patch, void *out) {
+static void maximum(const void *params, const ap_lanes *patch, void *out) {
   const ap_pool_float_params *p = params;
   const int32_t channels = p->window.channels;
   for (int32_t lane = 0; lane < channels; lane++) {

@@ -3,7 +3,7 @@
 #include "ap_element.h"
 #include "ap_sum_finish.h"
 
-static void pool(const void *params, const ap_pool_patch *patch, void *out) {
+static void pool(const void *params, const ap_lanes *patch, void *out) {
   const ap_pool_stored_params *p = params;
   const int32_t channels = p->window.channels, span = patch->columns * channels, type = p->type;
   for (int32_t lane = 0; lane < channels; lane++) {

@@ -1,0 +1,56 @@
+"""What the elementwise, pooling, reducing and normalising kernels cost, in instructions.
+
+A unit costs a weighted sum of counts, such as its spans and its elements. The weights in `element_costs.json` are
+least-squares fits to QEMU, made by `python -m benchmarks.element_costs`. Portable code is measured on RV32IMC, except
+that float kernels are taken to have an FPU.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib.resources import files
+
+from planner.ir.options import Cpu
+
+PER_CALL = 22
+"""A kernel's entry and exit."""
+
+
+@cache
+def _weights() -> dict[str, dict[str, list[float]]]:
+    weights: dict[str, dict[str, list[float]]] = json.loads(
+        files(__package__).joinpath("element_costs.json").read_bytes()
+    )
+    return weights
+
+
+@dataclass(frozen=True)
+class Cost:
+    """A `Task.instructions`."""
+
+    loop: str
+    """The kernel's name, and after a space its variant if it has loops that differ much."""
+    cpu: Cpu
+    counts: Sequence[float]
+
+    @cached_property
+    def per_unit(self) -> float:
+        weights = _weights()[self.loop][Cpu.GENERIC if self.cpu == Cpu.HOST else self.cpu]
+        return sum(weight * count for weight, count in zip(weights, self.counts, strict=True))
+
+    def __call__(self, units: int) -> float:
+        return PER_CALL + units * self.per_unit
+
+
+def lane_steps(kernel: str, cpu: Cpu, lanes: int) -> float:
+    """How often a pool or reduction passes over its pixels: int8 kernels take a block of lanes at a time."""
+    if "int8" not in kernel:
+        return lanes
+    is_maximum = "max" in kernel
+    if cpu == Cpu.CORTEX_M55:
+        return -(-lanes // (16 if is_maximum else 8))
+    block = 8 if cpu == Cpu.CORTEX_M4 else 4
+    if is_maximum and lanes >= block:
+        return -(-lanes // block)
+    return lanes // block + 0.65 * (lanes % block)

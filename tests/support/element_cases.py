@@ -1,0 +1,93 @@
+"""Random operators that between them run every loop that `planner.ops.element_costs` has weights for."""
+
+import numpy as np
+
+from tests.support.layers import Builder
+
+_FLOAT_FUNCTIONS = "RELU LEAKY_RELU HARD_SWISH ABS NEG SQUARE LOGISTIC TANH ELU GELU FLOOR CEIL ROUND EXP SIN COS"
+
+
+def _shape(b):
+    channels = b.rng.choice([1, 3, 8, 16, 24, 40, 72, 136])
+    return 1, int(b.rng.integers(2, 7)), int(b.rng.integers(2, 9 if channels < 70 else 4)), int(channels)
+
+
+def _add_maps(b):
+    def apply(op, dtype, out=None, **options):
+        x = b.input(_shape(b), dtype)
+        return b.op(op, [x], b.like(x, **out or {"scale": b.random_scale(dtype)}), **options)
+
+    for op in _FLOAT_FUNCTIONS.split():
+        apply(op, "float32")
+    for op in ("SQRT", "RSQRT", "LOG"):
+        b.op(op, [apply("ABS", "float32")])
+    apply("GELU", "float32", approximate=True)
+    for op, dtype in [("HARD_SWISH", "int8"), ("RELU", "int16"), ("RSQRT", "int16"), ("NEG", "int32")]:
+        apply(op, dtype)
+    apply("TANH", "int16", {"scale": 2**-15})
+    apply("QUANTIZE", "float32", {"dtype": "int8", "scale": 0.01})
+    apply("QUANTIZE", "float32", {"dtype": "int16", "scale": 0.0001})
+    apply("DEQUANTIZE", "int8", {"dtype": "float32", "scale": None})
+    apply("CAST", "int32", {"dtype": "float32"})
+    for op, scale, zero_point in [
+        ("SOFTMAX", 2**-8, -128),
+        ("LOG_SOFTMAX", 2**-4, 127),
+        ("L2_NORMALIZATION", 2**-7, 0),
+    ]:
+        options = {"beta": 1.0} if op == "SOFTMAX" else {}
+        apply(op, "int8", {"scale": scale, "zero_point": zero_point}, **options)
+        apply(op, "float32", **options)
+    apply("SOFTMAX", "int16", {"scale": 2**-15}, beta=1.0)
+    apply("SOFTMAX", "int8", {"dtype": "int16", "scale": 2**-16, "zero_point": -32768}, beta=1.0)
+
+
+def _add_pairs(b):
+    def pair(dtype):
+        shape = _shape(b)
+        other = [shape, shape, shape[3:], (*shape[:3], 1), (shape[1], 1, shape[3])][b.rng.integers(5)]
+        return b.input(shape, dtype), b.input(other, dtype)
+
+    for dtype in ("int8", "int16", "int32", "float32"):
+        for op in ("ADD", "MUL"):
+            b.add(*pair(dtype), op=op)
+    for op, dtype in [("SQUARED_DIFFERENCE", "int8"), ("PRELU", "int8"), ("MAXIMUM", "int8"), ("MAXIMUM", "float32")]:
+        b.op(op, pair(dtype))
+    for op in ("FLOOR_DIV", "FLOOR_MOD", "POW"):
+        x, y = pair("float32")
+        b.op(op, [b.op("ABS", [x]), y])
+    for dtype in ("int8", "int32"):
+        x, y = pair(dtype)
+        b.op("DIV", [x, b.constant(b.rng.integers(1, 99, y.shape), dtype, scale=y.scale)])
+    for dtype in ("int8", "int32", "float32"):
+        x, y = pair(dtype)
+        b.op("LESS", [x, y], b.tensor(x.shape, "bool"))
+        b.op("ADD_N", [x] * int(b.rng.integers(2, 6)))
+        b.op("CUMSUM", [x, int(b.rng.integers(1, 4))])
+    for dtype in ("int8", "int16", "float32", "int64"):
+        x, y = pair(dtype)
+        b.op("SELECT_V2", [b.input(x.shape, "bool"), x, y], b.like(x))
+
+
+def _add_reductions(b):
+    def reduce(op, dtype, shape=None):
+        x = b.input(shape or _shape(b), dtype)
+        axes = (1, 2) if shape else [(1, 2), (1, 2), (2,), (3,)][b.rng.integers(4)]
+        b.op(op, [x, list(axes)], tuple(np.delete(x.shape, axes)))
+
+    for dtype in ("int8", "int16", "float32"):
+        for op in ("MEAN", "MEAN", "REDUCE_MAX"):
+            reduce(op, dtype)
+        for kind in ("AVERAGE", "MAX", *["L2"] * (dtype == "float32")):
+            b.pool(b.input(_shape(b), dtype), kind, tuple(b.rng.integers(2, 5, 2)), int(b.rng.integers(1, 3)), "SAME")
+    reduce("MEAN", "int8", (1, int(b.rng.integers(12, 20)), int(b.rng.integers(22, 50)), int(b.rng.choice([3, 8, 40]))))
+    x = b.input(_shape(b))
+    b.pool(x, "AVERAGE", x.shape[1:3])
+    x, axis = b.input(_shape(b)), int(b.rng.integers(1, 4))
+    b.op("ARG_MAX", [x, axis], b.tensor(np.delete(x.shape, axis), "int32"), output_type="INT32")
+
+
+def element_models(seed: int):
+    for add in (_add_maps, _add_pairs, _add_reductions):
+        b = Builder(seed)
+        add(b)
+        yield b.build()
