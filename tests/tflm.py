@@ -7,7 +7,9 @@ import tempfile
 import pytest
 
 import planner
-from tests.support import JudgeError, assert_same, random_inputs, run_tflm
+from passes.tiling import macs
+from planner.frontends import load_bytes
+from tests.support import Builder, JudgeError, assert_same, random_inputs, run_tflm
 from tests.support.judges import in_child
 
 
@@ -43,3 +45,16 @@ def assert_runs(model, judge=run_tflm, **options):
         with pytest.raises(JudgeError):
             run_tflm(file, inputs[:1], too_small)
     return plan, file
+
+
+def macs_of(model):
+    return macs(load_bytes(model).graph.nodes)
+
+
+def inverted_residuals(side=64):
+    b = Builder()
+    x = b.conv(b.input((1, side, side, 3)), 8, 3, stride=2, activation="RELU6")
+    for channels, stride in ((8, 1), (16, 2), (16, 1)):
+        y = b.conv(b.depthwise(b.conv(x, 64, activation="RELU6"), stride=stride, activation="RELU6"), channels)
+        x = b.add(x, y) if stride == 1 else y
+    return b.build(x)

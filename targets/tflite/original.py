@@ -1,7 +1,8 @@
 """Everything in the user's file, as tables that can be written again, so that the planned file loses nothing.
 
-A field that is newer than the schema has no type. It is taken for an offset if it leads to bytes that nothing known
-accounts for; the planned file then carries the old flatbuffer at its end, for such fields to point into.
+A field that is newer than the schema has no type. It is taken for an offset if it leads to the start of a table, vector
+or string in bytes that nothing known accounts for; the planned file then carries the old flatbuffer at its end, for
+such fields to point into.
 """
 
 import io
@@ -111,18 +112,33 @@ class Original:
         """Turns those that are offsets into such. Gives how much of the file they need kept."""
         self._known.sort()
         reach = np.maximum.accumulate([end for _, end in self._known])
-        kept_bytes = 0
-        for unknown, slot, target in self._words:
+        kept_bytes, last = 0, range(0)
+        for unknown, slot, target in sorted(self._words, key=lambda word: word[2]):
             before = bisect_right(self._known, target, key=lambda span: span[0])
-            if target % 4 or target + 4 > self._zip_start:
+            if target % 4 or target in last[1:] or (before and reach[before - 1] > target):
                 continue
-            is_new = not before or reach[before - 1] <= target
-            if is_new and not self._read("<I", target):
-                unknown[slot] = _EMPTY
-            elif is_new:
+            gap_end = self._known[before][0] if before < len(self._known) else self._zip_start
+            if not (found := self._object_at(target, gap_end)):
+                continue
+            last = found
+            if self._read("<I", target):
                 kept_bytes = aligned(self._zip_start)
                 unknown[slot] = kept_bytes + ALIGNMENT - target
+            else:
+                unknown[slot] = _EMPTY
         return kept_bytes
+
+    def _object_at(self, start: int, limit: int) -> range:
+        """The least that a table, vector or string which starts there covers; nothing if none ends by the limit."""
+        if start + 4 > limit:
+            return range(0)
+        word = self._read("<i", start)
+        vtable, end = start - word, start + 4 + word
+        if word and vtable % 2 == 0 and 0 <= vtable <= self._zip_start - 4:
+            vtable_bytes, table_bytes = struct.unpack_from("<HH", self._file, vtable)
+            if vtable_bytes >= 4 and vtable_bytes % 2 == 0 and 4 <= table_bytes <= limit - start:
+                return range(start, start + 4)
+        return range(start, end + (self._file[end : end + 1] == b"\0")) if word >= 0 and end <= limit else range(0)
 
     def _read(self, layout: str, position: int) -> int:
         if position < 0:
