@@ -79,11 +79,19 @@ def test_signatures_follow_their_tensors():
     assert integers(x=np.zeros((1, 9), np.int8))["y"].dtype == np.int8
 
 
+@pytest.mark.parametrize("stale", [0, 3, 99])
+def test_a_stale_signature_is_pointed_at_the_output(stale):
+    b = dense()
+    add_signature(b, "main", b).outputs[0].tensorIndex = stale
+    model = schema.ModelT.InitFromPackedBuf(assert_runs(b.build())[1], 0)
+    assert [port.tensorIndex for port in model.signatureDefs[0].outputs] == list(model.subgraphs[0].outputs)
+
+
 @pytest.mark.parametrize("damage", ["signature", "metadata"])
 def test_damaged_references_are_refused(damage):
     b = dense()
     if damage == "signature":
-        add_signature(b, "main", b).inputs[0].tensorIndex = 99
+        add_signature(b, "main", b).subgraphIndex = 99
     else:
         add_metadata(b, "labels", b"abc").buffer = 99
     with pytest.raises(InputError, match=damage):

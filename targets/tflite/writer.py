@@ -55,6 +55,19 @@ def _stored_bytes(tensor: Tensor) -> bytes:
     return bytes(nibbles[::2] | nibbles[1::2] << 4)
 
 
+def _renumbered(entries: Sequence[Table], ports: dict[int, Tensor], numbers: dict[Tensor, int]) -> Iterator[Table]:
+    """One side of a signature. `ports` are by their old indices, since --int8-io replaces their tensors.
+
+    Tools that edit models leave stale entries. Those go to the ports that no entry names, while there are any.
+    """
+    named = [entry.values.get("tensor_index", 0) for entry in entries]
+    unnamed = (port for index, port in ports.items() if index not in named)
+    inner = {tensor.index: tensor for tensor in numbers}
+    for entry, index in zip(entries, named, strict=True):
+        if tensor := ports.get(index) or next(unnamed, None) or inner.get(index):
+            yield _changed(entry, tensor_index=numbers[tensor])
+
+
 class _Writer:
     def __init__(self, original: Original) -> None:
         self._original, self._root = original, original.root.values
@@ -107,19 +120,13 @@ class _Writer:
             yield Table("Metadata", {"name": name, "buffer": self._buffer(data)})
 
     def _signature(self, table: Table, graphs: Sequence[Graph], numbers: Sequence[dict[Tensor, int]]) -> Table:
-        """Ports are matched by position, since --int8-io replaces their tensors."""
-        index = table.values.get("subgraph_index", 0)
-        try:
-            graph, old = graphs[index], self._root["subgraphs"][index].values
-            sides = {}
-            for side, ports in (("inputs", graph.inputs), ("outputs", graph.outputs)):
-                tensors = {t.index: t for t in numbers[index]} | dict(zip(old.get(side, ()), ports, strict=True))
-                sides[side] = [
-                    _changed(port, tensor_index=numbers[index][tensors[port.values.get("tensor_index", 0)]])
-                    for port in table.values.get(side, ())
-                ]
-        except LookupError:
-            raise InputError("a signature names a subgraph or tensor that the model lacks; convert it again") from None
+        index, subgraphs = table.values.get("subgraph_index", 0), self._root["subgraphs"]
+        if index >= len(subgraphs):
+            raise InputError(f"a signature names subgraph {index} of {len(subgraphs)}; convert the model again")
+        sides = {}
+        for side, ports in (("inputs", graphs[index].inputs), ("outputs", graphs[index].outputs)):
+            by_index = dict(zip(subgraphs[index].values.get(side, ()), ports, strict=True))
+            sides[side] = list(_renumbered(table.values.get(side, ()), by_index, numbers[index]))
         return _changed(table, **sides)
 
     def _subgraph(self, graph: Graph, numbers: dict[Tensor, int]) -> Table:
