@@ -1,57 +1,193 @@
-"""The `plan` command. Only this module prints or exits."""
+"""The `plan` command. Only this module prints or exits, and it imports the compiler only when there is work to do."""
 
 import argparse
+import os
 import sys
-from collections.abc import Sequence
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NoReturn
 
-from planner.ir.errors import PlanError
+from planner.ir.errors import PlanError, VerificationError
+
+FITS, DOES_NOT_FIT, BAD_INPUT, FAILED_CHECK, INTERRUPTED = 0, 1, 2, 3, 130
+QUIET_SECONDS = 1.0
+"""Progress shows only after this long."""
+
+_ABOUT = """\
+Plan a TensorFlow Lite model into one small, fixed arena, and emit code that
+runs in it. MODEL is a .tflite file, a C array of one, a tflchef .recipe or a
+.csv list of buffers. Several models take turns in one arena."""
+
+_EXAMPLES = """\
+examples:
+  plan model.tflite                                 how little RAM will do?
+  plan model.tflite --arena 64k --report map.html   does it fit, and where?
+  plan model.tflite --cpu cortex-m4 -o out --check  C for firmware, checked
+  plan model.tflite --target tflite -o out          a model for TFLite Micro
+  plan wake.tflite command.tflite --arena 32k       two models in one arena
+
+exit status: 0 it fits, 1 it does not fit, 2 bad input, 3 a check failed"""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(BAD_INPUT, f"plan: {_shown(message)}; see plan --help\n")
+
+
+class _Answer(argparse.Action):
+    """An option that prints what its `const` function gives, and exits."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:
+        _print(self.const())
+        parser.exit()
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return f"arenaplan {version('arenaplan')}"
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="plan", description="Plan a model into one fixed arena.", allow_abbrev=False)
-    add = parser.add_argument
-    add("models", nargs="+", metavar="MODEL")
-    add("--arena", metavar="SIZE")
-    add("--target", default="c")
-    add("--cpu")
-    add("-o", dest="folder", metavar="DIR")
-    add("--name")
-    add("--json", action="store_true")
-    add("--solver", default="auto")
-    add("--effort", type=float, default=1.0)
-    add("--kernels")
-    add("--custom-op-bytes", metavar="SIZE")
-    add("--input-shape", action="append", default=[], metavar="[NAME=]SHAPE")
-    add("--keep-inputs", action="store_true")
-    add("--feed-rows", action="store_true")
-    add("--int8-io", action="store_true")
+    parser = _Parser(
+        prog="plan",
+        usage="plan MODEL... [--arena SIZE] [-o DIR] [options]",
+        description=_ABOUT,
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    parser.add_argument("models", nargs="+", metavar="MODEL", help=argparse.SUPPRESS)
+    parser.add_argument("--version", action=_Answer, nargs=0, const=_version, help="show the version and exit")
+
+    add = parser.add_argument_group("what to plan for").add_argument
+    add("--arena", metavar="SIZE", help="the budget, such as 65536, 64k or 1.5m: gives the fastest plan that fits")
+    add("--target", default="c", help="c (the default), python or tflite")
+    add("--cpu", help="generic (the default), cortex-m4 (also M7, M33), cortex-m55 (also M85) or host")
+
+    add = parser.add_argument_group("output").add_argument
+    add("-o", dest="folder", metavar="DIR", help="write the target's files into DIR")
+    add("--name", help="the prefix of files and symbols; by default, the model's")
+    add("--json", action="store_true", help="print the plan as JSON")
+
+    add = parser.add_argument_group("the model's inputs and outputs").add_argument
+    add("--input-shape", action="append", default=[], metavar="[NAME=]SHAPE", help="another size, such as 1x96x96x3")
+    add("--keep-inputs", action="store_true", help="do not overwrite the inputs")
+    add("--feed-rows", action="store_true", help="pull input 0 row by row, and never hold it whole")
+    add("--int8-io", action="store_true", help="drop the float conversions at the model's edges")
+
+    add = parser.add_argument_group("search").add_argument
+    add("--solver", default="auto", help="auto (the default), or cp-sat for every placement")
+    add("--effort", type=float, default=1.0, metavar="N", help="search N times as long")
+
+    add = parser.add_argument_group("for --target tflite").add_argument
+    add("--kernels", help="count the memory of the reference or the cmsis-nn kernels")
+    add("--custom-op-bytes", metavar="SIZE", help="what custom operators take from the arena, in all")
     return parser
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    given = _parser().parse_intermixed_args(arguments)
     try:
-        return _run(given)
+        return _run(_parser().parse_intermixed_args(arguments))
     except PlanError as error:
-        print(f"plan: {error}", file=sys.stderr)
-        return 2
+        print(f"plan: {_shown(str(error))}", file=sys.stderr)
+        return FAILED_CHECK if isinstance(error, VerificationError) else BAD_INPUT
+    except KeyboardInterrupt:
+        print("plan: interrupted", file=sys.stderr)
+        return INTERRUPTED
 
 
 def _run(given: argparse.Namespace) -> int:
-    import json
+    with _progress() as progress:
+        from planner.pipeline.api import plan
+        from planner.pipeline.settings import parse_shape
+        from targets.c_text import checked_name
 
-    from planner.pipeline.api import plan
-    from planner.pipeline.settings import parse_shape
-    from planner.report.text import to_text
+        name = None if given.name is None else checked_name(given.name)
+        passed = (
+            "arena",
+            "target",
+            "cpu",
+            "solver",
+            "effort",
+            "kernels",
+            "custom_op_bytes",
+            "keep_inputs",
+            "feed_rows",
+        )
+        result = plan(
+            given.models,
+            input_shapes=[parse_shape(text) for text in given.input_shape],
+            int8_io=given.int8_io,
+            progress=progress,
+            **{option: getattr(given, option) for option in passed},
+        )
+        done = []
+        if given.folder is not None and result.fits:
+            progress("writing")
+            done.append(("Wrote", _listing(result.write(given.folder, name), given.folder)))
+    if given.json:
+        import json
 
-    passed = ("arena", "target", "cpu", "solver", "effort", "kernels", "custom_op_bytes", "keep_inputs", "feed_rows")
-    result = plan(
-        given.models,
-        input_shapes=[parse_shape(text) for text in given.input_shape],
-        int8_io=given.int8_io,
-        **{name: getattr(given, name) for name in passed},
-    )
-    if given.folder is not None and result.fits:
-        result.write(given.folder, given.name)
-    print(json.dumps(result.to_json()) if given.json else to_text(result.summary))
-    return 0 if result.fits else 1
+        _print(json.dumps(result.to_json()))
+    else:
+        from planner.report.text import TO_ASCII, to_text
+
+        text = to_text(result.summary, _is_terminal(sys.stdout) and not os.environ.get("NO_COLOR"), done)
+        _print(text if sys.stdout.encoding.lower().startswith("utf") else text.translate(TO_ASCII))
+    return FITS if result.fits else DOES_NOT_FIT
+
+
+def _listing(paths: Sequence[Path], folder: str) -> str:
+    """The files that a user will open, by name, and a count of the runtime's."""
+    own = [path.name for path in paths if "_rt_" not in path.name and path.parent == Path(folder).absolute()]
+    others = f" and {len(paths) - len(own)} more" if own != [path.name for path in paths] else ""
+    return f"{', '.join(own)}{others} in {folder or '.'}"
+
+
+def _shown(message: str) -> str:
+    """Its lines, without anything that a terminal would obey."""
+    from planner.report.words import printable
+
+    return "\n".join(map(printable, message.split("\n")))
+
+
+def _is_terminal(stream: Any) -> bool:
+    return bool(stream.isatty()) and os.environ.get("TERM") != "dumb"
+
+
+def _print(text: str) -> None:
+    """A reader that leaves early, as `head` does, changes neither the files nor the exit status."""
+    try:
+        print(text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding), flush=True)
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise PlanError(f"cannot write to standard output: {error.strerror}") from error
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[str], None]]:
+    """Keeps one line of a terminal up to date with the latest message, and clears it at the end."""
+    latest, finished, start = ["starting"], threading.Event(), time.monotonic()
+
+    def show() -> None:
+        if finished.wait(QUIET_SECONDS):
+            return
+        while not finished.is_set():
+            width = (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - 1
+            line = f"{time.monotonic() - start:.0f} s: {latest[0]}"
+            print(f"\r{line[:width]}\x1b[K", end="", file=sys.stderr, flush=True)
+            finished.wait(0.2)
+        print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+
+    thread = threading.Thread(target=show if _is_terminal(sys.stderr) else None, daemon=True)
+    thread.start()
+    try:
+        yield lambda message: latest.__setitem__(0, message)
+    finally:
+        finished.set()
+        thread.join()

@@ -8,12 +8,13 @@ from itertools import accumulate
 from passes.layout import Layout
 from passes.views import in_arena
 from planner.ir.graph import DType, Graph, Model, Tensor
-from planner.ir.options import Options
+from planner.ir.options import Cpu, Options
 from planner.ir.program import Executable
 from planner.ir.task import Access
 from planner.machine.flash import code_bytes
 from planner.pipeline.search import Placed
-from planner.report.summary import StepUse, Summary, TensorUse
+from planner.report.summary import Region, StepUse, Summary, TensorUse
+from planner.report.timeline import live_bytes
 from planner.solver.problem import Part
 from targets.image import TABLE, WEIGHTS, Image
 
@@ -39,15 +40,18 @@ def describe(model: Model, plan: Placed, executable: Executable, image: Image, o
         outputs=program.outputs,
         tensors=(*_tensors(plan), *state),
         steps=_steps(plan.layout),
-        flash={
-            WEIGHTS: image.size_bytes(WEIGHTS),
-            TABLE: image.size_bytes(TABLE),
-            "code": code_bytes(image.kernels, options.cpu),
-        },
+        regions=tuple(_regions(plan)),
+        flash=flash_bytes([image], options.cpu),
         instructions=program.instructions,
         extra_work=plan.extra_work,
         notes=tuple(notes),
     )
+
+
+def flash_bytes(images: Sequence[Image], cpu: Cpu) -> dict[str, int]:
+    """Models that are planned together have one copy of the code."""
+    data = {kind: sum(image.size_bytes(kind) for image in images) for kind in (WEIGHTS, TABLE)}
+    return data | {"code": code_bytes((kernel for image in images for kernel in image.kernels), cpu)}
 
 
 def with_hints(summary: Summary, graphs: Sequence[Graph]) -> Summary:
@@ -87,10 +91,9 @@ def _peak(parts: Iterable[tuple[int, int, int]]) -> int:
 def _composition(plan: Placed) -> dict[str, int]:
     """At the time when most is live."""
     layout = plan.layout
-    time = max(range(len(layout.live_bytes)), key=layout.live_bytes.__getitem__)
+    time, live = max(live_bytes(layout.problem, plan.placement.offsets).items(), key=lambda entry: entry[1])
     parts: list[Part] = [part for buffer in layout.problem.buffers[layout.tensor_buffers :] for part in buffer.parts]
     scratch = sum(part.size for part in parts if part.lower <= time < part.upper)
-    live = layout.live_bytes[time]
     return {"activations": live - scratch, "scratch": scratch, "gaps": plan.work_bytes - live}
 
 
@@ -119,6 +122,22 @@ def _tensors(plan: Placed) -> Iterable[TensorUse]:
             yield TensorUse(
                 tensor, offset, _peak(cells), min(cell[0] for cell in cells), max(cell[1] for cell in cells)
             )
+
+
+def _regions(plan: Placed) -> Iterable[Region]:
+    layout, offsets = plan.layout, plan.placement.offsets
+    roots = layout.lifetimes.blocks
+    for owner, (root, blocks) in enumerate(roots.items()):
+        by_bytes = replace(Access.whole(root), row_bytes=1)
+        for block in blocks:
+            shift = layout.address(plan.placement, by_bytes, block.start) - block.start
+            for cell in block.cells:
+                if cell.lower < cell.upper:
+                    yield Region(owner, root.name, cell.lower, cell.upper, shift + cell.start, cell.end - cell.start)
+    owners: dict[str, int] = {}
+    for buffer, offset in list(zip(layout.problem.buffers, offsets, strict=True))[layout.tensor_buffers :]:
+        owner = owners.setdefault(buffer.name, len(roots) + len(owners))
+        yield from (Region(owner, buffer.name, p.lower, p.upper, offset + p.start, p.size) for p in buffer.parts)
 
 
 def _steps(layout: Layout) -> tuple[StepUse, ...]:

@@ -6,6 +6,7 @@ from typing import Any
 from planner.ir.graph import Tensor
 from planner.ir.program import Port
 from planner.report.summary import Summary
+from planner.report.timeline import Timeline
 
 
 def to_json(summary: Summary) -> dict[str, Any]:
@@ -33,9 +34,15 @@ def to_json(summary: Summary) -> dict[str, Any]:
         "tensors": [vars(use) | {"tensor": use.tensor.index} | _tensor(use.tensor) for use in summary.tensors],
         "steps": [vars(step) | {"times": list(step.times)} for step in summary.steps],
         "buffers": _buffers(summary),
+        "peak": _peak(summary),
         "conflict": list(placement.conflict),
         "models": [to_json(model) for model in summary.models],
     }
+
+
+def _peak(summary: Summary) -> dict[str, Any]:
+    peak = Timeline(summary).peak
+    return vars(peak) | {"live": [share._asdict() for share in peak.live]}
 
 
 def _tensor(tensor: Tensor) -> dict[str, Any]:

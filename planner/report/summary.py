@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from planner.ir.graph import Tensor
 from planner.ir.options import Options
@@ -36,6 +37,18 @@ class StepUse:
     """What would be live here if every tensor were whole and nothing were shared."""
 
 
+class Region(NamedTuple):
+    """`size` bytes at `offset` in the arena that hold one thing from time `lower` up to `upper`."""
+
+    owner: int
+    """Regions of the same tensor or buffer have the same number."""
+    name: str
+    lower: int
+    upper: int
+    offset: int
+    size: int
+
+
 @dataclass(frozen=True)
 class Summary:
     name: str
@@ -52,6 +65,8 @@ class Summary:
     outputs: tuple[Port, ...] = ()
     tensors: tuple[TensorUse, ...] = ()
     steps: tuple[StepUse, ...] = ()
+    regions: tuple[Region, ...] = field(default=(), repr=False)
+    """Who holds which bytes when, if the problem's buffers do not tell: one buffer may pass from tensor to tensor."""
     flash: Mapping[str, int] = field(default_factory=dict)
     """Bytes by label, such as weights, tables and code."""
     instructions: int | None = None

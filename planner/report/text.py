@@ -1,19 +1,129 @@
-"""A summary as one screen of text."""
+"""A summary as one screen of text, at most 80 columns wide whatever the model's names hold."""
 
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import pairwise
+from unicodedata import east_asian_width
+
+from planner.report import words
 from planner.report.summary import Summary
+from planner.report.timeline import Timeline
+
+WIDTH = 80
+MARGIN = 11
+"""Labels and the chart's scale stand in these columns."""
+CHART_ROWS = 4
+WIDEST_BAR = 4
+LIVE_LISTED = 4
+
+BARS, UNPLANNED = " ▁▂▃▄▅▆▇█", "░"
+TO_ASCII = str.maketrans(BARS + UNPLANNED + "…", " ___==###.~")
+"""For a terminal that lacks the chart's characters."""
+BOLD, DIM, RED, GREEN, CYAN = "1", "2", "1;31", "1;32", "36"
+
+Paint = Callable[[str, str], str]
 
 
-def to_text(summary: Summary) -> str:
-    budget = summary.options.budget_bytes
-    lines = [f"{summary.name!r}: arena {summary.arena_bytes:,} bytes ({summary.placement.status})"]
-    if budget is not None:
-        spare = budget - summary.arena_bytes
-        lines.append(f"fits with {spare:,} bytes to spare" if summary.fits else f"over its budget by {-spare:,} bytes")
-    lines.append(f"lower bound {summary.lower_bound_bytes:,}; smallest arena {summary.min_arena_bytes:,}")
-    lines += [
-        ", ".join(f"{label} {size:,}" for label, size in parts.items())
-        for parts in (summary.composition, summary.flash)
-    ]
-    if summary.instructions:
-        lines.append(f"about {summary.instructions:,} instructions")
-    return "\n".join([*lines, *summary.notes, *summary.hints])
+def to_text(summary: Summary, colour: bool = False, more: Iterable[tuple[str, str]] = ()) -> str:
+    """`more` is labelled lines to end with."""
+
+    def paint(text: str, style: str) -> str:
+        return f"\x1b[{style}m{text}\x1b[0m" if colour and text.strip() else text
+
+    def labelled(label: str, *texts: str) -> Iterator[str]:
+        lines = (line for text in texts for line in _wrapped(words.printable(text), WIDTH - MARGIN))
+        return (paint(f"{'' if i else label:{MARGIN}}", BOLD) + line for i, line in enumerate(lines))
+
+    timeline = Timeline(summary)
+    head = [*_headline(summary, paint), *(line for fact in words.facts(summary) for line in labelled(*fact))]
+    peak = [*labelled("Peak", words.peak_place(summary, timeline.peak)), *_live(timeline)]
+    tail = [*labelled("Notes", *words.notes(summary))]
+    if not summary.fits:
+        tail += [*labelled("Why", words.reason(summary)), *labelled("Try", *words.remedies(summary))]
+    tail += [line for entry in more for line in labelled(*entry)]
+    blocks = (head, [*_models(summary, paint)], [*_chart(summary, timeline, paint), *peak], tail)
+    return "\n\n".join("\n".join(line.rstrip() for line in block) for block in blocks if block)
+
+
+def columns(text: str) -> int:
+    return sum(2 if east_asian_width(c) in "WF" else 1 for c in text)
+
+
+def _start(text: str, width: int) -> str:
+    """As much of it as fits."""
+    return next(text[:end] for end in range(min(len(text), width), -1, -1) if columns(text[:end]) <= width)
+
+
+def _clipped(name: str, width: int) -> str:
+    """Without its middle if need be: generated names differ at their ends."""
+    name = words.printable(name) or "(unnamed)"
+    if columns(name) <= width:
+        return name
+    return f"{_start(name, width // 2)}…{_start(name[::-1], (width - 1) // 2)[::-1]}"
+
+
+def _wrapped(text: str, width: int) -> Iterator[str]:
+    """Unlike `textwrap`, it counts wide characters twice."""
+    indent = ""
+    while columns(text[: width + 1]) > width - len(indent):
+        line = _start(text, width - len(indent) + 1).rpartition(" ")[0] or _start(text, width - len(indent))
+        yield indent + line
+        text, indent = text[len(line) :].lstrip(), "  "
+    yield indent + text
+
+
+def _headline(summary: Summary, paint: Paint) -> list[str]:
+    name, verdict = _clipped(words.title(summary), WIDTH), words.verdict(summary)
+    parts = [paint(name, BOLD), paint(verdict, GREEN if summary.fits else RED)]
+    return [" ".join(parts)] if columns(name) + 1 + len(verdict) <= WIDTH else parts
+
+
+def _models(summary: Summary, paint: Paint) -> Iterator[str]:
+    if summary.models:
+        yield paint(f"{'Model':28}{'Working set':>12}{'State':>10}{'Constants':>13}{'Instructions':>17}", BOLD)
+    for model in summary.models:
+        name, state = _clipped(model.name, 27), model.composition["state"]
+        constants = sum(model.flash.values()) - model.flash["code"]
+        sizes = f"{model.arena_bytes - state:>12,}{state:>10,}{constants:>13,}"
+        yield f"{name}{' ' * (28 - columns(name))}{sizes}{words.rounded(model.instructions or 0):>17}"
+
+
+def _live(timeline: Timeline) -> Iterator[str]:
+    live = timeline.peak.live
+    listed = live if len(live) <= LIVE_LISTED + 1 else live[:LIVE_LISTED]
+    rows = [(share.size_bytes, share.name) for share in listed]
+    if rest := live[len(listed) :]:
+        rows.append((sum(share.size_bytes for share in rest), f"in {len(rest):,} more"))
+    if shared := sum(share.size_bytes for share in live) - timeline.peak.live_bytes:
+        rows.append((-shared, "shared, as the output overwrites an input"))
+    digits = max((len(f"{size:,}") for size, _ in rows), default=0)
+    for size, name in rows:
+        yield f"{'':{MARGIN}}{size:>{digits},}  {_clipped(name, WIDTH - MARGIN - digits - 2)}"
+
+
+def _binned(values: Sequence[int]) -> list[int]:
+    """One value for each column of the chart: the largest of those that share it."""
+    room = WIDTH - MARGIN
+    if len(values) <= room:
+        return [value for value in values for _ in range(min(room // len(values), WIDEST_BAR))]
+    edges = [len(values) * column // room for column in range(room + 1)]
+    return [max(values[first:end]) for first, end in pairwise(edges)]
+
+
+def _chart(summary: Summary, timeline: Timeline, paint: Paint) -> Iterator[str]:
+    is_list = words.is_buffer_list(summary)
+    values = timeline.live_bytes[:-1] if is_list else timeline.step_bytes
+    if len(values) < 2 or not any(values):
+        return
+    planned, unplanned = _binned(values), _binned([step.unplanned_bytes for step in summary.steps] or values)
+    top = max(planned + unplanned)
+    legend = "over time" if is_list else f"by step: {paint(BARS[-1], CYAN)} planned, {UNPLANNED} with whole tensors"
+    owner = f", of {_clipped(summary.name, 20)}" if summary.models else ""
+    yield paint("Live bytes".ljust(MARGIN), BOLD) + legend + owner
+    for row in reversed(range(CHART_ROWS)):
+        line = ""
+        for ours, whole in zip(planned, unplanned, strict=True):
+            eighths = min(max(-(-ours * 8 * CHART_ROWS // top) - 8 * row, 0), 8)
+            is_shaded = not eighths and whole * CHART_ROWS > (row + 0.5) * top
+            line += paint(UNPLANNED, DIM) if is_shaded else paint(BARS[eighths], CYAN)
+        scale = {CHART_ROWS - 1: f"{top:,}" if top < 10**8 else f"{top:.3g}", 0: "0"}.get(row, "")
+        yield f"{scale:>{MARGIN - 1}} {line}"

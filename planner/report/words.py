@@ -1,0 +1,130 @@
+"""What a report says, in sentences that the terminal and the page share."""
+
+from collections.abc import Iterator, Mapping
+
+from planner.ir.options import Cpu
+from planner.report.summary import Summary
+from planner.report.timeline import Peak
+
+NAMES_LISTED = 8
+
+
+def printable(text: str) -> str:
+    """Control and direction characters become escapes, so that a name cannot move the cursor or forge a line."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def rounded(count: float) -> str:
+    for unit, word in ((1e9, "billion"), (1e6, "million")):
+        if count >= unit * 0.9995:
+            return f"{count / unit:.3g} {word}"
+    return f"{float(f'{count:.3g}'):,.0f}"
+
+
+def is_buffer_list(summary: Summary) -> bool:
+    return not summary.flash
+
+
+def title(summary: Summary) -> str:
+    return " + ".join(printable(model.name) for model in summary.models or [summary])
+
+
+def verdict(summary: Summary) -> str:
+    budget, arena = summary.options.budget_bytes, counted(summary.arena_bytes, "byte")
+    if budget is None:
+        return f"needs an arena of {arena}"
+    if summary.fits:
+        return f"fits: {summary.arena_bytes:,} of {counted(budget, 'byte')}, {budget - summary.arena_bytes:,} to spare"
+    return f"does not fit: {arena}, {summary.arena_bytes - budget:,} over the budget of {budget:,}"
+
+
+def facts(summary: Summary) -> Iterator[tuple[str, str]]:
+    """Labels with their values."""
+    options = summary.options
+    if is_buffer_list(summary):
+        yield "Buffers", f"{len(summary.problem.buffers):,}"
+    else:
+        kernels = f", {options.kernels} kernels" if options.target == "tflite" else ""
+        yield "Target", f"{options.target}, {options.cpu}{kernels}"
+        yield "Arena", _parts(summary.composition)
+    yield "Placement", _status(summary)
+    if summary.fits and not is_buffer_list(summary):
+        yield "Smallest", f"{counted(summary.min_arena_bytes, 'byte')}{_trade(summary)}"
+    if summary.flash:
+        is_estimate = "code" in summary.flash
+        total = counted(sum(summary.flash.values()), "byte")
+        yield "Flash", f"about {total}: {_parts(summary.flash)}" if is_estimate else f"{total} for the model"
+    if summary.instructions and not summary.models:
+        where = " on a 32-bit processor" if options.cpu is Cpu.HOST else ""
+        twice = f"; computing some twice adds {summary.extra_work:.1%}" if summary.extra_work else ""
+        yield "Work", f"about {rounded(summary.instructions)} instructions{where}{twice}"
+
+
+def _parts(sizes: Mapping[str, int]) -> str:
+    return ", ".join(f"{label} {size:,}" for label, size in sizes.items() if size) or "empty"
+
+
+def _trade(summary: Summary) -> str:
+    if summary.min_arena_bytes < summary.arena_bytes:
+        return "; this plan spends spare memory on speed"
+    if summary.options.budget_bytes is None and summary.options.target != "tflite":
+        return " without computing anything twice"
+    return ", which is this plan"
+
+
+def _status(summary: Summary) -> str:
+    placement, gap = summary.placement, summary.arena_bytes - summary.lower_bound_bytes
+    if placement.status == "optimal" or gap <= 0:
+        return "proved optimal" if is_buffer_list(summary) else "proved optimal for this schedule"
+    found = "best before Ctrl-C" if placement.interrupted else "best found"
+    share = gap / summary.arena_bytes
+    return f"{found}, {counted(gap, 'byte')} ({share:.1%}) above the bound of {summary.lower_bound_bytes:,}"
+
+
+def peak_place(summary: Summary, peak: Peak) -> str:
+    live = f"{counted(peak.live_bytes, 'byte')} live"
+    if is_buffer_list(summary):
+        return f"{live} at time {peak.time}"
+    if peak.step is None:
+        return f"{live} {'after the last' if peak.time else 'before the first'} step"
+    step = summary.steps[peak.step]
+    group = [number for number, other in enumerate(summary.steps, 1) if other.group == step.group]
+    streamed = f" (group {group[0]}-{group[-1]})" if len(group) > 1 else ""
+    return f"{live} at step {peak.step + 1} of {len(summary.steps)}, {step.op}{streamed}"
+
+
+def reason(summary: Summary) -> str:
+    """Why a plan does not fit: the plainest cause that is enough by itself."""
+    budget, placement = summary.options.budget_bytes or 0, summary.placement
+    if placement.conflict and is_buffer_list(summary):
+        names = [repr(summary.problem.buffers[number].name) for number in placement.conflict]
+        more = f" and {len(names) - NAMES_LISTED:,} more" if len(names) > NAMES_LISTED else ""
+        cause = "These buffers cannot fit together" if names[1:] else "There is no room for"
+        return f"{cause}: {', '.join(names[:NAMES_LISTED])}{more}."
+    if summary.lower_bound_bytes <= budget:
+        return "No placement within the budget was found, though none is ruled out."
+    held = {"inputs": summary.inputs[summary.options.feed_rows :], "outputs": summary.outputs}
+    sizes = {
+        side: sum({port.offset: port.tensor.size_bytes for port in ports}.values()) for side, ports in held.items()
+    }
+    fixed = {label: summary.composition.get(label, 0) for label in ("state", "bookkeeping")}
+    side = max(sizes, key=sizes.__getitem__)
+    if sizes[side] > budget:
+        return f"The {side} alone take {counted(sizes[side], 'byte')}."
+    if sum(fixed.values()) > budget:
+        return f"What stays in the arena throughout is too much by itself: {_parts(fixed)}."
+    besides = f", with {_parts(fixed)}" if any(fixed.values()) else ""
+    return f"The leanest schedule found needs {counted(summary.lower_bound_bytes, 'byte')} at its peak{besides}."
+
+
+def remedies(summary: Summary) -> list[str]:
+    return [f"--arena {summary.min_arena_bytes} is the smallest budget found to fit", *summary.hints]
+
+
+def notes(summary: Summary) -> list[str]:
+    named = [f"{model.name}: {note}" for model in summary.models for note in model.notes]
+    return [printable(note) for note in named or summary.notes]
