@@ -12,7 +12,7 @@ from pathlib import Path
 
 from planner.ir.errors import UnsupportedError
 
-FLAGS = ("-std=c99", "-O2", "-ffp-contract=off")
+OPTIMISATION = ("-O2", "-ffp-contract=off")
 """A fused multiply-add would round differently from machine to machine."""
 
 
@@ -40,7 +40,7 @@ def shared_library(files: Mapping[str, bytes], flags: Sequence[str] = ()) -> byt
         for name, data in files.items():
             Path(folder, name).write_bytes(data)
         sources = sorted(name for name in files if name.endswith(".c"))
-        arguments = [*FLAGS, *flags, "-fPIC", "-shared", *sources, "-lm", "-o", "library.so"]
+        arguments = ["-std=c99", *OPTIMISATION, *flags, "-fPIC", "-shared", *sources, "-lm", "-o", "library.so"]
         done = subprocess.run([*command, *arguments], cwd=folder, capture_output=True, text=True, errors="replace")
         library = Path(folder, "library.so")
         if done.returncode or not library.exists():

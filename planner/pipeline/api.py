@@ -147,5 +147,7 @@ def _prepared(models: list[Model], shapes: Sequence[tuple[str | None, Shape]], i
 
 def _render(compiled: Compiled, name: str) -> Mapping[str, bytes]:
     from targets.c import render_c
+    from targets.python import render_python
 
-    return render_c(compiled.executables, compiled.images, compiled.summary.options.cpu, name)
+    render = render_python if compiled.summary.options.target == "python" else render_c
+    return render(compiled.executables, compiled.images, compiled.summary.options.cpu, name)

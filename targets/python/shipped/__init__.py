@@ -1,0 +1,1 @@
+"""What goes into the output folder. The Python here runs on CPython and on MicroPython, with no installed package."""

@@ -1,0 +1,23 @@
+/* The entry points of the shared library. The loader has checked every argument. */
+#include "ap_bridge.h"
+
+#define EXPORT __attribute__((visibility("default")))
+
+typedef int (*callback)(intptr_t request);
+
+static int serve(void *context, intptr_t request) { return (*(callback *)context)(request); }
+
+EXPORT uint32_t arenaplan_checksum(uint32_t number) {
+  return number < ap_entry_count ? ap_entries[number].checksum : 0;
+}
+
+EXPORT int arenaplan_misalignment(const void *address) { return ap_misalignment(address); }
+
+EXPORT void arenaplan_reset(uint32_t number, const uint8_t *image, uint8_t *arena) {
+  ap_reset(image + ap_entries[number].data_offset, arena);
+}
+
+EXPORT int arenaplan_invoke(uint32_t number, const uint8_t *image, uint8_t *arena, const uint8_t *row, callback python) {
+  ap_server server = {serve, &python, row, ap_entries[number].row_bytes};
+  return ap_bridge_invoke(&ap_entries[number], image, arena, &server);
+}

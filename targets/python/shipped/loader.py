@@ -1,0 +1,189 @@
+"""Runs a planned model in one fixed arena.
+
+model = Model()
+model.inputs[0][:] = data
+model.invoke()
+scores = model.outputs[0]
+"""
+
+import binascii
+import json
+import struct
+
+from targets.python.shipped.host import Runtime
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+    from typing import Any
+
+ARENA_SIZE = 0
+ARENA_ALIGNMENT = 0
+MODELS: "tuple[str, ...]" = ()
+_CHECKSUMS: "tuple[int, ...]" = ()
+
+MAGIC = b"APIM"
+FORMAT_VERSION = 1
+HEADER = "<4sIIII"
+CHECKED_FROM = 8
+
+
+class ImageError(ValueError):
+    """The image is damaged, or does not belong with this loader and its runtime."""
+
+
+class Tensor:
+    """`data` is a view of its bytes. real = scale * (stored - zero_point); the scale is 0 if it is not quantised."""
+
+    def __init__(self, entry: "dict[str, Any]", memory: memoryview, offset: "int | None") -> None:
+        self.name: str = entry["name"]
+        self.shape: tuple[int, ...] = tuple(entry["shape"])
+        self.dtype: str = entry["dtype"]
+        self.scale: float = struct.unpack("<f", binascii.unhexlify(entry["scale"]))[0]
+        self.zero_point: int = entry["zero_point"]
+        self.data = None if offset is None else memory[offset : offset + entry["size_bytes"]]
+
+    def __repr__(self) -> str:
+        return f"<Tensor {self.name!r} {self.dtype} {self.shape}>"
+
+    def array(self) -> "Any":
+        """A numpy or ulab array on the same memory."""
+        if self.data is None:
+            raise ValueError("this input is fed by rows, and is never whole in the arena")
+        try:
+            from ulab import numpy  # type: ignore[import-not-found]
+        except ImportError:
+            import numpy
+
+            return numpy.frombuffer(self.data, self.dtype).reshape(self.shape)
+        is_single = numpy.zeros(1).itemsize == 4
+        dtype = getattr(numpy, "float" if self.dtype == ("float32" if is_single else "float64") else self.dtype, None)
+        if dtype is None:
+            raise TypeError(f"this build of ulab has no {self.dtype} arrays")
+        flat, shape = numpy.frombuffer(self.data, dtype=dtype), self.shape
+        while len(shape) > 1:
+            try:
+                return flat.reshape(shape)
+            except ValueError:  # more dimensions than ulab was built for
+                shape = (shape[0] * shape[1],) + shape[2:]
+        return flat
+
+
+class Model:
+    """`arena` is a buffer to use in place of a new one. `name` picks one of several MODELS, which may share an arena.
+
+    `operators` maps the name of each custom operator to a `function(inputs, outputs, options)`.
+    """
+
+    def __init__(
+        self,
+        arena: "Any" = None,
+        name: "str | None" = None,
+        operators: "Mapping[str, Callable[..., object]] | None" = None,
+    ) -> None:
+        if name not in MODELS and (name is not None or len(MODELS) > 1):
+            raise ValueError("name must be one of: " + ", ".join(MODELS))
+        self.name = name or MODELS[0]
+        number = MODELS.index(self.name)
+        runtime = Runtime(number)
+        layout, self._data = _opened(runtime.image, _CHECKSUMS[number], runtime.checksum)
+        self._customs = layout["customs"]
+        self._operators = dict(operators or {})
+        for custom in self._customs:
+            if not callable(self._operators.get(custom["name"])):
+                raise ValueError(f"give a function for the custom operator {custom['name']!r} in operators=")
+        self.arena = bytearray(ARENA_SIZE) if arena is None else arena
+        self._memory = memory = _usable(self.arena, runtime)
+        self.input_tensors = tuple(Tensor(entry, memory, entry["offset"]) for entry in layout["inputs"])
+        self.output_tensors = tuple(Tensor(entry, memory, entry["offset"]) for entry in layout["outputs"])
+        self.inputs = tuple(tensor.data for tensor in self.input_tensors)
+        self.outputs = tuple(tensor.data for tensor in self.output_tensors)
+        self._feeds_rows = layout["row_bytes"] is not None
+        self._row = memoryview(bytearray(layout["row_bytes"] or 0))
+        self._read_row: Any = None
+        self._server = self._serve  # binding a method allocates
+        self._is_running = False
+        self._reset, self._invoke = runtime.bind(memory, self._row)
+        self.reset()
+
+    def reset(self) -> None:
+        """Gives the state its initial values."""
+        self._check_idle()
+        self._reset()
+
+    def invoke(self) -> None:
+        """Runs the model. It overwrites the inputs, unless it was planned with --keep-inputs."""
+        if self._feeds_rows:
+            raise TypeError("the model was planned with --feed-rows; call invoke_rows(read_row)")
+        self._run(None)
+
+    def invoke_rows(self, read_row: "Callable[[int, memoryview], object]") -> None:
+        """`read_row(row, destination)` fills each row of input 0 once, in order. It raises to end the inference."""
+        if not self._feeds_rows:
+            raise TypeError("the model was not planned with --feed-rows; call invoke()")
+        self._run(read_row)
+
+    def _check_idle(self) -> None:
+        if self._is_running:
+            raise RuntimeError("the model is already running")
+
+    def _run(self, read_row: object) -> None:
+        self._check_idle()
+        try:
+            self._is_running, self._read_row = True, read_row
+            status = self._invoke(self._server)
+        finally:
+            self._is_running, self._read_row = False, None
+        if status:
+            raise IndexError("the model computed an index that lies outside its tensor")
+
+    def _serve(self, request: int) -> int:
+        """The runtime asks for a row by its number, and for a custom operator by the complement of a record's offset.
+
+        The record is the operator's number, then each operand's offset: in the arena, or complemented in the data.
+        """
+        if request >= 0:
+            self._read_row(request, self._row)
+            return 0
+        custom = self._customs[struct.unpack_from("<i", self._memory, ~request)[0]]
+        offsets = struct.unpack_from(f"<{len(custom['operands'])}i", self._memory, ~request + 4)
+        operands = [
+            entry and (Tensor(entry, self._memory, offset) if offset >= 0 else Tensor(entry, self._data, ~offset))
+            for entry, offset in zip(custom["operands"], offsets)
+        ]
+        count = custom["input_count"]
+        self._operators[custom["name"]](operands[:count], operands[count:], binascii.unhexlify(custom["options"]))
+        return 0
+
+
+def _opened(image: "bytes | memoryview", loader_checksum: int, runtime_checksum: int) -> "tuple[Any, memoryview]":
+    """The layout and the data. The runtime trusts every offset, so it sees only the very image it was built for."""
+    view, header_bytes, advice = memoryview(image), struct.calcsize(HEADER), "; write the whole folder again with plan"
+    if len(view) < header_bytes:
+        raise ImageError(f"the image is truncated to {len(view)} bytes" + advice)
+    magic, checksum, version, size_bytes, data_offset = struct.unpack_from(HEADER, view)
+    if magic != MAGIC:
+        raise ImageError("this is not an arena image" + advice)
+    if version != FORMAT_VERSION:
+        raise ImageError(f"the image has format version {version}, and this loader reads {FORMAT_VERSION}" + advice)
+    if len(view) != size_bytes:
+        raise ImageError(f"the image is truncated or damaged: it has {len(view)} bytes, not {size_bytes}" + advice)
+    if binascii.crc32(view[CHECKED_FROM:]) != checksum:
+        raise ImageError("the image is damaged: its checksum is wrong" + advice)
+    if checksum != loader_checksum or checksum != runtime_checksum:
+        raise ImageError("the image, the loader and the runtime come from different plans" + advice)
+    return json.loads(bytes(view[header_bytes:data_offset])), view[data_offset:]
+
+
+def _usable(arena: "Any", runtime: "Any") -> memoryview:
+    """A view of the arena's bytes."""
+    try:
+        view: memoryview = runtime.byte_view(arena)
+        view[:1] = bytes(view[:1])
+    except (TypeError, ValueError):
+        raise TypeError("the arena must be a writable, contiguous buffer of bytes, such as a bytearray")
+    if len(view) < ARENA_SIZE:
+        raise ValueError(f"the arena is too small: it has {len(view)} bytes, and the plan needs {ARENA_SIZE}")
+    if runtime.misalignment(view) % ARENA_ALIGNMENT:
+        raise ValueError(f"the arena is misaligned: it must start at a multiple of {ARENA_ALIGNMENT} bytes")
+    return view

@@ -1,0 +1,49 @@
+"""The C behind a loader: the runtime that the C target uses, the bridge to it, and each model's table of kernels."""
+
+from collections.abc import Sequence
+from importlib.resources import files
+
+import numpy as np
+
+from planner.ir.options import Cpu
+from targets.c_text import BANNER, values_text
+from targets.library import kernel_headers, renamed, runtime_files
+from targets.python.arena_image import ALIGNMENT, ArenaImage
+
+
+def shipped_text(name: str) -> str:
+    return (files("targets.python.shipped") / name).read_text(encoding="utf-8")
+
+
+def c_sources(images: Sequence[ArenaImage], cpu: Cpu, name: str) -> dict[str, bytes]:
+    """For the host they make a shared library. For a board they make a MicroPython module that holds the images."""
+    is_host = cpu is Cpu.HOST
+    shipped = ["ap_bridge.h", "ap_bridge.c", "ap_library.c" if is_host else "ap_module.c"]
+    texts = {file: shipped_text(file) for file in shipped} | {"ap_models.c": _models(images, holds_images=not is_host)}
+    sources = runtime_files(["custom", *(kernel for image in images for kernel in image.kernels)], cpu, name)
+    del sources[renamed("ap_custom.c", name)]  # the bridge has its own, with the same parameters
+    for file, text in texts.items():
+        own = renamed(text, name).replace("MP_QSTR_ap_module", f"MP_QSTR_{renamed('ap_module', name)}")
+        sources[renamed(file, name)] = (BANNER + own).encode()
+    return sources
+
+
+def _models(images: Sequence[ArenaImage], holds_images: bool) -> str:
+    headers = sorted({"ap_bridge.h", *(kernel_headers()[kernel] for image in images for kernel in image.kernels)})
+    lines, entries = [*(f'#include "{header}"' for header in headers), ""], []
+    for number, image in enumerate(images):
+        kernels = ["ap_bridge_custom" if kernel == "custom" else f"ap_{kernel}" for kernel in image.kernels]
+        lines += [
+            f"static const ap_kernel kernels_{number}[] = {{",
+            *(f"  {k}," for k in kernels or ["NULL"]),
+            "};",
+            "",
+        ]
+        if holds_images:
+            lines += [f"static const uint8_t image_{number}[] __attribute__((aligned({ALIGNMENT}))) = {{"]
+            lines += [values_text(np.frombuffer(image.file, np.uint8)) + "};", ""]
+        sizes = (len(image.file), image.checksum, image.data_offset, image.arena_bytes, image.row_bytes)
+        fields = [f"kernels_{number}", f"image_{number}" if holds_images else "NULL", *(f"{size}u" for size in sizes)]
+        entries.append(f"  {{{', '.join(fields)}}},")
+    lines += ["const ap_entry ap_entries[] = {", *entries, "};", f"const uint32_t ap_entry_count = {len(images)};"]
+    return "\n".join([*lines, ""])
