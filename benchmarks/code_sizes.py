@@ -29,7 +29,7 @@ def linked_sections(objects: Sequence[Path], board: Board, kernels: Iterable[str
     """The bytes of each (file, section) that the runner and those kernels need."""
     roots = [f"-Wl,--require-defined=net_rt_{name}" for name in ("reset", *kernels)]
     with tempfile.TemporaryDirectory() as folder:
-        flags = "-nostartfiles", "-Wl,--gc-sections,--entry=net_rt_run,--print-map", "-o", f"{folder}/net"
+        flags = "-nostartfiles", "-Wl,--gc-sections,--entry=net_rt_invoke,--print-map", "-o", f"{folder}/net"
         listing = tool_output(*compiler_command(board, "gcc"), *flags, *roots, *objects, "-lm")
     kept = listing.partition("Linker script and memory map")[2]
     return {(file, section): int(size, 16) for section, size, file in _INPUT_SECTION.findall(kept)}

@@ -1,4 +1,4 @@
-"""The limits and cost of `ap_run`, the loop that makes a program's calls."""
+"""The limits and cost of `ap_invoke`, the loop that makes a program's calls."""
 
 CALL_INSTRUCTIONS = 42
 """Spent on each call before its kernel starts, on a Cortex-M."""

@@ -1,4 +1,4 @@
-"""IF, WHILE and CALL_ONCE. Each subgraph is planned on its own, and runs with the task's scratch as its arena.
+"""IF, WHILE and CALL_ONCE. Each subgraph is planned on its own, and has its arena in the task's scratch.
 
 Values are copied in and out. A loop carries its values in its outputs, so a body may pass an input straight on.
 """
@@ -7,14 +7,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from planner.ir.errors import InputError, UnsupportedError
+from planner.ir.errors import InputError
 from planner.ir.graph import DType, Graph, Node, Shape, Tensor
 from planner.ir.program import Port, Program
 from planner.ir.task import Access, Param, Task
 from planner.ops.definition import Lowering, Op
 
-MAX_DEPTH = 3
-"""Each level of subgraphs puts the runner on the stack once more, and an inference has 1 KiB of it."""
+_DETOUR_INSTRUCTIONS = 80
+_POSITION_BYTES = 16
+"""An `ap_position`, which starts the scratch: where the runner goes on once the subgraph has run."""
 
 
 def _subgraphs(node: Node, count: int) -> tuple[Graph, ...]:
@@ -87,13 +88,7 @@ class Operands:
         return self.moves(tensors, [port.offset for port in ports])
 
 
-def _depth(node: Node) -> int:
-    return max((1 + max(map(_depth, graph.nodes), default=0) for graph in node.subgraphs), default=0)
-
-
 def _programs(node: Node, lowering: Lowering) -> list[Program]:
-    if _depth(node) > MAX_DEPTH:
-        raise UnsupportedError(f"{node} with subgraphs nested {_depth(node)} deep (the stack allows {MAX_DEPTH})")
     return [lowering.plan(subgraph) for subgraph in node.subgraphs]
 
 
@@ -106,8 +101,8 @@ def _task(node: Node, kernel: str, params: dict[str, Param], operands: Operands,
         params,
         operands.reads,
         operands.writes,
-        lambda _: instructions + moved,
-        scratch_bytes=max(program.work_bytes for program in programs),
+        lambda _: instructions + moved + _DETOUR_INSTRUCTIONS * len(programs),
+        scratch_bytes=_POSITION_BYTES + max(program.work_bytes for program in programs),
         scratch_alignment=16,
     )
     return [task] if operands.writes else []

@@ -2,11 +2,26 @@
 
 typedef enum { AP_INTO_SUBGRAPH, AP_OUT_OF_SUBGRAPH, AP_TO_OPERAND } ap_direction;
 
+enum { AP_STARTING, AP_RAN_THEN, AP_RAN_ELSE, AP_RAN_CONDITION, AP_RAN_BODY };
+
+static int32_t take_stage(const ap_call *call) {
+  const int32_t stage = call->detour->stage;
+  call->detour->stage = AP_STARTING;
+  return stage;
+}
+
+static int enter(const ap_call *call, ap_constant subgraph, int stage) {
+  call->detour->subgraph = subgraph;
+  return stage;
+}
+
+static uint8_t *work(const ap_call *call) { return (uint8_t *)call->scratch + sizeof(ap_position); }
+
 static void move(const ap_call *call, const ap_moves *moves, ap_direction direction) {
   const int32_t *entry = ap_data(call, moves->table);
   for (int32_t left = moves->count; left > 0; left--, entry += 3) {
     void *operand = ap_row(call, entry[0], 0);
-    void *place = direction == AP_TO_OPERAND ? ap_row(call, entry[1], 0) : (uint8_t *)call->scratch + entry[1];
+    void *place = direction == AP_TO_OPERAND ? ap_row(call, entry[1], 0) : work(call) + entry[1];
     if (direction == AP_OUT_OF_SUBGRAPH) {
       ap_copy_bytes(operand, place, (size_t)entry[2]);
     } else {
@@ -17,31 +32,36 @@ static void move(const ap_call *call, const ap_moves *moves, ap_direction direct
 
 int ap_if(const ap_call *call) {
   const ap_if_params *p = call->params;
+  const int32_t stage = take_stage(call);
+  if (stage != AP_STARTING) {
+    move(call, stage == AP_RAN_THEN ? &p->then_outputs : &p->else_outputs, AP_OUT_OF_SUBGRAPH);
+    return 0;
+  }
   const int is_then = *(const uint8_t *)ap_row(call, p->condition, 0);
   move(call, is_then ? &p->then_inputs : &p->else_inputs, AP_INTO_SUBGRAPH);
-  int status = ap_run(call->session, is_then ? p->then_program : p->else_program, call->scratch);
-  if (!status) move(call, is_then ? &p->then_outputs : &p->else_outputs, AP_OUT_OF_SUBGRAPH);
-  return status;
+  return enter(call, is_then ? p->then_program : p->else_program, is_then ? AP_RAN_THEN : AP_RAN_ELSE);
 }
 
 int ap_while(const ap_call *call) {
   const ap_while_params *p = call->params;
-  move(call, &p->start, AP_TO_OPERAND);
-  for (;;) {
-    move(call, &p->condition_inputs, AP_INTO_SUBGRAPH);
-    int status = ap_run(call->session, p->condition, call->scratch);
-    if (status || !((const uint8_t *)call->scratch)[p->condition_offset]) return status;
+  const int32_t stage = take_stage(call);
+  if (stage == AP_RAN_CONDITION) {
+    if (!work(call)[p->condition_offset]) return 0;
     move(call, &p->body_inputs, AP_INTO_SUBGRAPH);
-    status = ap_run(call->session, p->body, call->scratch);
-    if (status) return status;
+    return enter(call, p->body, AP_RAN_BODY);
+  }
+  if (stage == AP_STARTING) {
+    move(call, &p->start, AP_TO_OPERAND);
+  } else {
     move(call, &p->body_outputs, AP_OUT_OF_SUBGRAPH);
   }
+  move(call, &p->condition_inputs, AP_INTO_SUBGRAPH);
+  return enter(call, p->condition, AP_RAN_CONDITION);
 }
 
 int ap_call_once(const ap_call *call) {
   const ap_call_once_params *p = call->params;
   uint8_t *has_run = ap_row(call, p->has_run, 0);
-  int status = *has_run ? 0 : ap_run(call->session, p->program, call->scratch);
-  *has_run = !status;
-  return status;
+  if (take_stage(call) == AP_RAN_BODY) *has_run = 1;
+  return *has_run ? 0 : enter(call, p->program, AP_RAN_BODY);
 }

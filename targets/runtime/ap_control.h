@@ -1,4 +1,4 @@
-/* Control flow. A subgraph is a program of its own, whose arena is the scratch of the call that runs it. */
+/* Control flow. A subgraph is a program of its own, whose arena is in the scratch of the call that runs it. */
 #ifndef AP_CONTROL_H
 #define AP_CONTROL_H
 

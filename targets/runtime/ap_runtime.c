@@ -32,25 +32,51 @@ void ap_reset(const void *image, uint8_t *arena) {
   }
 }
 
-int ap_run(const ap_session *session, ap_constant program_offset, uint8_t *work) {
+/* Makes a program's calls from a position, up to one that does not return 0, where the position then stands. */
+static inline int run(ap_call *call, ap_position *position) {
+  const ap_session *session = call->session;
   const void *image = session->image;
-  const ap_program *program = at(image, program_offset);
+  const ap_program *program = at(image, position->program);
   const ap_step *steps = at(image, program->steps);
-  const uint16_t *entry = at(image, program->calls);
-  ap_call call;
-  call.base[AP_ARENA] = work;
-  call.base[AP_STATE] = session->arena;
-  call.base[AP_IMAGE] = (uint8_t *)(uintptr_t)image; /* no kernel writes through it */
-  call.session = session;
-  for (uint32_t left = program->call_count; left > 0; left--, entry += 2) {
+  const uint16_t *entry = (const uint16_t *)at(image, program->calls) + 2 * position->call;
+  call->base[AP_ARENA] = session->arena + position->work;
+  for (uint32_t left = program->call_count - position->call; left > 0; left--, entry += 2) {
     const ap_step *step = steps + entry[0];
-    call.params = at(image, step->params);
-    call.operands = (const ap_operand *)at(image, step->operands) + 1;
-    call.scratch = ap_row(&call, -1, entry[1]);
-    call.first = entry[1] * step->band;
-    call.end = call.first + step->band < step->units ? call.first + step->band : step->units;
-    int status = session->kernels[step->kernel](&call);
-    if (status) return status;
+    call->params = at(image, step->params);
+    call->operands = (const ap_operand *)at(image, step->operands) + 1;
+    call->scratch = ap_row(call, -1, entry[1]);
+    call->first = entry[1] * step->band;
+    call->end = call->first + step->band < step->units ? call->first + step->band : step->units;
+    const int status = session->kernels[step->kernel](call);
+    if (status) {
+      position->call = program->call_count - left;
+      return status;
+    }
   }
   return 0;
+}
+
+int ap_invoke(const ap_session *session) {
+  ap_position position = {((const ap_model *)session->image)->program, 0, 0, 0};
+  ap_detour detour = {0, 0};
+  ap_call call;
+  call.base[AP_STATE] = session->arena;
+  call.base[AP_IMAGE] = (uint8_t *)(uintptr_t)session->image; /* no kernel writes through it */
+  call.session = session;
+  call.detour = &detour;
+  for (;;) {
+    const int status = run(&call, &position);
+    if (detour.subgraph) {
+      ap_position *caller = call.scratch;
+      position.stage = status;
+      *caller = position;
+      position = (ap_position){detour.subgraph, 0, (uint32_t)((uint8_t *)(caller + 1) - session->arena), 0};
+      detour.subgraph = 0;
+    } else if (status || !position.work) {
+      return status;
+    } else {
+      position = ((const ap_position *)(session->arena + position.work))[-1];
+      detour.stage = position.stage;
+    }
+  }
 }

@@ -68,6 +68,20 @@ typedef struct {
   void *context;
 } ap_session;
 
+/* A kernel runs a subgraph without nesting the runner on the stack. It sets `subgraph` and returns a stage other than 0.
+ * The subgraph runs in the call's scratch, after an `ap_position`. Then the kernel is called again, and takes `stage`. */
+typedef struct {
+  ap_constant subgraph;
+  int32_t stage;
+} ap_detour;
+
+/* Where the runner stands: `work` is the offset of the program's arena, and 0 only for the model's own. */
+typedef struct {
+  ap_constant program;
+  uint32_t call, work;
+  int32_t stage;
+} ap_position;
+
 struct ap_call {
   uint8_t *base[3]; /* by AP_ARENA, AP_STATE and AP_IMAGE */
   const void *params;
@@ -75,6 +89,7 @@ struct ap_call {
   void *scratch;
   int32_t first, end;
   const ap_session *session;
+  ap_detour *detour;
 };
 
 /* What a kernel returns for an index, computed at run time, that lies outside its tensor. */
@@ -97,11 +112,7 @@ void ap_fill_bytes(void *to, int value, size_t size_bytes);
 /* Gives every variable its initial value. */
 void ap_reset(const void *image, uint8_t *arena);
 
-/* Runs a program with `work` as its arena: the session's arena for the model, a call's scratch for a subgraph. */
-int ap_run(const ap_session *session, ap_constant program, uint8_t *work);
-
-static inline int ap_invoke(const ap_session *session) {
-  return ap_run(session, ((const ap_model *)session->image)->program, session->arena);
-}
+/* One inference. */
+int ap_invoke(const ap_session *session);
 
 #endif

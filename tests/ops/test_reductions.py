@@ -36,7 +36,7 @@ CASES = [*(("int8", board) for board in BOARDS), ("int16", "host"), ("float32", 
 
 
 def reduce(b, op, x, axes, keep_dims, **changes):
-    shape = np.empty(x.shape).sum(tuple({axis % len(x.shape) for axis in axes}), keepdims=keep_dims).shape
+    shape = np.zeros(x.shape).sum(tuple({axis % len(x.shape) for axis in axes}), keepdims=keep_dims).shape
     return b.op(op, [x, axes], b.like(x, shape, **changes), keep_dims=keep_dims)
 
 

@@ -7,8 +7,8 @@ from flatbuffers import flexbuffers
 import planner
 from passes.variables import resolve_variables
 from planner.frontends import load_bytes
-from planner.ir.errors import InputError, UnsupportedError
-from tests.support import Builder, InvokeError, assert_matches, random_inputs, run_plan
+from planner.ir.errors import InputError
+from tests.support import Builder, InvokeError, assert_matches, check_plan, random_inputs, run_plan
 
 
 def handle(b, name):
@@ -162,6 +162,18 @@ def test_branches_and_loops(board):
     assert_matches(model, board=board, inputs=inputs)
 
 
+def test_nesting_takes_no_stack():
+    def nest(depth):
+        return lambda g, p: repeat(g, 2, [p], nest(depth - 1)) if depth else [g.conv(p, 2, 3)]
+
+    stacks = []
+    for depth in (0, 6):
+        b = Builder(6)
+        model = b.build(*nest(depth)(b, b.input((1, 4, 4, 2), "float32")))
+        stacks.append(check_plan(planner.plan(model), model, board="cortex-m4", runs=1).stack_bytes)
+    assert stacks[0] == stacks[1]
+
+
 def test_branches_share_their_memory():
     def wide(g, p):
         return [g.dense(g.dense(p, 1000), 4)]
@@ -185,23 +197,26 @@ int net_custom_Scale(const void *const *inputs, void *const *outputs, const uint
 """
 
 
-def scaled(status):
-    b = Builder()
-    x = b.input((3,), "int32")
-    b.custom("Scale", [x, None, [5, 6, 7]], [b.like(x), b.tensor((3,))], bytes([3, status]))
-    return b.build()
+def scale(b, x, status):
+    return b.custom("Scale", [x, None, [5, 6, 7]], [b.like(x), b.tensor((3,))], bytes([3, status]))
 
 
 def test_a_custom_operator_calls_the_supplied_function():
     def judge(x):
         return [(x * 3 + [5, 6, 7]).astype(np.int32), x[::-1].astype(np.int8)]
 
-    assert_matches(scaled(0), judge, extra_c=SCALE_C)
+    b = Builder()
+    scale(b, b.input((3,), "int32"), 0)
+    assert_matches(b.build(), judge, extra_c=SCALE_C)
 
 
-def test_the_status_of_a_custom_operator_ends_the_inference():
+@pytest.mark.parametrize("in_loop", [False, True])
+def test_the_status_of_a_custom_operator_ends_the_inference(in_loop):
+    b = Builder()
+    x = b.input((3,), "int32")
+    model = b.build(*repeat(b, 2, [x], lambda g, p: scale(g, p, 7)[:1]) if in_loop else scale(b, x, 7))
     with pytest.raises(InvokeError, match="returned 7"):
-        run_plan(planner.plan(scaled(7)), random_inputs(scaled(7), 1), extra_c=SCALE_C)
+        run_plan(planner.plan(model), random_inputs(model, 1), extra_c=SCALE_C)
 
 
 def detection(b, options):
@@ -231,29 +246,27 @@ def unsized_custom(b):
     b.custom("Find", [b.input((1, 4))], (1, 1)).table.shapeSignature = [1, -1]
 
 
-def nest(depth):
-    return lambda g, p: repeat(g, 1, [p], nest(depth - 1)) if depth else [g.op("NEG", [p])]
+def negate(g, p):
+    return [g.op("NEG", [p])]
 
 
 @pytest.mark.parametrize(
-    ("build", "error", "message"),
+    ("build", "message"),
     [
-        (growing_loop, InputError, "WHILE is dynamic.*tensor"),
-        (growing_variable, InputError, "ASSIGN_VARIABLE is dynamic"),
-        (unsized_custom, InputError, "'Find' is dynamic.*tensor"),
-        (lambda b: detection(b, b"\x01"), InputError, "max_detections"),
-        (lambda b: handle(b, "v"), InputError, "handle among its outputs"),
-        (lambda b: read(b, b.input((1,), "int32"), b.input((1,))), InputError, "VAR_HANDLE"),
+        (growing_loop, "WHILE is dynamic.*tensor"),
+        (growing_variable, "ASSIGN_VARIABLE is dynamic"),
+        (unsized_custom, "'Find' is dynamic.*tensor"),
+        (lambda b: detection(b, b"\x01"), "max_detections"),
+        (lambda b: handle(b, "v"), "handle among its outputs"),
+        (lambda b: read(b, b.input((1,), "int32"), b.input((1,))), "VAR_HANDLE"),
         (
-            lambda b: choose(b, b.input((2,), "bool"), [b.input((1,), "float32")], nest(0), nest(0)),
-            InputError,
+            lambda b: choose(b, b.input((2,), "bool"), [b.input((1,), "float32")], negate, negate),
             "one bool",
         ),
-        (lambda b: nest(4)(b, b.input((1,), "float32")), UnsupportedError, "nested 4 deep"),
     ],
 )
-def test_refusals(build, error, message):
+def test_refusals(build, message):
     b = Builder()
     build(b)
-    with pytest.raises(error, match=message):
+    with pytest.raises(InputError, match=message):
         planner.plan(b.build())
