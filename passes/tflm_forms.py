@@ -13,12 +13,12 @@ from planner.ir.errors import UnsupportedError
 from planner.ir.graph import DType, Graph, Node, Tensor
 from planner.machine.tflm import VERSION
 from planner.machine.tflm_kernels import BUILTINS
+from planner.machine.tflm_types import refused_operand
 from planner.ops.padding import paddings
 from planner.ops.reshape import reshape_node
 from planner.ops.window import window_of
 
 _WEIGHTED = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED")
-_TAKE_UINT8 = ("QUANTIZE", "DEQUANTIZE", "CAST", "RESHAPE", "SQUEEZE", "CUSTOM", "IF", "WHILE")
 _MAX_SHARED_INDICES = 16
 
 
@@ -67,8 +67,8 @@ def _fault(node: Node) -> str | None:
         return node.op
     if any(0 in tensor.shape and tensor.shape != (0,) for tensor in node.outputs):
         return f"{node.op} with an empty result"
-    if node.op not in _TAKE_UINT8 and any(t.dtype is DType.UINT8 and not t.is_constant for t in node.reads):
-        return f"{node.op} on uint8"
+    if operand := refused_operand(node):
+        return f"{node.op} on {operand.dtype}"
     if node.op in _WEIGHTED and node.input(0).dtype is DType.FLOAT32 and node.input(1).dtype is not DType.FLOAT32:
         return f"{node.op} with float activations and {node.input(1).dtype} weights"
     return None

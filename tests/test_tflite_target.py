@@ -155,7 +155,8 @@ def test_long_and_partly_empty_concatenations_are_repaired():
 def test_what_tflite_micro_lacks_is_named():
     b = Builder()
     b.op("TILE", [b.conv(b.input((1, 4, 4, 2), "uint8"), 2), [1, 2, 1, 1]], (1, 8, 4, 2))
-    with pytest.raises(UnsupportedError, match=r"CONV_2D on uint8.*TILE"):
+    b.op("FLOOR_DIV", [b.input((4,), "int32"), [3]])
+    with pytest.raises(UnsupportedError, match=r"CONV_2D on uint8.*TILE.*FLOOR_DIV on int32"):
         planned(b.build())
 
 

@@ -7,8 +7,9 @@ from flatbuffers import flexbuffers
 from planner.ir.options import Cpu
 from planner.machine.tflm import Interpreter
 from planner.machine.tflm_kernels import BUILTINS, DETECTION, Build
+from planner.machine.tflm_types import DATA_SLOTS, TYPES
 from planner.pipeline.tflite import read_subgraphs
-from tests.support import Builder, JudgeError, run_tflm
+from tests.support import Builder, JudgeError, random_inputs, run_tflm
 from tests.tflm import head_and_tail
 
 SHAPE = (1, 4, 4, 4)
@@ -198,6 +199,27 @@ def test_head_and_tail_are_the_wheels(name):
         ours = footprint(model)
         assert (ours.head_bytes, ours.tail_bytes) == head_and_tail(model)
     assert run_tflm(model, [], ours.arena_bytes) == []
+
+
+def retyped(op, dtype):
+    """That operator alone, with its data of another type."""
+    b = Builder()
+    LAYERS[op](b)
+    operator, tables = b.graph.operators[0], b.graph.tensors
+    old, new = tables[operator.inputs[DATA_SLOTS.get(op, 0)]].type, Builder().input([1], dtype, zero_point=0).table
+    for table in tables:
+        if table.type == old and not table.buffer:
+            table.type, table.quantization = new.type, new.quantization
+    return b.build()
+
+
+@pytest.mark.parametrize("op", sorted(set(TYPES) & set(LAYERS)))
+def test_no_type_is_refused_that_the_wheel_takes(op):
+    for dtype in ("float32", "int8", "int16", "int32", "int64", "uint8", "bool"):
+        if dtype not in TYPES[op]:
+            model = retyped(op, dtype)
+            with pytest.raises(JudgeError):
+                run_tflm(model, random_inputs(model, 1))
 
 
 def chain(b):
