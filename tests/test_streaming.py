@@ -58,7 +58,7 @@ def test_a_head_accumulates_as_rows_arrive(pooled):
     b = Builder()
     wide = b.conv(b.input((1, 20, 8, 1)), 16)
     plan = assert_matches(b.build(b.dense(b.pool(wide, "AVERAGE", (20, 8)) if pooled else wide, 4)))
-    assert resident(plan, wide) == 8 * 16
+    assert plan.arena_bytes < 20 * 8 + 2 * 8 * 16, "the input, and under two rows of the convolution"
 
 
 def test_a_fed_input_is_never_whole():

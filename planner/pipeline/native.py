@@ -15,7 +15,7 @@ from planner.ir.program import Executable, Port, Program
 from planner.ir.task import Task
 from planner.pipeline.describe import describe, with_hints
 from planner.pipeline.search import Progress, Search
-from planner.pipeline.tactics import within
+from planner.pipeline.tactics import Stages
 from planner.report.summary import Summary
 from planner.verify import verify_state
 from targets.image import Image, build_image
@@ -33,12 +33,12 @@ class Compiled:
 
 def compile_models(models: Sequence[Model], options: Options, progress: Progress) -> Compiled:
     graphs = [fold_padding(simplify(resolve_variables(model.graph))) for model in models]
-    searches = [Search(graph, options, progress) for graph in graphs]
-    state = _State([search.flow.shared.tasks for search in searches])
+    searches = [Stages(Search(graph, options, progress)) for graph in graphs]
+    state = _State([search.plain.flow.shared.tasks for search in searches])
     if options.budget_bytes is None:
         plans = [search.smallest for search in searches]
     else:
-        plans = [within(search, state.work_bytes(options.budget_bytes)) for search in searches]
+        plans = [search.within(state.work_bytes(options.budget_bytes)) for search in searches]
     work_bytes = max(plan.work_bytes for plan in plans)
     least_bytes = max(min(s.smallest.work_bytes, plan.work_bytes) for s, plan in zip(searches, plans, strict=True))
     arena_bytes = state.arena_bytes(work_bytes)

@@ -64,8 +64,12 @@ class Search:
         return smallest(self.flow, self._calls)
 
     @cached_property
+    def _thrifty(self) -> Schedule:
+        return fastest(self.lean, round(SLACK * self.lean.peak_bytes), self._calls)
+
+    @cached_property
     def smallest(self) -> Placed:
-        return self._place(Layout(fastest(self.lean, round(SLACK * self.lean.peak_bytes), self._calls)))
+        return self._place(Layout(self._thrifty))
 
     def within(self, budget_bytes: int) -> Placed:
         """The fastest plan that fits, or else the smallest."""
@@ -76,7 +80,7 @@ class Search:
                 break
             self.progress("spending spare memory on speed")
             layout = Layout(fastest(self.lean, limit_bytes, self._calls))
-            if layout.schedule.instructions >= self.smallest.layout.schedule.instructions:
+            if layout.schedule.instructions >= self._thrifty.instructions:
                 break
             packed = pack(layout.problem, budget_bytes)
             if packed.height <= budget_bytes:

@@ -1,4 +1,4 @@
-"""Goes below the smallest plan by spending time: recomputation and column strips, wherever memory peaks.
+"""Spends time to save memory wherever it peaks: first channel slices, then recomputation and column strips.
 
 The stages depend on the model alone. A budget takes the first that fits, so it pays for no more than it needs, and a
 larger budget never fails where a smaller one fits.
@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
+from passes.channel_slices import slice_channels
 from passes.grouping import Group, Schedule
 from passes.recompute import Nodes, column_strips, recomputations
 from passes.views import in_arena
@@ -25,24 +26,65 @@ VALLEY = 0.5
 MARGIN_TASKS = 12
 """A hot group is rewritten together with its neighbours, out to a cut below VALLEY of its peak or this many tasks."""
 LEAST_GAIN = 0.02
+MAX_SLICINGS = 4
+NEAR_PEAK = 0.95
+LEAST_SLICING_GAIN = 0.01
 
 
-def within(plain: Search, budget_bytes: int) -> Placed:
-    """The fastest plan of the first stage that fits, or else the smallest of all."""
-    if plain.smallest.work_bytes <= budget_bytes:
-        return plain.within(budget_bytes)
-    stages = []
-    for stage in _Tactics(plain).stages():
-        stages.append(stage)
-        if _may_reach(stage, budget_bytes) and stage.smallest.work_bytes <= budget_bytes:
-            best = stage.within(budget_bytes)
-            break
-    else:
-        lowest_bytes = stages[-1].smallest.work_bytes
-        rivals = (stage.smallest for stage in stages if stage is stages[-1] or _may_reach(stage, lowest_bytes))
-        best = min(rivals, key=lambda placed: placed.work_bytes)
-    extra_work = best.layout.schedule.flow.least_instructions / max(plain.flow.least_instructions, 1)
-    return replace(best, extra_work=max(extra_work - 1, 0.0))
+class Stages:
+    """A graph's searches, each of which needs less memory than the one before."""
+
+    def __init__(self, plain: Search) -> None:
+        self.plain = plain
+        self._lossless = [plain, *_slicings(plain)]
+
+    @property
+    def smallest(self) -> Placed:
+        """It computes nothing twice."""
+        return self._lossless[-1].smallest
+
+    def within(self, budget_bytes: int) -> Placed:
+        """The fastest plan of the first stage that fits, or else the smallest of all."""
+        for stage in self._lossless:
+            if stage is self._lossless[-1] or stage.lean.peak_bytes <= budget_bytes:
+                placed = stage.within(budget_bytes)
+                if placed.work_bytes <= budget_bytes:
+                    return placed
+        best = self._recomputing(budget_bytes)
+        if best is self.smallest:
+            return best
+        extra_work = best.layout.schedule.flow.least_instructions / max(self.plain.flow.least_instructions, 1)
+        return replace(best, extra_work=max(extra_work - 1, 0.0))
+
+    def _recomputing(self, budget_bytes: int) -> Placed:
+        stages = []
+        for stage in _Tactics(self.plain).stages():
+            stages.append(stage)
+            if _may_reach(stage, budget_bytes) and stage.smallest.work_bytes <= budget_bytes:
+                return stage.within(budget_bytes)
+        best = self.smallest
+        for stage in reversed(stages):
+            if _may_reach(stage, best.work_bytes) and stage.smallest.work_bytes < best.work_bytes:
+                best = stage.smallest
+        return best
+
+
+def _slicings(last: Search) -> Iterator[Search]:
+    for _ in range(MAX_SLICINGS):
+        peak_bytes = last.lean.peak_bytes
+        pairs = (pair for group in last.lean.groups for pair in zip(group.modes, group.peaks, strict=True))
+        near = {t for mode, peak in pairs if peak > NEAR_PEAK * peak_bytes for t in mode.task.node.outputs}
+        if _is_at_its_ports(last.lean, LEAST_SLICING_GAIN) or not (graph := slice_channels(last.graph, near)):
+            return
+        last = Search(graph, last.options, last.progress)
+        if last.lean.peak_bytes > peak_bytes * (1 - LEAST_SLICING_GAIN):
+            return
+        yield last
+
+
+def _is_at_its_ports(lean: Schedule, gain: float) -> bool:
+    """The inputs or the outputs alone leave no room for that gain."""
+    return max(lean.flow.cut_bytes[0], lean.flow.cut_bytes[-1]) > lean.peak_bytes * (1 - gain)
 
 
 def _may_reach(stage: Search, work_bytes: int) -> bool:
@@ -56,22 +98,24 @@ class _Tactics:
         self._trials = round(MAX_TRIALS * plain.options.effort)
 
     def stages(self) -> Iterator[Search]:
+        """Channels are sliced last, as their many small layers would hide what the other rewrites look for."""
         last = self._plain
-        yield last
         for _ in range(MAX_STAGES):
             last.progress("trading time for memory")
             if not (graph := self._relieved(last)):
-                return
+                break
             stage = Search(graph, last.options, last.progress)
             too_slow = stage.flow.least_instructions > MAX_SLOWDOWN * self._plain.flow.least_instructions
             if too_slow or stage.lean.peak_bytes > last.lean.peak_bytes * (1 - LEAST_GAIN / 2):
-                return
+                break
             yield stage
             last = stage
+        if last is not self._plain:
+            yield from _slicings(last)
 
     def _relieved(self, search: Search) -> Graph | None:
         graph, lean = search.graph, search.lean
-        if max(lean.flow.cut_bytes[0], lean.flow.cut_bytes[-1]) > lean.peak_bytes * (1 - LEAST_GAIN):
+        if _is_at_its_ports(lean, LEAST_GAIN):
             return None
         nodes = list(graph.nodes)
         for first, end in sorted(_hot_regions(graph, lean), reverse=True):

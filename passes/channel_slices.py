@@ -1,0 +1,116 @@
+"""Runs a convolution, and the strided layer that shrinks its result, a slice of channels at a time.
+
+A window of stride s waits for s new rows of the wide tensor. In slices, it waits for those of one slice only, and the
+convolution's narrow input is kept instead. Nothing is computed twice, and every output byte stays the same.
+"""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from planner.ir.graph import Graph, Node, Quantization, Tensor
+from planner.ops import definitions
+from planner.ops.window import Window
+
+SLICE_COUNTS = (2, 3, 4, 6, 8)
+CHANNEL_STEP = 4
+"""Slices are multiples of this, which the fast kernels take at a time."""
+GOOD_ENOUGH = 0.8
+"""Each slice costs calls, so the fewest are taken that save this share of the most."""
+_POOLS = ("MAX_POOL_2D", "AVERAGE_POOL_2D")
+_OUTPUT_AXES = {"CONV_2D": 0, "DEPTHWISE_CONV_2D": 3}
+"""The axis of the weights that counts output channels."""
+
+
+def slice_channels(graph: Graph, near: Collection[Tensor]) -> Graph | None:
+    """Slices each chain that writes one of those tensors, if that should save memory. None if there is none."""
+    replaced: dict[Node, list[Node]] = {}
+    for head in graph.nodes:
+        chain = _chain(graph, head)
+        if any(node.output in near for node in chain) and replaced.keys().isdisjoint(chain) and (n := _count(chain)):
+            replaced |= {node: [] for node in chain} | {chain[-1]: list(_sliced(chain, n))}
+    nodes = tuple(new for node in graph.nodes for new in replaced.get(node, [node]))
+    return replace(graph, nodes=nodes) if replaced else None
+
+
+def _window(node: Node, axis: int) -> Window | None:
+    window = definitions()[node.op].window if node.op in definitions() else None
+    return window(node, axis) if window else None
+
+
+def _has_constant_weights(node: Node) -> bool:
+    is_flat = all(len(bias.shape) == 1 for bias in node.reads[2:])
+    return is_flat and all(tensor.is_constant for tensor in node.reads[1:]) and not node.input(0).is_variable
+
+
+def _has_one_scale(tensor: Tensor) -> bool:
+    return tensor.quantization is None or len(tensor.quantization.scales) == 1
+
+
+def _mixes_all_channels(node: Node) -> bool:
+    """Each output channel reads the whole input, so every slice can."""
+    if node.op not in _OUTPUT_AXES or not _has_constant_weights(node):
+        return False
+    return node.input(0).shape[3] == (node.input(1).shape[3] if node.op == "CONV_2D" else 1)
+
+
+def _keeps_channels_apart(node: Node) -> bool:
+    if node.op == "DEPTHWISE_CONV_2D":
+        return _has_constant_weights(node) and node.output.shape[3] == node.input(0).shape[3]
+    is_unary = len(node.reads) == len(node.outputs) == 1 and node.output.shape == node.input(0).shape
+    return node.op in _POOLS or (is_unary and _window(node, 3) == Window())
+
+
+def _chain(graph: Graph, head: Node) -> list[Node]:
+    """From a convolution to the first layer with fewer rows, if nothing else reads what lies between."""
+    chain = [head] if _mixes_all_channels(head) else []
+    while chain:
+        tensor = chain[-1].output
+        readers = graph.readers(tensor)
+        if len(readers) != 1 or tensor in graph.outputs or not _keeps_channels_apart(readers[0]):
+            break
+        chain.append(readers[0])
+        if readers[0].output.shape[1] < tensor.shape[1]:
+            return chain if all(_has_one_scale(node.output) for node in chain) else []
+    return []
+
+
+def _count(chain: list[Node]) -> int | None:
+    first, last = _window(chain[0], 1), _window(chain[-1], 1)
+    assert first is not None
+    assert last is not None
+    tensors = chain[0].input(0), chain[-1].input(0), chain[-1].output
+    narrow, wide, result = (tensor.size_bytes / max(tensor.shape[0] * tensor.shape[1], 1) for tensor in tensors)
+    waiting = min(last.stride, last.extent)
+
+    def saved_bytes(count: int) -> float:
+        """The concatenation holds its row twice."""
+        slicing = waiting * wide / count + waiting * first.stride * narrow + result * (count - 1) / count
+        return waiting * wide - max(slicing, 2 * result)
+
+    counts = [count for count in SLICE_COUNTS if count * CHANNEL_STEP <= chain[-1].output.shape[3]]
+    most = max(map(saved_bytes, counts), default=0)
+    return next(count for count in counts if saved_bytes(count) >= GOOD_ENOUGH * most) if most > 0 else None
+
+
+def _sliced(chain: list[Node], count: int) -> Iterator[Node]:
+    output, pieces = chain[-1].output, []
+    channels = output.shape[3]
+    edges = [channels // CHANNEL_STEP * number // count * CHANNEL_STEP for number in range(count)] + [channels]
+    for part in map(slice, edges, edges[1:]):
+        made = {node.output: _part(node.output, 3, part) for node in chain}
+        for node in chain:
+            axes = zip(node.inputs[1:], (_OUTPUT_AXES.get(node.op, 0), -1), strict=False)
+            yield node.substitute(made | {tensor: _part(tensor, axis, part) for tensor, axis in axes if tensor})
+        pieces.append(made[output])
+    yield Node("CONCATENATION", tuple(pieces), (output,), {"axis": 3}, index=chain[-1].index)
+
+
+def _part(tensor: Tensor, axis: int, part: slice) -> Tensor:
+    shape, quantization = list(tensor.shape), tensor.quantization
+    shape[axis] = part.stop - part.start
+    if quantization and len(quantization.scales) == tensor.shape[axis]:
+        quantization = Quantization(quantization.scales[part], quantization.zero_points[part], quantization.axis)
+    data = None if tensor.data is None else np.take(tensor.data, range(part.start, part.stop), axis)
+    return Tensor(f"{tensor.name} [channels {part.start}:{part.stop}]", tensor.dtype, tuple(shape), quantization, data)
