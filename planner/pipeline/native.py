@@ -13,7 +13,7 @@ from planner.ir.graph import Model, Tensor
 from planner.ir.options import Options
 from planner.ir.program import Executable, Port, Program
 from planner.ir.task import Task
-from planner.pipeline.describe import describe, with_hints
+from planner.pipeline.describe import describe, flash_bytes, with_hints
 from planner.pipeline.search import Progress, Search
 from planner.pipeline.tactics import Stages
 from planner.report.summary import Summary
@@ -62,6 +62,7 @@ def compile_models(models: Sequence[Model], options: Options, progress: Progress
         lower_bound_bytes=state.arena_bytes(bound),
         min_arena_bytes=state.arena_bytes(least_bytes),
         composition={**summary.composition, "state": arena_bytes - work_bytes},
+        flash=flash_bytes(images, options.cpu),
         models=tuple(each) if len(each) > 1 else (),
     )
     return Compiled(with_hints(summary, graphs), executables, images)

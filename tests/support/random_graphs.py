@@ -40,6 +40,10 @@ class _Grower:
         inner = self.b.depthwise(self.b.conv(x, self.pick(4, 12), activation="RELU"), self.pick(3, 5))
         return self.b.add(x, self.b.conv(inner, x.shape[3]))
 
+    def squeeze(self, x, _):
+        wide = self.b.conv(x, self.pick(16, 27), activation=self.activation())
+        return self.b.conv(self.pick(self.depthwise, self.pool)(wide, _), self.pick(2, 5))
+
     def skip(self, x, earlier):
         other = self.pick(*(each for each in earlier if each.shape == x.shape))
         return self.b.add(x, other, op=self.pick("ADD", "ADD", "MUL"))
@@ -89,19 +93,8 @@ def random_graph(seed: int, layers: int = 6) -> bytes:
     pick, b = grower.pick, grower.b
     tensors = [b.input((pick(1, 1, 1, 1, 2), pick(1, 5, 8, 13, 20), pick(1, 4, 7, 12), pick(1, 3, 4, 6)))]
     growing = ("join", "upsample", "pad")
-    others = (
-        "conv",
-        "conv",
-        "pointwise",
-        "depthwise",
-        "pool",
-        "residual",
-        "skip",
-        "excite",
-        "crop",
-        "view",
-        "transpose",
-    )
+    weighted = ("conv", "conv", "pointwise", "depthwise", "pool", "residual", "squeeze", "excite")
+    others = (*weighted, "skip", "crop", "view", "transpose")
     for _ in range(layers):
         source = pick(*tensors) if grower.rng.random() < 0.2 else tensors[-1]
         kind = pick(*others, *(growing if np.prod(source.shape) < 1500 else ()))
