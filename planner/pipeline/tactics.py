@@ -47,9 +47,9 @@ class Stages:
         """The fastest plan of the first stage that fits, or else the smallest of all."""
         for stage in self._lossless:
             if stage is self._lossless[-1] or stage.lean.peak_bytes <= budget_bytes:
-                placed = stage.within(budget_bytes)
-                if placed.work_bytes <= budget_bytes:
-                    return placed
+                fitting = [p for p in (stage.within(budget_bytes), self.smallest) if p.work_bytes <= budget_bytes]
+                if fitting:
+                    return min(fitting, key=lambda placed: placed.layout.schedule.instructions)
         best = self._recomputing(budget_bytes)
         if best is self.smallest:
             return best
