@@ -16,6 +16,11 @@ FITS, DOES_NOT_FIT, BAD_INPUT, FAILED_CHECK, INTERRUPTED = 0, 1, 2, 3, 130
 QUIET_SECONDS = 1.0
 """Progress shows only after this long."""
 
+_PLAN_OPTIONS = (
+    *("arena", "target", "cpu", "solver", "effort", "kernels", "custom_op_bytes"),
+    *("input_shapes", "keep_inputs", "feed_rows", "int8_io"),
+)
+
 _ABOUT = """\
 Plan a TensorFlow Lite model into one small, fixed arena, and emit code that
 runs in it. MODEL is a .tflite file, a C array of one, a tflchef .recipe or a
@@ -51,6 +56,12 @@ def _version() -> str:
     return f"arenaplan {version('arenaplan')}"
 
 
+def _cmake_dir() -> str:
+    import targets
+
+    return (Path(targets.__file__).parent / "cmake").as_posix()
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="plan",
@@ -62,6 +73,9 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("models", nargs="+", metavar="MODEL", help=argparse.SUPPRESS)
     parser.add_argument("--version", action=_Answer, nargs=0, const=_version, help="show the version and exit")
+    parser.add_argument(
+        "--cmake-dir", action=_Answer, nargs=0, const=_cmake_dir, help="show the CMake package's folder"
+    )
 
     add = parser.add_argument_group("what to plan for").add_argument
     add("--arena", metavar="SIZE", help="the budget, such as 65536, 64k or 1.5m: gives the fastest plan that fits")
@@ -72,9 +86,19 @@ def _parser() -> argparse.ArgumentParser:
     add("-o", dest="folder", metavar="DIR", help="write the target's files into DIR")
     add("--name", help="the prefix of files and symbols; by default, the model's")
     add("--json", action="store_true", help="print the plan as JSON")
+    add("--report", metavar="FILE.html", help="write a memory map, as one offline page")
+    add("--check", action="store_true", help="build and run the code here, beside TFLite Micro or an unshared plan")
+    add("--check-input", action="append", default=[], metavar="FILE", help="check on these .npy or raw samples")
 
     add = parser.add_argument_group("the model's inputs and outputs").add_argument
-    add("--input-shape", action="append", default=[], metavar="[NAME=]SHAPE", help="another size, such as 1x96x96x3")
+    add(
+        "--input-shape",
+        dest="input_shapes",
+        action="append",
+        default=[],
+        metavar="[NAME=]SHAPE",
+        help="another size, such as 1x96x96x3",
+    )
     add("--keep-inputs", action="store_true", help="do not overwrite the inputs")
     add("--feed-rows", action="store_true", help="pull input 0 row by row, and never hold it whole")
     add("--int8-io", action="store_true", help="drop the float conversions at the model's edges")
@@ -103,49 +127,31 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _run(given: argparse.Namespace) -> int:
     with _progress() as progress:
         from planner.pipeline.api import plan
-        from planner.pipeline.settings import parse_shape
+        from planner.report import text, words
         from targets.c_text import checked_name
 
         name = None if given.name is None else checked_name(given.name)
-        passed = (
-            "arena",
-            "target",
-            "cpu",
-            "solver",
-            "effort",
-            "kernels",
-            "custom_op_bytes",
-            "keep_inputs",
-            "feed_rows",
-        )
-        result = plan(
-            given.models,
-            input_shapes=[parse_shape(text) for text in given.input_shape],
-            int8_io=given.int8_io,
-            progress=progress,
-            **{option: getattr(given, option) for option in passed},
-        )
-        done = []
-        if given.folder is not None and result.fits:
-            progress("writing")
-            done.append(("Wrote", _listing(result.write(given.folder, name), given.folder)))
+        result = plan(given.models, progress=progress, **{option: getattr(given, option) for option in _PLAN_OPTIONS})
+        checks = result.check(given.check_input) if result.fits and (given.check or given.check_input) else []
+        progress("writing")
+        paths = result.write(given.folder if result.fits else None, name, given.report)
     if given.json:
         import json
 
-        _print(json.dumps(result.to_json()))
+        _print(json.dumps(result.to_json() | ({"checks": [vars(check) for check in checks]} if checks else {})))
     else:
-        from planner.report.text import TO_ASCII, to_text
-
-        text = to_text(result.summary, _is_terminal(sys.stdout) and not os.environ.get("NO_COLOR"), done)
-        _print(text if sys.stdout.encoding.lower().startswith("utf") else text.translate(TO_ASCII))
+        written = [_listing(paths, given.folder)] if paths else []
+        done = {"Checked": map(words.passed, checks), "Wrote": written + [given.report] * bool(given.report)}
+        report = text.to_text(result.summary, _is_terminal(sys.stdout) and not os.environ.get("NO_COLOR"), done)
+        _print(report if sys.stdout.encoding.lower().startswith("utf") else report.translate(text.TO_ASCII))
     return FITS if result.fits else DOES_NOT_FIT
 
 
 def _listing(paths: Sequence[Path], folder: str) -> str:
-    """The files that a user will open, by name, and a count of the runtime's."""
-    own = [path.name for path in paths if "_rt_" not in path.name and path.parent == Path(folder).absolute()]
-    others = f" and {len(paths) - len(own)} more" if own != [path.name for path in paths] else ""
-    return f"{', '.join(own)}{others} in {folder or '.'}"
+    """The files that a user will open, by name, and a count of the rest."""
+    own = [path.name for path in paths if "_rt_" not in path.name] or [path.name for path in paths[:1]]
+    runtime = f" and {len(paths) - len(own)} of the runtime's files" if len(own) < len(paths) else ""
+    return f"{', '.join(own)}{runtime} in {folder or '.'}"
 
 
 def _shown(message: str) -> str:

@@ -3,8 +3,9 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from passes.int8_io import int8_io as without_float_edges
 from passes.resize_inputs import resize_inputs
@@ -13,16 +14,27 @@ from planner.ir.errors import DoesNotFitError, InputError
 from planner.ir.graph import Model, Shape
 from planner.ir.options import Kernels, Options, Solver, Target
 from planner.ir.program import Executable
+from planner.pipeline.curve import curve
 from planner.pipeline.native import Compiled, compile_models
-from planner.pipeline.output import write_files
+from planner.pipeline.output import stale_files, write_files
 from planner.pipeline.search import Progress
-from planner.pipeline.settings import parse_size, resolve
+from planner.pipeline.settings import InputShapes, parse_shapes, parse_size, resolve
+from planner.report import words
 from planner.report.data import to_json
-from planner.report.summary import Summary
+from planner.report.summary import Check, Summary, Tradeoff
+from planner.report.text import to_text
 from targets.c_text import checked_name, identifier
 
-Source = str | os.PathLike[str] | bytes | Model
+if TYPE_CHECKING:
+    from planner.pipeline.check.samples import Samples
+
+StrPath = str | os.PathLike[str]
+Source = StrPath | bytes | Model
 Render = Callable[[str], Mapping[str, bytes]]
+
+
+def _silent(message: str) -> None:
+    """The default for `progress`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,12 +42,18 @@ class Plan:
     """A verified plan. One that is over its budget can be inspected, but gives no files."""
 
     summary: Summary
+    """All that is known about it. `to_json`, `to_text` and `to_html` are views of this."""
     _render: Render = field(repr=False)
     executables: tuple[Executable, ...] = field(default=(), repr=False)
     """For the `c` and `python` targets, each model's program."""
     models: tuple[Model, ...] = field(default=(), repr=False)
     """As they were planned, with any new input shapes and types."""
     sources: tuple[Path, ...] = ()
+    """The files that it was read from, which `write` never replaces."""
+    _progress: Progress = field(default=_silent, repr=False)
+
+    def __repr__(self) -> str:
+        return f"<Plan: {words.title(self.summary)} {words.verdict(self.summary)}>"
 
     @property
     def arena_bytes(self) -> int:
@@ -43,27 +61,64 @@ class Plan:
 
     @property
     def fits(self) -> bool:
+        """Whether the arena is within the budget, if there is one."""
         return self.summary.fits
 
     def to_json(self) -> dict[str, Any]:
         """What `plan --json` prints."""
         return to_json(self.summary)
 
+    def to_text(self) -> str:
+        """What `plan` prints."""
+        return to_text(self.summary)
+
+    def to_html(self) -> str:
+        """What `plan --report` writes. It takes as long as `curve`."""
+        from planner.report.page import to_html
+
+        return to_html(self.summary, self.curve())
+
+    def curve(self) -> list[Tradeoff]:
+        """Plans the models again at up to eight budgets, and gives those that are worth choosing, smallest first."""
+
+        def replan(budget_bytes: int) -> Summary:
+            self._progress("planning other budgets for the report")
+            return _planned(self.models, replace(self.summary.options, budget_bytes=budget_bytes), _silent).summary
+
+        return curve(self.summary, replan) if self.models else []
+
+    def check(self, inputs: "Sequence[Samples]" = ()) -> list[Check]:
+        """Builds and runs the emitted code as `--check` does, and raises `VerificationError` if a tensor differs.
+
+        `inputs` has an array or a file for each of the model's inputs. Without it they are random.
+        """
+        from planner.pipeline.check.compare import check
+
+        self._require_fit()
+        return check(self.models, self.summary, self.executables, self._render, inputs, self._progress)
+
     def files(self, name: str | None = None) -> Mapping[str, bytes]:
         """The target's files by relative path. `name` prefixes files and symbols; its default is the model's."""
+        self._require_fit()
+        return self._render(self._name(name))
+
+    def write(self, folder: StrPath | None, name: str | None = None, report: StrPath | None = None) -> list[Path]:
+        """Writes the target's files into `folder` and the page to `report`: all of them, or none. Gives the former.
+
+        Unchanged files keep their timestamps, and generated ones that are no longer needed are removed.
+        """
+        files, stale = {}, []
+        if folder is not None:
+            files = {Path(folder).absolute() / relative: data for relative, data in self.files(name).items()}
+            stale = stale_files(Path(folder).absolute(), self._name(name), files)
+        page = [] if report is None else [(Path(report).absolute(), self.to_html().encode())]
+        write_files([*files.items(), *page], self.sources, stale)
+        return list(files)
+
+    def _require_fit(self) -> None:
         if not self.fits:
             budget = self.summary.options.budget_bytes
             raise DoesNotFitError(f"the plan needs {self.arena_bytes:,} bytes, and the budget is {budget:,}")
-        return self._render(self._name(name))
-
-    def write(
-        self, folder: str | os.PathLike[str], name: str | None = None, extra: Mapping[Path, bytes] | None = None
-    ) -> list[Path]:
-        """Writes all the files, and any `extra` ones, or none. Runtime files that are no longer needed are removed."""
-        files = {Path(folder).absolute() / relative: data for relative, data in self.files(name).items()}
-        stale = [path for parent in {p.parent for p in files} for path in parent.glob(f"{self._name(name)}_rt_*")]
-        write_files(files | {path.absolute(): data for path, data in (extra or {}).items()}, self.sources, stale)
-        return list(files)
 
     def _name(self, name: str | None) -> str:
         if name is not None:
@@ -80,7 +135,7 @@ def plan(
     solver: Solver = "auto",
     effort: float = 1.0,
     kernels: Kernels | None = None,
-    input_shapes: Sequence[tuple[str | None, Shape]] = (),
+    input_shapes: InputShapes = (),
     keep_inputs: bool = False,
     feed_rows: bool = False,
     int8_io: bool = False,
@@ -102,7 +157,7 @@ def plan(
         int8_io=int8_io,
         custom_op_bytes=None if custom_op_bytes is None else parse_size(custom_op_bytes),
     )
-    options, tell = resolve(given, cpu, kernels), progress or (lambda _: None)
+    options, shapes, tell = resolve(given, cpu, kernels), parse_shapes(input_shapes), progress or _silent
     sources = [source] if isinstance(source, str | os.PathLike | bytes | Model) else list(source)
     paths = tuple(Path(each) for each in sources if isinstance(each, str | os.PathLike))
     if not sources:
@@ -114,15 +169,19 @@ def plan(
             raise InputError("a buffer list is planned alone, and takes only --arena, --solver and --effort")
         return Plan(*plan_buffers(paths[0], options, progress), sources=paths)
     tell("reading")
-    models = _prepared([_loaded(each) for each in sources], input_shapes, int8_io)
-    if target == "tflite":
+    if target == "tflite" and len(sources) > 1:
+        raise InputError("--target tflite plans one model at a time; models share an arena with --target c")
+    models = _prepared([_loaded(each) for each in sources], shapes, int8_io)
+    return replace(_planned(models, options, tell), sources=paths, _progress=tell)
+
+
+def _planned(models: tuple[Model, ...], options: Options, progress: Progress) -> Plan:
+    if options.target == "tflite":
         from planner.pipeline.tflite import plan_tflite
 
-        if len(models) > 1:
-            raise InputError("--target tflite plans one model at a time; models share an arena with --target c")
-        return Plan(*plan_tflite(models[0], options, tell), models=models, sources=paths)
-    compiled = compile_models(models, options, tell)
-    return Plan(compiled.summary, lambda name: _render(compiled, name), compiled.executables, models, paths)
+        return Plan(*plan_tflite(models[0], options, progress), models=models)
+    compiled = compile_models(models, options, progress)
+    return Plan(compiled.summary, partial(_render, compiled), compiled.executables, models)
 
 
 def _loaded(source: Source) -> Model:
@@ -146,8 +205,8 @@ def _prepared(models: list[Model], shapes: Sequence[tuple[str | None, Shape]], i
 
 
 def _render(compiled: Compiled, name: str) -> Mapping[str, bytes]:
-    from targets.c import render_c
-    from targets.python import render_python
-
-    render = render_python if compiled.summary.options.target == "python" else render_c
+    if compiled.summary.options.target == "python":
+        from targets.python import render_python as render
+    else:
+        from targets.c import render_c as render
     return render(compiled.executables, compiled.images, compiled.summary.options.cpu, name)

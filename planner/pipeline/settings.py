@@ -1,6 +1,7 @@
 """Turns what a user types into `Options`, and refuses what makes no sense."""
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from typing import get_args
@@ -8,6 +9,9 @@ from typing import get_args
 from planner.ir.errors import InputError
 from planner.ir.graph import Shape
 from planner.ir.options import Cpu, Kernels, Options, Solver, Target
+
+InputShapes = Mapping[str, Sequence[int]] | Sequence[str | tuple[str | None, Sequence[int]]]
+"""By name; or each as the command takes it, or as a name (None for the next input) and a shape."""
 
 _SIZE = re.compile(r"(?:(0x[0-9a-f]{1,16})|(\d{1,18}(?:\.\d{0,9})?|\.\d{1,9})\s*(?:([kmg])i?)?b?)", re.ASCII)
 MAX_EFFORT = 1e6
@@ -19,6 +23,12 @@ def parse_size(size: int | str) -> int:
     if not match or (match[2] and "." in match[2] and not match[3]):
         raise InputError(f"{size!r} is not a size; write it like 65536, 64k, 1.5m or 0x10000")
     return int(match[1], 16) if match[1] else int(Fraction(match[2]) * 1024 ** " kmg".index(match[3] or " "))
+
+
+def parse_shapes(shapes: InputShapes) -> list[tuple[str | None, Shape]]:
+    entries = shapes.items() if isinstance(shapes, Mapping) else [shapes] if isinstance(shapes, str) else shapes
+    texts = (each if isinstance(each, str) else f"{each[0] or ''}={'x'.join(map(str, each[1]))}" for each in entries)
+    return [parse_shape(text) for text in texts]
 
 
 def parse_shape(text: str) -> tuple[str | None, Shape]:

@@ -49,6 +49,27 @@ class Region(NamedTuple):
     size: int
 
 
+class Tradeoff(NamedTuple):
+    """What a budget gives."""
+
+    budget_bytes: int
+    arena_bytes: int
+    cost: float
+    """As in `Summary.cost`."""
+
+
+@dataclass(frozen=True)
+class Check:
+    """A model that passed `--check`: `subject` gave the values of `reference` for that many tensors in each run."""
+
+    model: str
+    subject: str
+    reference: str
+    runs: int
+    tensors: int
+    why_not_tflite_micro: str = ""
+
+
 @dataclass(frozen=True)
 class Summary:
     name: str
@@ -77,6 +98,13 @@ class Summary:
     """If it does not fit, what would help."""
     models: tuple["Summary", ...] = ()
     """For models that share an arena, each one's own summary. The other fields then describe the largest."""
+
+    @property
+    def cost(self) -> float:
+        """Estimated instructions, of all the models. For TFLite Micro, whose kernels are its own, the extra work."""
+        if self.instructions is None:
+            return self.extra_work
+        return sum(model.instructions or 0 for model in self.models or [self])
 
     @property
     def fits(self) -> bool:

@@ -1,6 +1,6 @@
 """A summary as one screen of text, at most 80 columns wide whatever the model's names hold."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from unicodedata import east_asian_width
 
@@ -23,7 +23,7 @@ BOLD, DIM, RED, GREEN, CYAN = "1", "2", "1;31", "1;32", "36"
 Paint = Callable[[str, str], str]
 
 
-def to_text(summary: Summary, colour: bool = False, more: Iterable[tuple[str, str]] = ()) -> str:
+def to_text(summary: Summary, colour: bool = False, more: Mapping[str, Iterable[str]] | None = None) -> str:
     """`more` is labelled lines to end with."""
 
     def paint(text: str, style: str) -> str:
@@ -39,7 +39,7 @@ def to_text(summary: Summary, colour: bool = False, more: Iterable[tuple[str, st
     tail = [*labelled("Notes", *words.notes(summary))]
     if not summary.fits:
         tail += [*labelled("Why", words.reason(summary)), *labelled("Try", *words.remedies(summary))]
-    tail += [line for entry in more for line in labelled(*entry)]
+    tail += [line for label, texts in (more or {}).items() for line in labelled(label, *texts)]
     blocks = (head, [*_models(summary, paint)], [*_chart(summary, timeline, paint), *peak], tail)
     return "\n\n".join("\n".join(line.rstrip() for line in block) for block in blocks if block)
 

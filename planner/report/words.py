@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Mapping
 
 from planner.ir.options import Cpu
-from planner.report.summary import Summary
+from planner.report.summary import Check, Summary
 from planner.report.timeline import Peak
 
 NAMES_LISTED = 8
+KEPT = ("state", "bookkeeping", "start-up", "custom operators")
+"""The parts of an arena that lie beyond what is placed."""
 
 
 def printable(text: str) -> str:
@@ -111,7 +113,7 @@ def reason(summary: Summary) -> str:
     sizes = {
         side: sum({port.offset: port.tensor.size_bytes for port in ports}.values()) for side, ports in held.items()
     }
-    fixed = {label: summary.composition.get(label, 0) for label in ("state", "bookkeeping")}
+    fixed = {label: summary.composition.get(label, 0) for label in KEPT}
     side = max(sizes, key=sizes.__getitem__)
     if sizes[side] > budget:
         return f"The {side} alone take {counted(sizes[side], 'byte')}."
@@ -128,3 +130,9 @@ def remedies(summary: Summary) -> list[str]:
 def notes(summary: Summary) -> list[str]:
     named = [f"{model.name}: {note}" for model in summary.models for note in model.notes]
     return [printable(note) for note in named or summary.notes]
+
+
+def passed(check: Check) -> str:
+    extent = f"{counted(check.tensors, 'tensor')} in each of {counted(check.runs, 'run')}"
+    instead = f" ({check.why_not_tflite_micro})" if check.why_not_tflite_micro else ""
+    return f"{check.model}: {check.subject} matches {check.reference} on {extent}{instead}"

@@ -37,7 +37,7 @@ def test_help_is_tidy_and_its_examples_parse(run, monkeypatch):
     examples = [line.split("  ")[1].split()[1:] for line in text.splitlines() if line.startswith("  plan ")]
     assert status == 0
     assert max(map(len, text.splitlines())) <= 80
-    assert len([_parser().parse_args(words) for words in examples if not {"--check", "--report"} & set(words)]) > 2
+    assert len([_parser().parse_args(words) for words in examples]) > 2
 
 
 @pytest.mark.parametrize(
