@@ -18,10 +18,13 @@ def shipped_text(name: str) -> str:
 def c_sources(images: Sequence[ArenaImage], cpu: Cpu, name: str) -> dict[str, bytes]:
     """For the host they make a shared library. For a board they make a MicroPython module that holds the images."""
     is_host = cpu is Cpu.HOST
-    shipped = ["ap_bridge.h", "ap_bridge.c", "ap_library.c" if is_host else "ap_module.c"]
+    shipped = ["ap_bridge.h", "ap_bridge.c", *(["ap_library.c"] if is_host else ["ap_module.c", "ap_math.h"])]
     texts = {file: shipped_text(file) for file in shipped} | {"ap_models.c": _models(images, holds_images=not is_host)}
     sources = runtime_files(["custom", *(kernel for image in images for kernel in image.kernels)], cpu, name)
     del sources[renamed("ap_custom.c", name)]  # the bridge has its own, with the same parameters
+    if not is_host:
+        maths = renamed('"ap_math.h"', name).encode()
+        sources = {file: data.replace(b"<math.h>", maths) for file, data in sources.items()}
     for file, text in texts.items():
         own = renamed(text, name).replace("MP_QSTR_ap_module", f"MP_QSTR_{renamed('ap_module', name)}")
         sources[renamed(file, name)] = (BANNER + own).encode()

@@ -19,6 +19,11 @@ class Runtime:
         self.image, self.checksum = module.image(number)
         self.misalignment = module.misalignment
 
-    def bind(self, arena: memoryview, row: memoryview) -> "tuple[Any, Any]":
-        number, module = self._number, self._module
-        return lambda: module.reset(number, arena), lambda serve: module.invoke(number, arena, row, serve)
+    def bind(self, arena: memoryview, row: memoryview) -> None:
+        self._arena, self._row = arena, row
+
+    def reset(self) -> None:
+        self._module.reset(self._number, self._arena)
+
+    def invoke(self, serve: object) -> "Any":
+        return self._module.invoke(self._number, self._arena, self._row, serve)

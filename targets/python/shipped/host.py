@@ -13,33 +13,29 @@ _LIBRARY_FILE = ""
 _IMAGE_FILES: "tuple[str, ...]" = ()
 
 
-class _Library:
-    def __init__(self, number: int) -> None:
-        self._number = number
-        self.image = self._read(_IMAGE_FILES[number])
+def _read(name: str) -> bytes:
+    try:
+        with open(_FOLDER + "/" + name, "rb") as file:
+            return file.read()
+    except OSError as error:
+        raise OSError(f"cannot read {name} in {_FOLDER}: {error}")
 
-    def _read(self, name: str) -> bytes:
-        try:
-            with open(_FOLDER + "/" + name, "rb") as file:
-                return file.read()
-        except OSError as error:
-            raise OSError(f"cannot read {name} in {_FOLDER}: {error}")
 
-    def _load(self, load: "Callable[[str], Any]") -> "Any":
-        """The system's loader can crash on a damaged library, so the file ends with a checksum.
+def _library(load: "Callable[[str], Any]") -> "Any":
+    """The system's loader can crash on a damaged library, so the file ends with a checksum.
 
-        It also gives back what it loaded before under the same path, so the path spells out that checksum.
-        """
-        data = memoryview(self._read(_LIBRARY_FILE))
-        checksum = binascii.crc32(data[:-4])
-        if len(data) <= 4 or struct.unpack("<I", data[-4:])[0] != checksum:
-            raise OSError(_LIBRARY_FILE + " is damaged; write the whole folder again with plan")
-        spelling = "".join("/." if checksum >> bit & 1 else "//." for bit in range(32))
-        try:
-            return load(_FOLDER + spelling + "/" + _LIBRARY_FILE)
-        except OSError as error:
-            cause = str(error).replace(spelling, "")
-            raise OSError(f"cannot load {_LIBRARY_FILE} ({cause}); run plan on this kind of machine")
+    It also gives back what it loaded before under the same path, so the path spells out that checksum.
+    """
+    data = memoryview(_read(_LIBRARY_FILE))
+    checksum = binascii.crc32(data[:-4])
+    if len(data) <= 4 or struct.unpack("<I", data[-4:])[0] != checksum:
+        raise OSError(_LIBRARY_FILE + " is damaged; write the whole folder again with plan")
+    spelling = "".join("/." if checksum >> bit & 1 else "//." for bit in range(32))
+    try:
+        return load(_FOLDER + spelling + "/" + _LIBRARY_FILE)
+    except OSError as error:
+        cause = str(error).replace(spelling, "")
+        raise OSError(f"cannot load {_LIBRARY_FILE} ({cause}); run plan on this kind of machine")
 
 
 if sys.implementation.name == "micropython":
@@ -47,46 +43,50 @@ if sys.implementation.name == "micropython":
 
     _FOLDER = (__file__ if __file__.startswith("/") else os.getcwd() + "/" + __file__).rsplit("/", 1)[0]
 
-    class _ByFfi(_Library):
+    class _ByFfi:
         byte_view = memoryview
 
         def __init__(self, number: int) -> None:
-            super().__init__(number)
-            self._library = self._load(ffi.open)
-            self.checksum = self._library.func("I", "arenaplan_checksum", "i")(number)
-            self.misalignment = self._library.func("i", "arenaplan_misalignment", "p")
+            library = _library(ffi.open)
+            self.image = _read(_IMAGE_FILES[number])
+            self.checksum = library.func("I", "arenaplan_checksum", "i")(number)
+            self.misalignment = library.func("i", "arenaplan_misalignment", "p")
+            self._reset = library.func("v", "arenaplan_reset", "iPp")
+            self._invoke = library.func("i", "arenaplan_invoke", "iPppC")
+            self._number = number
+            server: list[Any] = [None]  # a callback is never freed, so between calls it must not hold the model
+            self._server, self._callback = server, ffi.callback("i", lambda request: server[0](request), "l")
 
-        def bind(self, arena: memoryview, row: memoryview) -> "tuple[Any, Any]":
-            number, image, server = self._number, self.image, [None]
-            reset = self._library.func("v", "arenaplan_reset", "iPp")
-            run = self._library.func("i", "arenaplan_invoke", "iPppC")
-            callback = _lasting_callback(server)
+        def bind(self, arena: memoryview, row: memoryview) -> None:
+            self._arena, self._row = arena, row
 
-            def invoke(serve: "Any") -> "Any":
-                server[0] = serve
-                try:
-                    return run(number, image, arena, row, callback)
-                finally:
-                    server[0] = None
+        def reset(self) -> None:
+            self._reset(self._number, self.image, self._arena)
 
-            return lambda: reset(number, image, arena), invoke
+        def invoke(self, serve: object) -> "Any":
+            self._server[0] = serve
+            try:
+                return self._call()
+            finally:
+                self._server[0] = None
 
-    def _lasting_callback(server: "list[Any]") -> "Any":
-        """It is never freed, so between calls it must not hold the model."""
-        return ffi.callback("i", lambda request: server[0](request), "l")
+        def _call(self) -> "Any":
+            return self._invoke(self._number, self.image, self._arena, self._row, self._callback)
 
     Runtime: "Any" = _ByFfi
 else:
     import ctypes
 
     _FOLDER = os.path.dirname(os.path.abspath(__file__))
-    _Callback = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_ssize_t)
 
-    class _ByCtypes(_Library):
+    class _ByCtypes:
         def __init__(self, number: int) -> None:
-            super().__init__(number)
-            self._library = self._load(ctypes.CDLL)
+            self._library = _library(ctypes.CDLL)
+            self.image = _read(_IMAGE_FILES[number])
             self.checksum = self._library.arenaplan_checksum(number) & 0xFFFFFFFF
+            self._number = number
+            self._server: list[Any] = [None]
+            self._errors: list[BaseException] = []
 
         def byte_view(self, buffer: "Any") -> memoryview:
             return memoryview(buffer).cast("B")
@@ -94,24 +94,23 @@ else:
         def misalignment(self, view: memoryview) -> "Any":
             return self._library.arenaplan_misalignment(_pointer(view))
 
-        def bind(self, arena: memoryview, row: memoryview) -> "tuple[Any, Any]":
-            server: list[Any] = [None]
-            errors: list[BaseException] = []
-            relay = _relay(server, errors)
+        def bind(self, arena: memoryview, row: memoryview) -> None:
+            relay = _relay(self._server, self._errors)
             next(relay)
-            arguments = (self._number, self.image, _pointer(arena), _pointer(row), _Callback(relay.send))
-            run = self._library.arenaplan_invoke
+            callback = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_ssize_t)(relay.send)
+            self._arguments = (self._number, self.image, _pointer(arena), _pointer(row), callback)
 
-            def invoke(serve: "Any") -> "Any":
-                server[0] = serve
-                try:
-                    return run(*arguments)
-                finally:
-                    server[0] = None
-                    if errors:
-                        raise errors.pop()
+        def reset(self) -> None:
+            self._library.arenaplan_reset(*self._arguments[:3])
 
-            return lambda: self._library.arenaplan_reset(*arguments[:3]), invoke
+        def invoke(self, serve: object) -> "Any":
+            self._server[0] = serve
+            try:
+                return self._library.arenaplan_invoke(*self._arguments)
+            finally:
+                self._server[0] = None
+                if self._errors:
+                    raise self._errors.pop()
 
     def _pointer(view: memoryview) -> "Any":
         return ctypes.byref((ctypes.c_char * 0).from_buffer(view))

@@ -85,7 +85,7 @@ class Model:
             raise ValueError("name must be one of: " + ", ".join(MODELS))
         self.name = name or MODELS[0]
         number = MODELS.index(self.name)
-        runtime = Runtime(number)
+        self._runtime = runtime = Runtime(number)
         layout, self._data = _opened(runtime.image, _CHECKSUMS[number], runtime.checksum)
         self._customs = layout["customs"]
         self._operators = dict(operators or {})
@@ -103,13 +103,13 @@ class Model:
         self._read_row: Any = None
         self._server = self._serve  # binding a method allocates
         self._is_running = False
-        self._reset, self._invoke = runtime.bind(memory, self._row)
+        runtime.bind(memory, self._row)
         self.reset()
 
     def reset(self) -> None:
         """Gives the state its initial values."""
         self._check_idle()
-        self._reset()
+        self._runtime.reset()
 
     def invoke(self) -> None:
         """Runs the model. It overwrites the inputs, unless it was planned with --keep-inputs."""
@@ -128,32 +128,35 @@ class Model:
             raise RuntimeError("the model is already running")
 
     def _run(self, read_row: object) -> None:
+        """MicroPython puts a frame of over 11 words on the heap, so each function on this path stays small."""
         self._check_idle()
+        self._read_row = read_row
         try:
-            self._is_running, self._read_row = True, read_row
-            status = self._invoke(self._server)
+            self._is_running = True
+            if self._runtime.invoke(self._server):
+                raise IndexError("the model computed an index that lies outside its tensor")
         finally:
-            self._is_running, self._read_row = False, None
-        if status:
-            raise IndexError("the model computed an index that lies outside its tensor")
+            self._is_running = False
+            self._read_row = None
 
     def _serve(self, request: int) -> int:
-        """The runtime asks for a row by its number, and for a custom operator by the complement of a record's offset.
-
-        The record is the operator's number, then each operand's offset: in the arena, or complemented in the data.
-        """
-        if request >= 0:
+        """The runtime asks for a row by its number, and for a custom operator by a record's complemented offset."""
+        if request < 0:
+            self._call_operator(~request)
+        else:
             self._read_row(request, self._row)
-            return 0
-        custom = self._customs[struct.unpack_from("<i", self._memory, ~request)[0]]
-        offsets = struct.unpack_from(f"<{len(custom['operands'])}i", self._memory, ~request + 4)
+        return 0
+
+    def _call_operator(self, record: int) -> None:
+        """The record is the operator's number, then each operand's offset in the arena, or ~offset in the data."""
+        custom = self._customs[struct.unpack_from("<i", self._memory, record)[0]]
+        offsets = struct.unpack_from(f"<{len(custom['operands'])}i", self._memory, record + 4)
         operands = [
             entry and (Tensor(entry, self._memory, offset) if offset >= 0 else Tensor(entry, self._data, ~offset))
             for entry, offset in zip(custom["operands"], offsets)
         ]
         count = custom["input_count"]
         self._operators[custom["name"]](operands[:count], operands[count:], binascii.unhexlify(custom["options"]))
-        return 0
 
 
 def _opened(image: "bytes | memoryview", loader_checksum: int, runtime_checksum: int) -> "tuple[Any, memoryview]":
