@@ -21,9 +21,10 @@ from typing import NamedTuple
 import numpy as np
 
 from passes.tflm_sharing import Layout, overwritable
-from passes.tiling_bands import Layer, Rows, Run, Spans, cut_into_bands, index_constant, row_bytes
+from passes.tiling_bands import Layer, Rows, Run, Spans, cut_into_bands, index_constant, row_bytes, with_rows
 from planner.ir.graph import Array, DType, Graph, Node, Tensor
 from planner.machine.tflm import ALIGNMENT, operator_bytes, tensor_bytes
+from planner.machine.tflm_kernels import Build, needs
 
 MAX_BANDS = 32
 MAX_EDGES = 48
@@ -35,7 +36,7 @@ _PRICES = np.array([0.001, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 3.0])
 """What all the allowed work is worth, as a share of the untiled peak."""
 _LOWEST_PEAK = 1 / 16
 _TYPES = (DType.INT8, DType.INT16, DType.FLOAT32)
-_WEIGHTED = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED")
+_WEIGHTED = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "TRANSPOSE_CONV")
 
 
 class Cut(NamedTuple):
@@ -55,7 +56,10 @@ class Tiling(NamedTuple):
 
 def macs(nodes: Sequence[Node]) -> int:
     """The multiply-accumulates of the convolutions and dense layers."""
-    return sum(node.input(1).count * math.prod(node.output.shape[:-1]) for node in nodes if node.op in _WEIGHTED)
+    walked = (
+        (node, node.input(2) if node.op == "TRANSPOSE_CONV" else node.output) for node in nodes if node.op in _WEIGHTED
+    )
+    return sum(node.input(1).count * math.prod(tensor.shape[:-1]) for node, tensor in walked)
 
 
 def tiled(graph: Graph, tiling: Tiling) -> Graph:
@@ -167,6 +171,7 @@ class _Survey:
         whole = [load for load, layer in zip(self.loads, self._layers, strict=True) if layer is None]
         self.floor_bytes = max([self._across[0], self._across[-1], *whole])
         self._scratch = [interpreter.scratch_bytes(node) for node in graph.nodes]
+        self._row_scratch = [_scratch_per_row(layer, build) if layer else 0 for layer in self._layers]
         self._operator_bytes = [operator_bytes(node, build) for node in graph.nodes]
         part = index_constant("", [0])
         self._slice_bytes = operator_bytes(Node("SLICE", (), (part,)), build) + tensor_bytes(build)
@@ -239,6 +244,9 @@ class _Survey:
                     hold(tensor, slice(dead), rows.first, 0)
                     hold(tensor, slice(dead, None), 0, -np.append(rows.first[1:], tensor.shape[run.axis]))
                 continue
+            if per_row := self._row_scratch[first + step]:
+                up_to_first[step] += per_row * rows.first
+                up_to_end[step] += per_row * (rows.end - tensor.shape[run.axis])
             if share := spans.shares.get(tensor):
                 hold(tensor, slice(step), -share.first, 0)
                 hold(tensor, slice(step, None), 0, share.end)
@@ -296,6 +304,15 @@ def _layer(node: Node) -> Layer | None:
         if tensor.dtype not in _TYPES or is_per_axis or tensor.is_constant or math.prod(tensor.shape[:axis]) > 1:
             return None
     return layer
+
+
+def _scratch_per_row(layer: Layer, build: Build) -> int:
+    """A transposed convolution may keep a sum for each output."""
+    node = layer.node
+    if not layer.spreads:
+        return 0
+    shorter = with_rows(node.output, layer.axis, range(1, node.output.shape[layer.axis]))
+    return sum(needs(node, build).scratch) - sum(needs(node.substitute({node.output: shorter}), build).scratch)
 
 
 def _aligned_edges(run: Run) -> Array:

@@ -21,7 +21,9 @@ from planner.ops.padding import paddings
 from planner.ops.window import Window
 
 _PADS = ("PAD", "PADV2")
-_UPSAMPLING = "RESIZE_NEAREST_NEIGHBOR"
+_RESIZES = ("RESIZE_NEAREST_NEIGHBOR", "RESIZE_BILINEAR")
+_UPSAMPLINGS = (*_RESIZES, "TRANSPOSE_CONV", "DEPTH_TO_SPACE")
+_MAX_RESIZE_FACTOR = 512
 
 
 class Rows(NamedTuple):
@@ -46,7 +48,11 @@ class Layer:
     window: Window
     sources: tuple[Tensor, ...]
     """The inputs that are cut. Every band reads the others whole."""
-    upsampling: int = 1
+
+    @property
+    def spreads(self) -> bool:
+        """If so, the window is the other way round: it gives the output rows that an input row reaches."""
+        return self.node.op in _UPSAMPLINGS
 
     @staticmethod
     def of(node: Node, axis: int) -> Layer | None:
@@ -54,7 +60,7 @@ class Layer:
             return None
         if any(tensor.is_variable or not tensor.count for tensor in node.reads):
             return None
-        if node.op == _UPSAMPLING:
+        if node.op in _UPSAMPLINGS:
             return _upsampling(node, axis)
         op = definitions().get(node.op)
         window = op.window(node, axis) if op and op.window else None
@@ -69,9 +75,10 @@ class Layer:
     def reach(self, wanted: Rows, standard: bool) -> tuple[Rows, Rows]:
         """The rows that it reads to give the wanted ones, and all those that it then writes."""
         window, height = self.window, self.sources[0].shape[self.axis]
-        if self.upsampling > 1:
-            read = Rows(wanted.first // self.upsampling, -(-wanted.end // self.upsampling))
-            return read, Rows(read.first * self.upsampling, read.end * self.upsampling)
+        if self.spreads:
+            first = np.maximum((wanted.first + window.before - window.size) // window.stride + 1, 0)
+            end = np.minimum((wanted.end - 1 + window.before) // window.stride + 1, height)
+            return Rows(first, end), Rows(first * window.stride, end * window.stride)
         if window.extent == window.stride == 1 and window.before == window.after == 0:
             return wanted, wanted
         first = np.maximum(wanted.first * window.stride - window.before, 0)
@@ -91,11 +98,24 @@ def _slides(node: Node) -> bool:
 
 
 def _upsampling(node: Node, axis: int) -> Layer | None:
-    """Only for a power of two is the float32 arithmetic that picks a source row the same in every band."""
-    factor, rest = divmod(node.output.shape[axis], node.input(0).shape[axis])
-    if axis not in (1, 2) or rest or factor.bit_count() != 1 or node.options.get("align_corners"):
+    """By a whole factor. Only for a power of two does a resize weigh its source rows alike in every band."""
+    source = node.input(2 if node.op == "TRANSPOSE_CONV" else 0)
+    factor, rest = divmod(node.output.shape[axis], source.shape[axis])
+    if axis not in (1, 2) or rest:
         return None
-    return Layer(node, axis, Window(), (node.input(0),), factor)
+    size, before = factor, 0
+    if node.op in _RESIZES and (factor.bit_count() != 1 or factor > _MAX_RESIZE_FACTOR):
+        return None
+    if node.op == "RESIZE_BILINEAR" and factor > 1:
+        size, before = (
+            (2 * factor, factor // 2) if node.options.get("half_pixel_centers") else (2 * factor - 1, factor - 1)
+        )
+    if node.op == "TRANSPOSE_CONV":
+        size = max(node.input(1).shape[axis], factor)
+        before = (size - factor) // 2 if node.options.get("padding", "SAME") == "SAME" else 0
+    if node.options.get("align_corners") or node.options.get(f"stride_{'hw'[axis - 1]}", factor) != factor:
+        return None
+    return Layer(node, axis, Window(size, factor, before=before), (source,))
 
 
 def _aligned_operands(node: Node, axis: int) -> tuple[Tensor, ...]:
@@ -202,7 +222,7 @@ def nested_concatenation(node: Node) -> list[Node]:
     while len(parts) > MAX_CONCATENATION_INPUTS:
         axis = node.options.get("axis", 0) % len(node.output.shape)
         group = parts[:MAX_CONCATENATION_INPUTS]
-        joined = _with_rows(node.output, axis, range(sum(part.shape[axis] for part in group)))
+        joined = with_rows(node.output, axis, range(sum(part.shape[axis] for part in group)))
         nodes.append(replace(node, inputs=tuple(group), outputs=(joined,)))
         parts[:MAX_CONCATENATION_INPUTS] = [joined]
     return [*nodes, replace(node, inputs=tuple(parts))]
@@ -217,7 +237,7 @@ def index_constant(name: str, values: Sequence[int] | Sequence[Sequence[int]]) -
     return Tensor(name, DType.INT32, data.shape, data=data)
 
 
-def _with_rows(tensor: Tensor, axis: int, rows: range) -> Tensor:
+def with_rows(tensor: Tensor, axis: int, rows: range) -> Tensor:
     shape = (*tensor.shape[:axis], len(rows), *tensor.shape[axis + 1 :])
     name = f"{tensor.name[-24:]}[{rows.start}:{rows.stop}]"
     return Tensor(name, tensor.dtype, shape, tensor.quantization)
@@ -243,7 +263,7 @@ class _Band:
         if rows == held:
             return piece
         if (tensor, rows) not in self._taken:
-            part = self._taken[tensor, rows] = _with_rows(tensor, self._axis, rows)
+            part = self._taken[tensor, rows] = with_rows(tensor, self._axis, rows)
             begin = [rows.start - held.start if axis == self._axis else 0 for axis in range(len(part.shape))]
             operands = piece, index_constant("begin", begin), index_constant("size", part.shape)
             self._nodes.append(Node("SLICE", operands, (part,)))
@@ -251,12 +271,14 @@ class _Band:
 
     def compute(self, layer: Layer, read: range, written: range) -> None:
         node, axis = layer.node, self._axis
-        result = _with_rows(node.output, axis, written)
+        result = with_rows(node.output, axis, written)
         node = node.substitute({node.output: result} | {source: self.take(source, read) for source in layer.sources})
         top, bottom = layer.window.span(written.start, written.stop)
         margins = read.start - top, bottom - read.stop
-        if node.op == _UPSAMPLING:
+        if node.op in _RESIZES:
             node = replace(node, inputs=(node.inputs[0], index_constant("size", result.shape[1:3])))
+        elif node.op == "TRANSPOSE_CONV":
+            node = replace(node, inputs=(index_constant("size", result.shape), *node.inputs[1:]))
         elif node.op in _PADS:
             pairs = [margins if i == axis else pair for i, pair in enumerate(paddings(layer.node))]
             if not np.any(pairs) and node.input(0).quantization == result.quantization:

@@ -16,7 +16,7 @@ from planner.machine.tflm import Interpreter
 from planner.machine.tflm_kernels import Build
 from planner.solver import lower_bound
 from tests.support import Builder, assert_same, check_plan, random_inputs, run_tflm
-from tests.tflm import assert_runs, inverted_residuals
+from tests.tflm import assert_runs, head_and_tail, inverted_residuals
 
 
 def random_layers(b, x, count):
@@ -68,23 +68,77 @@ def cut_at_random(model, seed, standard):
     return replace(loaded, graph=banded)
 
 
-@pytest.mark.parametrize("seed", range(24))
-def test_standard_bands_run_on_tflite_micro(seed):
-    model = random_model(seed, ("int8", "int8", "int8", "int16", "float32")[seed % 5])
-    plan = planner.plan(cut_at_random(model, seed, standard=True), target="tflite", cpu="host", arena="1g")
+def assert_bands_run(model, seed):
+    plan = planner.plan(cut_at_random(model, seed, standard=True), target="tflite", cpu="host", arena="1g", effort=0.01)
     inputs = random_inputs(model, 1)
     assert_same(run_tflm(plan.files("net")["net.tflite"], inputs, plan.arena_bytes), run_tflm(model, inputs), 0)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_standard_bands_run_on_tflite_micro(seed):
+    assert_bands_run(random_model(seed, ("int8", "int8", "int8", "int16", "float32")[seed % 5]), seed)
 
 
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_bands_with_explicit_padding_run_as_c(seed):
     model = random_model(seed)
-    check_plan(planner.plan(cut_at_random(model, seed, standard=False), arena="1g"), model, runs=1)
+    check_plan(planner.plan(cut_at_random(model, seed, standard=False), effort=0.01), model, runs=1)
 
 
 @pytest.mark.parametrize("seed", range(100, 112))
 def test_the_search_keeps_the_bytes_and_the_limit_on_work(seed):
     assert assert_runs(random_model(seed))[0].summary.extra_work <= 0.25
+
+
+def resized(op, factor, **options):
+    def layer(b, x):
+        shape = (1, factor * x.shape[1], factor * x.shape[2], x.shape[3])
+        return b.op(op, [x, shape[1:3]], shape, **options)
+
+    return layer
+
+
+def transposed(size, stride, padding):
+    def layer(b, x):
+        shape, values = (1, stride * x.shape[1], stride * x.shape[2], 4), b.rng.integers(-127, 128, (4, size, size, 4))
+        weights = b.constant(values.astype(x.dtype), scale=x.scale and [0.002] * 4)
+        options = {"stride_h": stride, "stride_w": stride, "padding": padding}
+        return b.op("TRANSPOSE_CONV", [shape, weights, x], b.like(x, shape), **options)
+
+    return layer
+
+
+UPSAMPLINGS = {
+    "nearest 4": resized("RESIZE_NEAREST_NEIGHBOR", 4),
+    "bilinear 1": resized("RESIZE_BILINEAR", 1, half_pixel_centers=True),
+    **{f"bilinear {n}": resized("RESIZE_BILINEAR", n) for n in (2, 4)},
+    **{f"bilinear {n} centred": resized("RESIZE_BILINEAR", n, half_pixel_centers=True) for n in (2, 8)},
+    **{f"transposed {k}/{n}": transposed(k, n, "SAME") for k, n in ((1, 2), (2, 2), (3, 1), (3, 2), (4, 2), (7, 3))},
+    **{f"transposed {k}/2 valid": transposed(k, 2, "VALID") for k in (2, 3)},
+    "shuffle": lambda b, x: b.op("DEPTH_TO_SPACE", [x], (1, 2 * x.shape[1], 2 * x.shape[2], 1), block_size=2),
+}
+
+
+@pytest.mark.parametrize("name", UPSAMPLINGS)
+def test_upsampling_is_cut_exactly(name):
+    for seed, dtype in ((0, "int8"), (1, "float32"), (2, "int8")):
+        b = Builder(seed)
+        model = b.build(b.depthwise(UPSAMPLINGS[name](b, b.input((1, 9, 7, 4), dtype))))
+        assert_bands_run(model, seed)
+    check_plan(planner.plan(cut_at_random(model, seed, standard=False), effort=0.01), model, runs=1)
+
+
+@pytest.mark.parametrize("layer", [resized("RESIZE_BILINEAR", 3), resized("RESIZE_BILINEAR", 2, align_corners=True)])
+def test_a_resize_that_bands_would_change_is_not_cut(layer):
+    b = Builder()
+    layer(b, b.input((1, 9, 7, 4)))
+    assert Run.of(load_bytes(b.build()).graph, 0, 1, axis=1) is None
+
+
+def test_bands_shrink_the_scratch_of_a_transposed_convolution():
+    b = Builder()
+    model = b.build(b.conv(transposed(2, 2, "SAME")(b, b.input((1, 48, 48, 4))), 1))
+    assert assert_runs(model)[0].arena_bytes * 4 < sum(head_and_tail(model))
 
 
 def test_what_needs_a_whole_tensor_is_not_cut():

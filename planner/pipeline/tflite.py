@@ -53,9 +53,11 @@ def plan_tflite(
         raise InputError("this model is already cut into bands for its input shape; resize the one it was planned from")
     if record is None or is_edited or record.options != _fingerprint(options):
         graphs = _prepared(model.graph, stored)
-        work = macs([node for graph in graphs for node in graph.nodes])
+        nodes = [node for graph in graphs for node in graph.nodes]
+        work, forward = macs(nodes), macs([node for node in nodes if node.op != "TRANSPOSE_CONV"])
         base = record.macs if record and record.is_tiled else work
-        allowed = max(int(base * (1 + MAX_EXTRA_WORK)) - work, 0)
+        # The limit holds whether or not one counts the transposed convolutions.
+        allowed = max(int(base * (1 + MAX_EXTRA_WORK)) - work, 0) * forward // max(work, 1)
         incoming = None if is_edited else _incoming(stored, read_plan(original), graphs, build)
         best, least = search(graphs, incoming, allowed, options, progress)
         is_tiled = best.is_tiled or bool(record and record.is_tiled)
