@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Array, DType, Node, Tensor
 from planner.ir.task import Indices, Param, Sweep
+from planner.ops.definition import Lowering
 from planner.ops.fixed_point import activation_limits, activation_range, quantize_multiplier
 
 Params = dict[str, Param]
@@ -18,6 +19,7 @@ QUANTIZED = (*BYTES, DType.INT16)
 REAL = (*QUANTIZED, DType.FLOAT32)
 INTEGERS = (*QUANTIZED, DType.INT32, DType.INT64, DType.UINT16, DType.UINT32)
 
+_ENOUGH_ROWS = 512
 _TYPE_CODES = {dtype: code for code, dtype in enumerate((*INTEGERS, DType.FLOAT32, DType.BOOL))}
 
 
@@ -113,6 +115,12 @@ def round_half_away(values: ArrayLike) -> Array:
     """C's `roundf`, on float32 values."""
     wide = np.asarray(values, np.float64)
     return np.asarray(np.trunc(wide + np.copysign(0.5, wide)), np.float32)
+
+
+def rows_of(tensor: Tensor, lowering: Lowering) -> int:
+    """The rows to work in. Thousands of them are joined into longer ones, since each call spans several anyway."""
+    rows = lowering.rows(tensor)
+    return next((rows // joined for joined in range(rows // _ENOUGH_ROWS, 1, -1) if rows % joined == 0), rows)
 
 
 def split_rows(rows: int, sizes: Sequence[int]) -> list[int]:

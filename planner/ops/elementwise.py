@@ -17,7 +17,7 @@ from planner.ir.task import Access, Copy, Task, Work
 from planner.ops.broadcast import Broadcast
 from planner.ops.definition import Lowering, Op
 from planner.ops.element_costs import Cost
-from planner.ops.elements import Params, check_arity, in_step, show_types
+from planner.ops.elements import Params, check_arity, in_step, rows_of, show_types
 from planner.ops.window import Window
 
 LOOKUP = "lookup"
@@ -158,7 +158,7 @@ def _rows(node: Node, lowering: Lowering) -> int:
     """Those of a full-sized input. If all are broadcast, the output's first long axis, unless that is its last."""
     whole = [tensor for tensor in node.reads if not tensor.is_constant and tensor.count == node.output.count]
     if whole:
-        return max(map(lowering.rows, whole))
+        return max(rows_of(tensor, lowering) for tensor in whole)
     return next((size for size in node.output.shape[:-1] if size > 1), 1)
 
 

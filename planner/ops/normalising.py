@@ -21,6 +21,7 @@ from planner.ops.elements import (
     in_step,
     multiplier,
     round_half_away,
+    rows_of,
     show_types,
     split_rows,
     stored_limits,
@@ -57,7 +58,7 @@ def _window(node: Node, axis: int) -> Window | None:
 def _lower(choose: Callable[[Node], _LineKernel], node: Node, lowering: Lowering) -> list[Work]:
     source, output, kernel = node.input(0), node.output, choose(node)
     depth = source.shape[-1]
-    (units,) = split_rows(lowering.rows(source), (source.count // depth,))
+    (units,) = split_rows(rows_of(source, lowering), (source.count // depth,))
     count = source.count // depth // units
     lines = {"count": count, "depth": depth, "in_bytes": source.dtype.item_bytes, "out_bytes": output.dtype.item_bytes}
     widens = " widening" * (output.dtype.item_bytes > source.dtype.item_bytes)

@@ -23,6 +23,7 @@ from planner.ops.elements import (
     common_type,
     multiplier,
     number_code,
+    rows_of,
     show_types,
     stored_limits,
 )
@@ -62,7 +63,7 @@ def _lower(choose: Choice, node: Node, lowering: Lowering) -> list[Work]:
     depth = math.prod(source.shape[axis] for axis in axes)
     lanes = math.prod(source.shape[axes[-1] + 1 :]) if axes else 1
     work: Sequence[Work] = ()
-    rows = lowering.rows(source)
+    rows = rows_of(source, lowering)
     if axes and math.prod(source.shape[axes[0] :]) != depth * lanes:
         source, work = _gather_axes(node, axes, lowering)
         rows = 1

@@ -15,6 +15,7 @@ from planner.ops.elements import (
     common_type,
     in_step,
     multiplier,
+    rows_of,
     show_types,
     split_rows,
     type_code,
@@ -49,7 +50,7 @@ def _lower_add_n(node: Node, lowering: Lowering) -> list[Work]:
     is_quantized = common_type(node, _TYPES, *node.reads, output) == DType.INT8
     if is_quantized and any(tensor.quantization != node.input(0).quantization for tensor in node.reads):
         raise InputError(f"{node} needs the same quantisation on all its inputs")
-    units = max((lowering.rows(tensor) for tensor in node.reads if not tensor.is_constant), default=1)
+    units = max((rows_of(tensor, lowering) for tensor in node.reads if not tensor.is_constant), default=1)
     count = output.count // units
     reads = tuple(Access.by_rows(tensor, units, in_step(tensor, output, count)) for tensor in node.reads)
     params: Params = {"count": count, "inputs": len(reads), "total": _total(node)}
@@ -72,7 +73,7 @@ def _lower_cumsum(node: Node, lowering: Lowering) -> list[Work]:
     source, output, axis = node.input(0), node.output, _axis(node)
     common_type(node, _TYPES, source, output)
     groups = math.prod(source.shape[:axis])
-    (units,) = split_rows(lowering.rows(source), (groups,))
+    (units,) = split_rows(rows_of(source, lowering), (groups,))
     params: Params = {
         "groups": groups // units,
         "depth": source.shape[axis],

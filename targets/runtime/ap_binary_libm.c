@@ -15,7 +15,10 @@ static int apply(const ap_broadcast *walk, const float *a, const float *b, float
 }
 
 /* A float quotient can round up to a whole number. */
-static float floor_divide(float a, float b) { return (float)floor((double)a / (double)b); }
+static float floor_divide(float a, float b) {
+  const float quotient = a / b, whole = floorf(quotient);
+  return whole == quotient && (double)whole > (double)a / (double)b ? whole - 1 : whole;
+}
 
 static float floor_modulo(float a, float b) {
   float rest = fmodf(a, b);

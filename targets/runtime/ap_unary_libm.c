@@ -31,7 +31,7 @@ int ap_gelu_float(const ap_call *call) { return apply(call, gelu); }
 int ap_gelu_tanh_float(const ap_call *call) { return apply(call, gelu_tanh); }
 int ap_log_float(const ap_call *call) { return apply(call, logf); }
 int ap_logistic_float(const ap_call *call) { return apply(call, logistic); }
-int ap_round_float(const ap_call *call) { return apply(call, rintf); }
+int ap_round_float(const ap_call *call) { return apply(call, nearbyintf); }
 int ap_rsqrt_float(const ap_call *call) { return apply(call, inverse_root); }
 int ap_sin_float(const ap_call *call) { return apply(call, sinf); }
 int ap_sqrt_float(const ap_call *call) { return apply(call, sqrtf); }

@@ -78,8 +78,20 @@ def test_every_pair_of_int8_values(board):
         b.add(x, y, op=op, scale=scale)
     b.add(x, y, op="MUL", scale=0.1)
     b.add(x, y, "RELU", scale=0.71, zero_point=-30)
+    for scale in (0.7, 90.0):
+        b.op("SQUARED_DIFFERENCE", [x, y], b.like(x, (256, 256), scale=scale))
     values = np.arange(-128, 128, dtype=np.int8)
-    assert_matches(b.build(), board=board, inputs=[[values.reshape(256, 1), values.reshape(1, 256)]])
+    plan = assert_matches(b.build(), board=board, inputs=[[values.reshape(256, 1), values.reshape(1, 256)]])
+    assert {"add_int8", "add_tabled", "add_scaled", "mul_int8", "mul_scaled"} == set(kernels(plan))
+
+
+@pytest.mark.parametrize("scale", [1e-7, 1e-12, 1e-30])
+def test_a_product_with_a_huge_multiplier_saturates(scale):
+    """Converters give such scales to a tensor that was always zero. TFLite Micro's shift overflows there."""
+    b = Builder()
+    x, y = b.input((4, 64), scale=0.5, zero_point=0), b.input((4, 64), scale=0.5, zero_point=0)
+    b.add(x, y, op="MUL", scale=scale, zero_point=0)
+    assert_matches(b.build(), lambda p, q: [np.clip(p * 128.0 * q, -128, 127).astype(np.int8)])
 
 
 def test_legacy_uint8():
@@ -181,13 +193,14 @@ def test_float_functions():
     assert_matches(b.build(), tolerance=1e-6)
 
 
-def test_quantize_rounds_halves_away_from_zero():
+@pytest.mark.parametrize("board", ["host", "cortex-m55"])
+def test_quantize_rounds_halves_away_from_zero(board):
     b = Builder()
     values = np.float32([0.5, -0.5, 1.5, -1.5, 2.5, 0.49999997, -0.49999997, 126.5, -300, 1e6, -1e6, 0]) / 4
     x = b.input(values.shape, "float32")
     for dtype in ("int8", "int16"):
         b.op("QUANTIZE", [x], b.tensor(x.shape, dtype, 0.25, b.random_zero_point(dtype)))
-    assert_matches(b.build(), inputs=[[values]])
+    assert_matches(b.build(), board=board, inputs=[[values]])
 
 
 def test_comparisons_logic_and_selection():
@@ -288,3 +301,12 @@ def test_a_gate_leaves_the_large_operand_streaming_in_place():
     b.add(b.input((1, 32, 32, 8)), b.input((1, 1, 1, 8)), op="MUL")
     plan = assert_matches(b.build())
     assert (plan.executables[0].program.steps[0].task.units, plan.arena_bytes) == (32, 32 * 32 * 8 + 8)
+
+
+def test_thousands_of_short_rows_are_joined():
+    b = Builder()
+    x = b.input((1, 6000, 4))
+    scores = b.op("LOGISTIC", [b.add(x, b.input((4,)))], b.like(x, scale=1 / 256, zero_point=-128))
+    b.op("SOFTMAX", [scores], beta=1.0)
+    steps = assert_matches(b.build(), runs=1).executables[0].program.steps
+    assert [step.task.units for step in steps] == [600] * 3

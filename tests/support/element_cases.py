@@ -22,7 +22,9 @@ def _add_maps(b):
     for op in ("SQRT", "RSQRT", "LOG"):
         b.op(op, [apply("ABS", "float32")])
     apply("GELU", "float32", approximate=True)
-    for op, dtype in [("HARD_SWISH", "int8"), ("RELU", "int16"), ("RSQRT", "int16"), ("NEG", "int32")]:
+    positive = b.input(_shape(b), "int16")
+    b.op("RSQRT", [b.op("ABS", [positive])], b.like(positive, scale=0.001))
+    for op, dtype in [("HARD_SWISH", "int8"), ("RELU", "int16"), ("NEG", "int32")]:
         apply(op, dtype)
     apply("TANH", "int16", {"scale": 2**-15})
     apply("QUANTIZE", "float32", {"dtype": "int8", "scale": 0.01})
