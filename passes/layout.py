@@ -69,11 +69,10 @@ class Layout:
         self._scratch = [self._add_scratch(mode.task, times) for mode, times in self._steps]
         self._part_index: dict[int, dict[int, list[int]]] = {}
         overlaps, unshared = list(self._overlaps()), self._unshared_bytes()
-        self.live_bytes = list(unshared)
-        """At each time, if every overlap were used."""
+        fully_shared = list(unshared)
         for time, saved, _ in overlaps:
-            self.live_bytes[time] -= saved
-        crowded = NEAR_PEAK * max(self.live_bytes)
+            fully_shared[time] -= saved
+        crowded = NEAR_PEAK * max(fully_shared)
         self.problem = Problem(tuple(self._buffers), tuple(o for time, _, o in overlaps if unshared[time] > crowded))
 
     def _add(self, buffer: Buffer) -> int:

@@ -29,11 +29,16 @@ class Compiled:
     summary: Summary
     executables: tuple[Executable, ...]
     images: tuple[Image, ...]
+    searches: tuple[Stages, ...]
 
 
-def compile_models(models: Sequence[Model], options: Options, progress: Progress) -> Compiled:
-    graphs = [fold_padding(simplify(resolve_variables(model.graph))) for model in models]
-    searches = [Stages(Search(graph, options, progress)) for graph in graphs]
+def compile_models(
+    models: Sequence[Model], options: Options, progress: Progress, searches: Sequence[Stages] = ()
+) -> Compiled:
+    """`searches` are those of an earlier result for which only the budget was different."""
+    if not searches:
+        graphs = [fold_padding(simplify(resolve_variables(model.graph))) for model in models]
+        searches = [Stages(Search(graph, options, progress)) for graph in graphs]
     state = _State([search.plain.flow.shared.tasks for search in searches])
     if options.budget_bytes is None:
         plans = [search.smallest for search in searches]
@@ -65,7 +70,7 @@ def compile_models(models: Sequence[Model], options: Options, progress: Progress
         flash=flash_bytes(images, options.cpu),
         models=tuple(each) if len(each) > 1 else (),
     )
-    return Compiled(with_hints(summary, graphs), executables, images)
+    return Compiled(with_hints(summary, [s.plain.graph for s in searches]), executables, images, tuple(searches))
 
 
 class _State:

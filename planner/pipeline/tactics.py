@@ -6,7 +6,7 @@ larger budget never fails where a smaller one fits.
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, tee
 
 from passes.channel_slices import slice_channels
 from passes.grouping import Group, Schedule
@@ -37,6 +37,7 @@ class Stages:
     def __init__(self, plain: Search) -> None:
         self.plain = plain
         self._lossless = [plain, *_slicings(plain)]
+        self._later = _Tactics(plain).stages()
 
     @property
     def smallest(self) -> Placed:
@@ -58,7 +59,8 @@ class Stages:
 
     def _recomputing(self, budget_bytes: int) -> Placed:
         stages = []
-        for stage in _Tactics(self.plain).stages():
+        self._later, later = tee(self._later)  # another budget goes through the same stages without a new search
+        for stage in later:
             stages.append(stage)
             if _may_reach(stage, budget_bytes) and stage.smallest.work_bytes <= budget_bytes:
                 return stage.within(budget_bytes)

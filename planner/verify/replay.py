@@ -4,6 +4,7 @@ It trusts only what kernels declare and the addresses in the program: no lifetim
 passes reads, at every call, the very bytes that the model says it should.
 """
 
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -15,7 +16,7 @@ import numpy as np
 from planner.ir.errors import VerificationError
 from planner.ir.graph import Tensor
 from planner.ir.program import Executable, Operand, Port, Program, Space, Step
-from planner.ir.task import Access, Sweep
+from planner.ir.task import Access, Sweep, Task
 from planner.verify.contents import Contents, Numbering, Run
 
 _COLUMNS_AT_ONCE = 1 << 16
@@ -155,14 +156,13 @@ class _Replay:
             if task.keeps_scratch and call:
                 self._expect(scratch, task.node)
             self.contents.write(*scratch[0])
-        read_rows = [(rows, row) for rows in reads for row in rows.touched(units)]
-        self._expect([run for rows, row in read_rows for run in rows.runs[row]], task.node)
+        read_rows = [(rows, rows.touched(units)) for rows in reads]
+        self._expect([run for rows, touched in read_rows for row in touched for run in rows.runs[row]], task.node)
         self._write([run for rows in writes for row in rows.touched(units) for run in rows.runs[row]], task.node)
         self._expect(scratch, task.node)
-        for rows, row in read_rows:
-            overwritten = any(self.contents.mismatch(*run) for run in rows.runs[row])
-            if overwritten and not (len(task.writes) == 1 and _may_overwrite(writes[0], rows, row, units)):
-                _fail(f"{task.node} writes on row {row} of {rows.access.tensor} before it has read it")
+        for rows, touched in read_rows:
+            if overwritten := [row for row in touched if any(self.contents.mismatch(*run) for run in rows.runs[row])]:
+                _check_overwrites(task, units, writes, rows, overwritten)
 
     def _write(self, runs: list[Run], writer: object) -> None:
         for run in runs:
@@ -185,16 +185,26 @@ class _Scratch(NamedTuple):
         return f"the scratch of {self.step.task.node}"
 
 
-def _may_overwrite(write: _Rows, read: _Rows, row: int, units: range) -> bool:
+def _check_overwrites(task: Task, units: range, writes: list[_Rows], read: _Rows, rows: list[int]) -> None:
     """A kernel promises an order only within a unit, so in a wider call a row may only be replaced where it lies."""
-    sweep, address, size = read.access.sweep, read.addresses[row], read.access.row_bytes
-    if sweep is None:
-        return False
-    readers = [unit for unit in units if read.first[unit] <= row < read.end[unit]]
-    for written in write.touched(units):
-        gap = address - write.addresses[written]
-        if -size < gap < write.access.row_bytes:
-            own = len(readers) == 1 and (write.first[readers[0]], write.end[readers[0]]) == (written, written + 1)
+    sweep, size = read.access.sweep, read.access.row_bytes
+
+    def fail(row: int) -> NoReturn:
+        _fail(f"{task.node} writes on row {row} of {read.access.tensor} before it has read it")
+
+    if sweep is None or len(task.writes) != 1:
+        fail(rows[0])
+    write = writes[0]
+    written = sorted(write.touched(units), key=write.addresses.__getitem__)
+    starts = [write.addresses[row] for row in written]
+    only_readers: dict[int, int | None] = {}
+    for unit in units:
+        for row in range(read.first[unit], read.end[unit]):
+            only_readers[row] = None if row in only_readers else unit
+    for row in rows:
+        address, reader = read.addresses[row], only_readers[row]
+        for at in range(bisect_right(starts, address - write.access.row_bytes), bisect_left(starts, address + size)):
+            gap = address - starts[at]
+            own = reader is not None and (write.first[reader], write.end[reader]) == (written[at], written[at] + 1)
             if not (own and (len(units) == 1 or not gap) and _trails(sweep, gap, size)):
-                return False
-    return True
+                fail(row)
