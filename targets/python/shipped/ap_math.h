@@ -1,9 +1,8 @@
-/* <math.h> for the kernels. Most ports link only MicroPython's own library, which has one precision and not both. */
+/* <math.h> for the kernels. Most ports link only MicroPython's own library, whose double build has no floats. */
 #ifndef AP_MATH_H
 #define AP_MATH_H
 
 #include <math.h>
-#include <stdint.h>
 
 #include "py/mpconfig.h"
 
@@ -27,7 +26,7 @@ AP_UNARY(exp)
 AP_UNARY(expm1)
 AP_UNARY(floor)
 AP_UNARY(log)
-AP_UNARY(rint)
+AP_UNARY(nearbyint)
 AP_UNARY(sin)
 AP_UNARY(sqrt)
 AP_UNARY(tanh)
@@ -41,24 +40,12 @@ AP_BINARY(pow)
 #define expm1f ap_expm1f
 #define floorf ap_floorf
 #define logf ap_logf
-#define rintf ap_rintf
+#define nearbyintf ap_nearbyintf
 #define sinf ap_sinf
 #define sqrtf ap_sqrtf
 #define tanhf ap_tanhf
 #define fmodf ap_fmodf
 #define powf ap_powf
-
-#else
-
-static inline double ap_floor(double x) {
-  const double limit = (double)((int64_t)1 << 52);
-  if (!(x > -limit && x < limit)) return x;
-  const double whole = (double)(int64_t)x;
-  return whole > x ? whole - 1 : whole < x ? whole : x;
-}
-
-#define floor ap_floor
-#define rintf nearbyintf
 
 #endif
 
