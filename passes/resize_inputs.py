@@ -48,8 +48,6 @@ def _assigned(inputs: Sequence[Tensor], shapes: Sequence[tuple[str | None, Shape
             raise InputError(f"{option} matches no input that is still without a shape; the inputs are: {known}")
         if len(shape) != len(tensor.shape):
             raise InputError(f"{option} has {len(shape)} dimensions, but {tensor} has {len(tensor.shape)}")
-        if min(shape, default=1) < 1:
-            raise InputError(f"{option}: every size must be at least 1")
         if tensor.data is not None or tensor.is_variable:
             raise InputError(f"{option}: {tensor} has stored values, which fix its shape")
         asked[tensor] = tuple(shape)

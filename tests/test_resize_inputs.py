@@ -84,7 +84,7 @@ def test_any_other_dynamic_size_asks_for_the_option():
         ([("picture", (1, 4, 4, 2))], "the inputs are: 'image' [1,4,4,2], 'extra' [1,5]"),
         ([("extra", (1, 5))] * 2, "matches no input that is still without a shape"),
         ([(None, (4, 4))], "has 2 dimensions"),
-        ([(None, (1, 0, 4, 2))], "at least 1"),
+        ([(None, (1, 0, 4, 2))], "write positive sizes"),
         ([(None, (1, 65536, 65536, 2))], "the limit for one tensor"),
     ],
 )

@@ -4,6 +4,7 @@ Every form becomes .tflite bytes first, so one reader validates them all and `Mo
 """
 
 import os
+import re
 from pathlib import Path, PurePath
 
 from planner.frontends import c_array, formats
@@ -34,12 +35,9 @@ def read_file(path: str | os.PathLike[str]) -> bytes:
 
 def load_bytes(data: bytes, name: str = "model") -> Model:
     """`name` is the file's name, with or without its folder and suffix. Errors start with it."""
-    from planner.frontends.flatbuffer import read_graph
-
     _check_size(data, repr(name))
     try:
-        flatbuffer = _to_flatbuffer(bytes(data), name)
-        return Model(PurePath(name).stem, read_graph(flatbuffer), flatbuffer)
+        return _read(bytes(data), name)
     except InputError as error:
         raise type(error)(f"{name!r}: {error}") from error
 
@@ -49,19 +47,32 @@ def _check_size(data: bytes, shown: str) -> None:
         raise InputError(f"{shown} is larger than the limit of {limits.MAX_FILE_BYTES:,} bytes; plan a smaller model")
 
 
-def _to_flatbuffer(data: bytes, name: str) -> bytes:
+def _read(data: bytes, name: str) -> Model:
     if formats.is_flatbuffer(data):
-        return data
+        return _model(data, name)
     if message := formats.wrong_format(data, name):
         raise InputError(message)
     suffix = PurePath(name).suffix.lower()
     if suffix == ".recipe" or (suffix not in c_array.SUFFIXES and formats.looks_like_recipe(data)):
-        from planner.frontends.recipe import cook
-
-        return cook(data)
+        return _cooked(data, name)
     if suffix in c_array.SUFFIXES or formats.looks_like_c(data):
-        return c_array.extract(data)
+        return _model(c_array.extract(data), name)
     raise InputError(
         "this is not a .tflite model (bytes 4 to 7 are not 'TFL3'), a C array of one or a recipe; "
         "convert the model to .tflite first"
     )
+
+
+def _model(flatbuffer: bytes, name: str) -> Model:
+    from planner.frontends.flatbuffer import read_graph
+
+    return Model(PurePath(name).stem, read_graph(flatbuffer), flatbuffer)
+
+
+def _cooked(recipe: bytes, name: str) -> Model:
+    from planner.frontends.recipe import cook
+
+    try:
+        return _model(cook(recipe), name)
+    except InputError as error:  # No converter made this model, so there is none to run again.
+        raise type(error)(re.sub(r"; [^;]* the model again[^;]*\Z", "; correct the recipe", str(error))) from error

@@ -24,7 +24,7 @@ _INITIALISER = re.compile(
     % (_SPACED_STRING.pattern, _CHARACTER),
     re.DOTALL,
 )
-_ESCAPE = re.compile(rb"\\(x[0-9a-fA-F]+|[0-7]{1,3}|\r?\n|.)")
+_ESCAPE = re.compile(rb"\\(x[0-9a-fA-F]+|[0-7]{1,3}|.)")
 _ITEM = re.compile(rb"(?:" + _CHARACTER + rb"|[^,])*+,?")
 _INTEGER = re.compile(rb"(?:\([\w\s:]+\)\s*)?(-?(?:0[xX][0-9a-fA-F]{1,8}|0[bB][01]{1,8}|[0-9]{1,4}))[uUlL]*")
 _NAMED_ESCAPES = {b"a": b"\a", b"b": b"\b", b"f": b"\f", b"n": b"\n", b"r": b"\r", b"t": b"\t", b"v": b"\v"}
@@ -32,7 +32,8 @@ _HEADER_BYTES = 8
 
 
 def extract(source: bytes) -> bytes:
-    code = _substitute(_COMMENT_OR_LITERAL, lambda match: match[1] or b" ", source.removeprefix(codecs.BOM_UTF8))
+    spliced = source.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n").replace(b"\\\n", b"")
+    code = _substitute(_COMMENT_OR_LITERAL, lambda match: match[1] or b" ", spliced)
     if re.match(rb"\s*+0[xX]", code):  # `xxd -i < model.tflite` writes the items alone, to be included.
         code = b"{" + code + b"}"
     models = list(dict.fromkeys(_models(code)))
@@ -104,7 +105,7 @@ def _escaped(match: re.Match[bytes]) -> bytes:
         return bytes([int(code[1:], 16) & 0xFF])
     if code[0] in b"01234567":
         return bytes([int(code, 8) & 0xFF])
-    return b"" if code.endswith(b"\n") else _NAMED_ESCAPES.get(code, code)
+    return _NAMED_ESCAPES.get(code, code)
 
 
 def _substitute(pattern: re.Pattern[bytes], replace: Callable[[re.Match[bytes]], bytes], text: bytes) -> bytes:

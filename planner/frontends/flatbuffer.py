@@ -15,7 +15,7 @@ from flatbuffers.number_types import Int32Flags
 from planner.frontends.tensors import TensorReader
 from planner.ir import limits, schema
 from planner.ir.errors import InputError, UnsupportedError
-from planner.ir.graph import Graph, Node, Tensor
+from planner.ir.graph import DType, Graph, Node, Tensor
 
 _ABSENT = -1
 _SCHEMA_VERSION = 3
@@ -78,7 +78,9 @@ class _File:
             return replace(node, options=self._custom_options(node, code, table))
         options = self._options(node, "BuiltinOptions", table.BuiltinOptionsType(), table.BuiltinOptions())
         options |= self._options(node, "BuiltinOptions2", table.BuiltinOptions2Type(), table.BuiltinOptions2())
-        return replace(node, options=options)
+        node = replace(node, options=options)
+        limits.check_steps(node)
+        return node
 
     def _custom_options(self, node: Node, code: Any, table: Any) -> dict[str, Any]:
         name = self.decoder.text(code.CustomCode())
@@ -128,6 +130,9 @@ class _Subgraph:
         nodes = [self._with_inputs(node, table) for node, table in zip(producers, tables, strict=True)]
         output_indices = self._indices(self._table, "Outputs", "the list of outputs")
         outputs = tuple(self._source(index, "the list of outputs") for index in output_indices)
+        for port in inputs + outputs:
+            if port.dtype is DType.INT4 and not port.is_constant:
+                raise UnsupportedError(f"{port} is an input or output, but only weights can be int4; make it int8")
         return Graph(_runnable_order(nodes), inputs, outputs, self._index)
 
     def _indices(self, table: Any, accessor: str, user: object, lowest: int = 0) -> tuple[int, ...]:

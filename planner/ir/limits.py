@@ -3,7 +3,7 @@
 import math
 
 from planner.ir.errors import InputError
-from planner.ir.graph import Tensor
+from planner.ir.graph import Node, Tensor
 from planner.ir.task import Task
 
 MIB = 1 << 20
@@ -18,6 +18,8 @@ MAX_RANK = 8
 MAX_TENSOR_BYTES = 256 * MIB
 MAX_TENSOR_PIXELS = 1 << 22
 """The product of all of a tensor's dimensions but the last, which bounds the rows that it can be cut into."""
+MAX_WINDOW_STEP = (1 << 15) - 1
+"""A stride or a dilation. TFLite Micro's convolutions keep them in 16 bits."""
 MAX_ROWS = 300_000
 """The rows of all the steps of a graph. Planning and verifying follow each one."""
 MAX_ROW_READS = 10_000_000
@@ -55,6 +57,15 @@ def check_tensor(tensor: Tensor) -> None:
             f"the dimensions of {tensor} before the last multiply to more than the limit of {MAX_TENSOR_PIXELS:,}; "
             "check the shape, or use a smaller input"
         )
+
+
+def check_steps(node: Node) -> None:
+    for name, value in node.options.items():
+        if name.startswith(("stride_", "dilation_")) and value > MAX_WINDOW_STEP:
+            raise InputError(
+                f"{node} has the {name} {value:,}, and the limit is {MAX_WINDOW_STEP:,}; "
+                "use a smaller one and convert the model again"
+            )
 
 
 class Allowance:

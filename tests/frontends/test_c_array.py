@@ -61,6 +61,9 @@ SOURCES = {
     "casts": "std::array<char, N> net{{" + items("(char)0x{:x}") + "}};",
     "characters": "char net[] = {" + items("'{}'", [printable(byte, "'") for byte in MODEL]) + "};",
     "strings": f"const char net[] =\n{strings()};",
+    "a macro": "#define NET { \\\n" + items(between=", \\\r\n") + "}",
+    "a continued comment": f"// was \\\n{{{items(data=model(5))}}}\nchar net[] = {{{items()}}};",
+    "one continued string": "char net[] =" + strings().replace('"\n  "', "\\\n") + ";",
     "items alone": items() + "\n",
 }
 

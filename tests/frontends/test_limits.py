@@ -74,9 +74,14 @@ def folded():
     return b.build(b.op("RANGE", [0, limits.MAX_FOLDED_BYTES // 4 + 1, 1]))
 
 
-def tall_window():
+def pool(height, window_height):
     b = Builder()
-    return b.build(b.pool(b.input((1, 5000, 1, 1)), size=(5000, 1), stride=1, padding="SAME"))
+    return b.build(b.pool(b.input((1, height, 1, 1)), size=(window_height, 1), stride=1, padding="SAME"))
+
+
+def window(**step):
+    b = Builder()
+    return b.build(b.conv(b.input((1, 5, 6, 4)), 3, 3, **step))
 
 
 def filled(fields):
@@ -91,8 +96,10 @@ CASES = {
     "rank.tflite": (lambda: relu((1,) * (limits.MAX_RANK + 1)), limits.MAX_RANK),
     "tensor.tflite": (lambda: relu((limits.MAX_TENSOR_BYTES + 1,)), limits.MAX_TENSOR_BYTES),
     "pixels.tflite": (lambda: relu((limits.MAX_TENSOR_PIXELS + 1, 2)), limits.MAX_TENSOR_PIXELS),
-    "rows.tflite": (lambda: relu((limits.MAX_TENSOR_PIXELS, 2)), limits.MAX_ROWS),
-    "row_reads.tflite": (tall_window, limits.MAX_ROW_READS),
+    "rows.tflite": (lambda: pool(limits.MAX_ROWS + 2, 2), limits.MAX_ROWS),
+    "row_reads.tflite": (lambda: pool(5000, 5000), limits.MAX_ROW_READS),
+    "stride.tflite": (lambda: window(stride=(1, limits.MAX_WINDOW_STEP + 1)), limits.MAX_WINDOW_STEP),
+    "dilation.tflite": (lambda: window(dilation=limits.MAX_WINDOW_STEP + 1), limits.MAX_WINDOW_STEP),
     "constants.tflite": (shared_weights, limits.MAX_CONSTANT_BYTES),
     "names.tflite": (long_name, limits.MAX_DESCRIPTION_ITEMS),
     "folded.tflite": (folded, limits.MAX_FOLDED_BYTES),

@@ -131,7 +131,10 @@ MISTAKES = [
     ('"constant"', '"uniform"', "the filler 'uniform'"),
     ('arg: "1"', 'arg: "-1"', "a deviation >= 0"),
     ('"b" type: FLOAT32', '"b" type: STRING', "the type STRING"),
-    ('filler { tag: "constant" arg: "0.5" }', "", "'b' .* no producer and no values"),
+    ('filler { tag: "constant" arg: "0.5" }', "", "'b' .* no producer and no values .*; correct the recipe$"),
+    ('"b" output: "y"', '"y" output: "y"', "has a cycle .*; correct the recipe$"),
+    ('"x" type: FLOAT32', '"x" type: INT4', "'x' .* only weights can be int4"),
+    ('"y" type: FLOAT32', '"y" type: INT4', "'y' .* only weights can be int4"),
 ]
 
 
