@@ -79,7 +79,7 @@ class Plan:
         return to_html(self.summary, self.curve())
 
     def curve(self) -> list[Tradeoff]:
-        """Plans the models again at up to eight budgets, and gives those that are worth choosing, smallest first."""
+        """Plans the models again at a few budgets, and gives those that are worth choosing, smallest first."""
 
         def replan(budget_bytes: int) -> Summary:
             self._progress("planning other budgets for the report")

@@ -2,31 +2,48 @@
 
 import math
 from collections.abc import Callable
+from itertools import pairwise
 
 from planner.pipeline.native import MAX_ARENA_BYTES
 from planner.report.summary import Summary, Tradeoff
 
-BUDGETS_BETWEEN = 3
+MAX_BUDGETS = 8
 AMPLE = 1.01
 """A search leaves a little of its budget free, for packing."""
+LEAST_STEP = 0.01
+"""Two plans whose costs or arenas differ by less than this share have none between them that is worth a search."""
 
 
 def curve(summary: Summary, replan: Callable[[int], Summary]) -> list[Tradeoff]:
-    """By rising arena, each faster than the one before. Every point is a plan that was made and verified."""
-    least, most = replan(0), replan(MAX_ARENA_BYTES).arena_bytes * AMPLE
-    low = max(summary.min_arena_bytes, least.arena_bytes, 1)
-    budgets = {_round_up(low * (most / low) ** (i / (BUDGETS_BETWEEN + 1))) for i in range(1, BUDGETS_BETWEEN + 2)}
-    budgets |= {low, (least.arena_bytes + low) // 2} - {least.arena_bytes}
-    points = [_point(least, least.arena_bytes), *(_point(replan(budget), budget) for budget in sorted(budgets))]
+    """By rising arena, each faster than the one before. Every point is a plan that was made and verified.
+
+    It starts from both ends and the default plan, and then halves the gap over which the cost falls most.
+    """
+    least = replan(0)
+    points = {least.arena_bytes: Tradeoff(least.arena_bytes, least.arena_bytes, least.cost)}
+
+    def add(budget_bytes: int) -> None:
+        if budget_bytes not in points:
+            planned = replan(budget_bytes)
+            points[budget_bytes] = Tradeoff(budget_bytes, planned.arena_bytes, planned.cost)
+
+    add(_round_up(replan(MAX_ARENA_BYTES).arena_bytes * AMPLE))
+    add(summary.min_arena_bytes)
+    scale = least.cost if summary.instructions else 1.0
+    while len(points) < MAX_BUDGETS:
+        gaps = [
+            (low.cost - high.cost, _round_up(math.sqrt(low.budget_bytes * high.arena_bytes)), high.arena_bytes)
+            for low, high in pairwise(sorted(points.values()))
+            if high.arena_bytes > low.budget_bytes * (1 + LEAST_STEP) and low.cost - high.cost > LEAST_STEP * scale
+        ]
+        if not (wide := [(fall, budget) for fall, budget, end in gaps if budget < end]):
+            break
+        add(max(wide)[1])
     front: list[Tradeoff] = []
-    for point in sorted(points, key=lambda point: (point.arena_bytes, point.cost)):
+    for point in sorted(points.values(), key=lambda point: (point.arena_bytes, point.cost, point.budget_bytes)):
         if point.arena_bytes <= point.budget_bytes and (not front or point.cost < front[-1].cost):
             front.append(point)
     return front
-
-
-def _point(summary: Summary, budget_bytes: int) -> Tradeoff:
-    return Tradeoff(budget_bytes, summary.arena_bytes, summary.cost)
 
 
 def _round_up(size_bytes: float) -> int:

@@ -91,6 +91,7 @@ def _model(summary: Summary) -> dict[str, Any]:
         },
         "peak": {
             "x": sum(along([peak.time, peak.time + 1])) / 2,
+            "step": None if peak.step is None else peak.step + 1,
             "bytes": peak.live_bytes,
             "place": words.peak_place(summary, peak),
             "live": [(words.printable(name), size) for name, size in peak.live],

@@ -1,7 +1,8 @@
 // Draws the plan in #data. Names are only ever put into text nodes.
 "use strict";
 
-const COLOURS = ["#4e79a7", "#f28e2b", "#59a14f", "#b07aa1", "#76b7b2", "#edc948", "#ff9da7", "#9c755f", "#a0cbe8"];
+const COLOURS = `#4e79a7 #f28e2b #59a14f #b07aa1 #76b7b2 #edc948 #ff9da7 #9c755f #a0cbe8 #8cd17d
+  #d37295 #499894 #ffbe7d #79706e #b6992d #d4a6c8 #5b53a4 #d7b5a6 #2f6b3c`.split(/\s+/);
 const INK = "#1f2933", RED = "#c62828", GREY = "#cbd2d9";
 const MAX_OUTLINED = 3000; // more outlines than this are slow, and hide what they surround
 const MAX_ROWS = 1000;
@@ -57,7 +58,7 @@ function table(id, header, rows) {
 }
 
 function draw(id, traces, layout) {
-  const axis = { zeroline: false, gridcolor: "#eef1f4", ticks: "outside", tickcolor: GREY, tickformat: ",~f" };
+  const axis = { automargin: true, zeroline: false, gridcolor: "#eef1f4", ticks: "outside", tickcolor: GREY, tickformat: ",~f" };
   Plotly.newPlot(id, traces, {
     font: { family: "system-ui, sans-serif", size: 12, color: INK },
     margin: { l: 90, r: 16, t: 26, b: 44 },
@@ -79,7 +80,7 @@ function label(text, place, color = INK) {
 }
 
 // The x axis that the first two charts share, with the groups shaded and the peak marked.
-function overTime() {
+function overTime(peakX) {
   const end = model.live.x.at(-1) || 1;
   const text = !plan.isList ? "step" : model.start === "0" ? "time" : `time after ${model.start}`;
   const shades = model.groups.map(([first, last]) => ({
@@ -88,7 +89,7 @@ function overTime() {
   }));
   return {
     xaxis: { title: { text }, range: [0, end], minallowed: 0, maxallowed: end, ...(end <= 20 && { dtick: 1 }) },
-    shapes: [...shades, rule("x", model.peak.x, INK, "dot")],
+    shapes: [...shades, rule("x", peakX, INK, "dot")],
   };
 }
 
@@ -108,7 +109,7 @@ function rectangles() {
 }
 
 function drawMap() {
-  const { xaxis, shapes } = overTime();
+  const { xaxis, shapes } = overTime(model.peak.x);
   const side = model.peak.x < xaxis.range[1] / 2 ? "left" : "right";
   const peak = { x: model.peak.x, xanchor: side, yref: "paper", y: 1, yanchor: "bottom" };
   const annotations = [label(`peak: ${grouped(model.peak.bytes)} bytes live`, peak)];
@@ -125,7 +126,7 @@ function drawMap() {
     const text = `budget: ${grouped(plan.budget)}${showsBudget ? "" : ", above this chart"}`;
     annotations.push(label(text, { xref: "paper", x: 1, xanchor: "right", ...place }, RED));
   }
-  const yaxis = { title: { text: "offset in bytes" }, range: [0, top], minallowed: 0, maxallowed: top };
+  const yaxis = { title: { text: "offset in bytes", standoff: 12 }, range: [0, top], minallowed: 0, maxallowed: top };
   draw("map", rectangles(), { xaxis, yaxis, shapes, annotations, showlegend: false, hovermode: false });
 }
 
@@ -139,7 +140,8 @@ function showTip(event) {
   if (tip.hidden) return;
   const lines = [model.names[owner[i]] || "(unnamed)", `${grouped(size[i])} bytes at offset ${grouped(offset[i])}`];
   const step = Math.round(x), group = model.groups.find(([first, last]) => first <= step && step <= last);
-  if (model.ops[step - 1]) lines.push(group ? `steps ${group[0]} to ${group[1]}` : `step ${step}: ${model.ops[step - 1]}`);
+  const op = model.ops[step - 1];
+  if (op) lines.push(group ? `steps ${group[0]} to ${group[1]}` : `step ${step}: ${op}`);
   tip.replaceChildren(...lines.map((line) => element("div", line)));
   tip.style.left = `${Math.max(Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 20), 0)}px`;
   tip.style.top = `${Math.max(Math.min(event.clientY + 14, innerHeight - tip.offsetHeight), 0)}px`;
@@ -155,7 +157,8 @@ function drawLive() {
     ? [area("live", COLOURS[0], { ...model.live, line: { shape: "hv" }, hovertemplate: "%{y:,} bytes" })]
     : [area("with whole tensors", GREY, bySteps(model.unplanned)), area("planned", COLOURS[0], bySteps(model.planned))];
   const top = Math.max(largest(model.unplanned), model.peak.bytes, 1) * 1.05;
-  draw("live", traces, { ...overTime(), yaxis: { title: { text: "bytes" }, range: [0, top] }, hovermode: "x unified" });
+  const yaxis = { title: { text: "bytes", standoff: 12 }, range: [0, top] };
+  draw("live", traces, { ...overTime(model.peak.step ?? model.peak.x), yaxis, hovermode: "x unified" });
 }
 
 function drawCurve() {
