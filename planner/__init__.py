@@ -14,23 +14,30 @@ from planner.ir.errors import DoesNotFitError, InputError, PlanError, Unsupporte
 
 if TYPE_CHECKING:
     from planner.frontends import load
+    from planner.ir.graph import Model
     from planner.pipeline.api import Plan, plan
+    from planner.report.summary import Check, Summary
 
 __all__ = [
+    "Check",
     "DoesNotFitError",
     "InputError",
+    "Model",
     "Plan",
     "PlanError",
+    "Summary",
     "UnsupportedError",
     "VerificationError",
     "load",
     "plan",
 ]
 
-_HOMES = {"load": "planner.frontends", "plan": "planner.pipeline.api", "Plan": "planner.pipeline.api"}
+
+def __dir__() -> list[str]:
+    return __all__
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(import_module("planner.pipeline.api"), name)

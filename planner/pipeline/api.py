@@ -19,6 +19,7 @@ from planner.pipeline.native import Compiled, compile_models
 from planner.pipeline.output import stale_files, write_files
 from planner.pipeline.search import Progress
 from planner.pipeline.settings import InputShapes, parse_shapes, parse_size, resolve
+from planner.pipeline.tactics import Stages
 from planner.report import words
 from planner.report.data import to_json
 from planner.report.summary import Check, Summary, Tradeoff
@@ -29,7 +30,7 @@ if TYPE_CHECKING:
     from planner.pipeline.check.samples import Samples
 
 StrPath = str | os.PathLike[str]
-Source = StrPath | bytes | Model
+Source = StrPath | bytes | bytearray | Model
 Render = Callable[[str], Mapping[str, bytes]]
 
 
@@ -51,6 +52,7 @@ class Plan:
     sources: tuple[Path, ...] = ()
     """The files that it was read from, which `write` never replaces."""
     _progress: Progress = field(default=_silent, repr=False)
+    _searches: tuple[Stages, ...] = field(default=(), repr=False)
 
     def __repr__(self) -> str:
         return f"<Plan: {words.title(self.summary)} {words.verdict(self.summary)}>"
@@ -83,7 +85,8 @@ class Plan:
 
         def replan(budget_bytes: int) -> Summary:
             self._progress("planning other budgets for the report")
-            return _planned(self.models, replace(self.summary.options, budget_bytes=budget_bytes), _silent).summary
+            options = replace(self.summary.options, budget_bytes=budget_bytes)
+            return _planned(self.models, options, _silent, self._searches).summary
 
         return curve(self.summary, replan) if self.models else []
 
@@ -158,7 +161,7 @@ def plan(
         custom_op_bytes=None if custom_op_bytes is None else parse_size(custom_op_bytes),
     )
     options, shapes, tell = resolve(given, cpu, kernels), parse_shapes(input_shapes), progress or _silent
-    sources = [source] if isinstance(source, str | os.PathLike | bytes | Model) else list(source)
+    sources = [source] if isinstance(source, str | os.PathLike | bytes | bytearray | Model) else list(source)
     paths = tuple(Path(each) for each in sources if isinstance(each, str | os.PathLike))
     if not sources:
         raise InputError("there is no model to plan")
@@ -175,19 +178,19 @@ def plan(
     return replace(_planned(models, options, tell), sources=paths, _progress=tell)
 
 
-def _planned(models: tuple[Model, ...], options: Options, progress: Progress) -> Plan:
+def _planned(models: tuple[Model, ...], options: Options, progress: Progress, searches: Sequence[Stages] = ()) -> Plan:
     if options.target == "tflite":
         from planner.pipeline.tflite import plan_tflite
 
         return Plan(*plan_tflite(models[0], options, progress), models=models)
-    compiled = compile_models(models, options, progress)
-    return Plan(compiled.summary, partial(_render, compiled), compiled.executables, models)
+    compiled = compile_models(models, options, progress, searches)
+    return Plan(compiled.summary, partial(_render, compiled), compiled.executables, models, _searches=compiled.searches)
 
 
 def _loaded(source: Source) -> Model:
     if isinstance(source, Model):
         return source
-    return load_bytes(source) if isinstance(source, bytes) else load(source)
+    return load_bytes(bytes(source)) if isinstance(source, bytes | bytearray) else load(source)
 
 
 def _prepared(models: list[Model], shapes: Sequence[tuple[str | None, Shape]], int8_io: bool) -> tuple[Model, ...]:

@@ -19,14 +19,15 @@ def curve(summary: Summary, replan: Callable[[int], Summary]) -> list[Tradeoff]:
 
     It starts from both ends and the default plan, and then halves the gap over which the cost falls most.
     """
-    least = replan(0)
-    points = {least.arena_bytes: Tradeoff(least.arena_bytes, least.arena_bytes, least.cost)}
+    points: dict[int, Tradeoff] = {}
 
     def add(budget_bytes: int) -> None:
         if budget_bytes not in points:
             planned = replan(budget_bytes)
             points[budget_bytes] = Tradeoff(budget_bytes, planned.arena_bytes, planned.cost)
 
+    least = replan(0)
+    add(least.arena_bytes)
     add(_round_up(replan(MAX_ARENA_BYTES).arena_bytes * AMPLE))
     add(summary.min_arena_bytes)
     scale = least.cost if summary.instructions else 1.0

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, groupby
 
 from passes.layout import Layout
 from passes.views import in_arena
@@ -131,9 +131,10 @@ def _regions(plan: Placed) -> Iterable[Region]:
         by_bytes = replace(Access.whole(root), row_bytes=1)
         for block in blocks:
             shift = layout.address(plan.placement, by_bytes, block.start) - block.start
-            for cell in block.cells:
-                if cell.lower < cell.upper:
-                    yield Region(owner, root.name, cell.lower, cell.upper, shift + cell.start, cell.end - cell.start)
+            for (lower, upper), run in groupby(block.cells, key=lambda cell: (cell.lower, cell.upper)):
+                cells = list(run)
+                if lower < upper:
+                    yield Region(owner, root.name, lower, upper, shift + cells[0].start, cells[-1].end - cells[0].start)
     owners: dict[str, int] = {}
     for buffer, offset in list(zip(layout.problem.buffers, offsets, strict=True))[layout.tensor_buffers :]:
         owner = owners.setdefault(buffer.name, len(roots) + len(owners))

@@ -35,6 +35,7 @@ def to_text(summary: Summary, colour: bool = False, more: Mapping[str, Iterable[
 
     timeline = Timeline(summary)
     head = [*_headline(summary, paint), *(line for fact in words.facts(summary) for line in labelled(*fact))]
+    head += [line for label, texts in words.ports(summary) for line in labelled(label, *texts)]
     peak = [*labelled("Peak", words.peak_place(summary, timeline.peak)), *_live(timeline)]
     tail = [*labelled("Notes", *words.notes(summary))]
     if not summary.fits:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 
+from planner.ir.graph import Tensor
 from planner.ir.options import Cpu
 from planner.report.summary import Check, Summary
 from planner.report.timeline import Peak
 
 NAMES_LISTED = 8
+PORTS_LISTED = 3
 KEPT = ("state", "bookkeeping", "start-up", "custom operators")
 """The parts of an arena that lie beyond what is placed."""
 
@@ -64,6 +66,21 @@ def facts(summary: Summary) -> Iterator[tuple[str, str]]:
         where = " on a 32-bit processor" if options.cpu is Cpu.HOST else ""
         twice = f"; computing some twice adds {summary.extra_work:.1%}" if summary.extra_work else ""
         yield "Work", f"about {rounded(summary.instructions)} instructions{where}{twice}"
+
+
+def ports(summary: Summary) -> Iterator[tuple[str, list[str]]]:
+    """What a caller must know to fill the inputs and read the outputs."""
+    for label, own in () if summary.models else (("Input", summary.inputs), ("Output", summary.outputs)):
+        lines = [_port(port.tensor) for port in own]
+        if len(lines) > PORTS_LISTED:
+            lines[PORTS_LISTED - 1 :] = [f"and {len(lines) - PORTS_LISTED + 1} more"]
+        if lines:
+            yield label + "s" * (len(own) > 1), lines
+
+
+def _port(tensor: Tensor) -> str:
+    scale = f", scale {tensor.scale:.6g}, zero point {tensor.zero_point}" if tensor.quantization else ""
+    return f"{tensor.dtype} {'x'.join(map(str, tensor.shape)) or 'scalar'}{scale}"
 
 
 def _parts(sizes: Mapping[str, int]) -> str:

@@ -17,14 +17,14 @@ from tests.support import Builder
 pytest.importorskip("tflite_micro", reason="the tflite-micro wheel (Linux x86-64) is not installed")
 
 
-@pytest.fixture(autouse=True)
-def quick_builds(monkeypatch):
-    monkeypatch.setattr("targets.host.FLAGS", ("-std=c99", "-O0"))
-
-
 @pytest.fixture
 def no_wheel(monkeypatch):
     monkeypatch.setattr(compare, "find_spec", lambda _: None)
+
+
+def streamed():
+    b = Builder()
+    return b.build(b.conv(b.conv(b.conv(b.input((1, 12, 6, 2)), 8, 3), 8, 3), 2, 3))
 
 
 def damaged(files, pattern, replacement, name="net.c"):
@@ -48,7 +48,7 @@ def with_wrong_weight(files):
     ],
 )
 def test_every_target_is_held_against_tflite_micro(run, options, subject, tensors):
-    status, text, _ = run(saved("net.tflite", cnn()), "--check", "--effort", "0.05", *options)
+    status, text, _ = run(saved("net.tflite", streamed()), "--check", "--effort", "0.05", *options)
     assert status == 0
     assert f"net: {subject} matches TFLite Micro on {tensors} tensor" in " ".join(text.split())
 

@@ -66,7 +66,8 @@ def test_the_map_names_tensors_and_marks_the_budget_and_the_peak(run, browser):
     assert page.pointed_at(2, wide["offset"] + 2048) == about
     assert page.pointed_at(2, 7000) == []
     assert {"budget: 8,192", "peak: 5,120 bytes live"} <= set(page.find("#map").text.splitlines())
-    assert page.value("document.getElementById('live').data.map(t => t.y.slice(1, -1))")[1] == [4864, 5120, 1028]
+    assert page.value("document.getElementById('live').data.map(t => t.y.slice(1, -1))")[0] == [4864, 5120, 1028]
+    assert page.value("Math.max(...document.getElementById('live').data[1].y)") == 5120
     assert not page.find("#misfit").is_displayed()
 
     page.find("#tensors th:nth-child(2) button").click()
@@ -121,10 +122,10 @@ def test_700_operators_take_few_elements(browser):
 
 
 def test_the_page_never_takes_the_place_of_another_file(run):
-    saved("net.tflite", cnn())
+    saved("net.tflite", chain(1))
     saved("index.html", "mine")
     for report in ("net.tflite", "index.html", "out/net.h", "out", "."):
         status, _, errors = run("net.tflite", "--arena", "8k", "-o", "out", "--report", report)
         assert (status, errors.count("\n")) == (2, 1)
         assert {path.name for path in Path().iterdir()} == {"net.tflite", "index.html"}
-    assert (Path("index.html").read_text(), Path("net.tflite").read_bytes()) == ("mine", cnn())
+    assert (Path("index.html").read_text(), Path("net.tflite").read_bytes()) == ("mine", chain(1))

@@ -17,7 +17,7 @@ def flowing(text):
 
 def assert_one_screen(text):
     assert all(line.isprintable() and columns(line) <= 80 for line in text.split("\n"))
-    assert text.count("\n") <= 32
+    assert text.count("\n") <= 34
 
 
 def test_a_plan_that_fits_names_its_peak(run):
@@ -28,6 +28,7 @@ def test_a_plan_that_fits_names_its_peak(run):
     assert f"Smallest {data['min_arena_bytes']:,} bytes; this plan spends" in flowing(text)
     assert f"about {data['flash_bytes']:,} bytes" in text
     assert "at step 2 of 3, DEPTHWISE_CONV_2D 4,096 wide 1,024 narrow" in flowing(text)
+    assert f"Input int8 1x16x16x3, scale {data['inputs'][0]['scale']:.6g}, zero point" in flowing(text)
     assert data["peak"]["step"] == 1
     assert_one_screen(text)
 

@@ -25,7 +25,7 @@ def to_html(summary: Summary, curve: Sequence[Tradeoff] = ()) -> str:
         "title": words.title(summary),
         "verdict": words.verdict(summary),
         "fits": summary.fits,
-        "facts": list(words.facts(summary)),
+        "facts": [*words.facts(summary), *((label, "; ".join(texts)) for label, texts in words.ports(summary))],
         "notes": words.notes(summary),
         "reason": None if summary.fits else words.reason(summary),
         "remedies": [] if summary.fits else words.remedies(summary),
