@@ -14,16 +14,17 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import planner
-from benchmarks.arena import model_paths, tflm_bytes
+from benchmarks.arena import model_paths
 from planner.ir.graph import Array
 from targets.host import OPTIMISATION, compiler
-from tests.support.judges import random_inputs
+from tests.support.judges import JudgeError, random_inputs, run_tflm
 
 Timer = Callable[[int], float]
 """The CPU seconds of that many inferences."""
@@ -114,7 +115,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 print(f"{path.name}: {error}", file=sys.stderr)
                 status = 1
                 continue
-            timers += [tflm_timer(path, values)] if tflm_bytes(path) else []
+            with suppress(JudgeError):
+                run_tflm(path.read_bytes(), [values])  # in a child first, since a model can abort it
+                timers.append(tflm_timer(path, values))
             ours, c, *wheel = microseconds(timers, given.rounds, given.round_seconds)
         row = [re.sub(r"[^\w .+-]", "?", path.stem), f"{ours:,.1f}", f"{c:,.1f}", f"{ours / c:.2f}"]
         row += [f"{wheel[0]:,.1f}", f"{wheel[0] / ours:.1f}"] if wheel else ["cannot run it", ""]
