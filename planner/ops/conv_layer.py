@@ -6,7 +6,6 @@ overlap follows from the walk alone, so it is stated here, once.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,14 +15,16 @@ import numpy as np
 from planner.ir.graph import Array, Node
 from planner.ir.task import Access, Indices, Param, Sweep, Task
 from planner.ops.fixed_point import activation_range
-from planner.ops.window import Sliding
+from planner.ops.window import Sliding, Window
 
 STACK_TAPS = 60
 """`AP_STACK_TAPS`: a longer table of taps and rows is kept in scratch."""
 STACK_ROWS = 11
 """`AP_STACK_ROWS`: a taller window looks its rows up for each pixel."""
-STACK_SCRATCH_BYTES = 144
+STACK_SCRATCH_BYTES = 160
 """`AP_STACK_SCRATCH_BYTES`: patches and copied pixels that need no more than this take no room in the arena."""
+ENTRY_COST = 90
+"""The instructions that `ap_conv_by_patches` spends once in a call."""
 PADDED_RUN_BYTES = 512
 """Zero points that stand in for a row above or below the image. More would save little time and cost flash."""
 
@@ -44,6 +45,7 @@ class Loops:
     """For loops that read in place, one less than the pixels that they really take at once, if not the whole tile."""
     row_alignment: int = 1
     """What the loops would like of input rows. It must divide the channels."""
+    has_vectors: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,20 +115,40 @@ class Layer:
         return self.sliding.units * self.sliding.out_width
 
     @property
+    def inside(self) -> range:
+        """The output columns whose windows lie between the image's sides."""
+        x = self.sliding.x
+        return range(-(-x.before // x.stride), (self.sliding.width + x.before - x.extent) // x.stride + 1)
+
+    @property
     def edge_pixels(self) -> int:
-        """Those of an output row whose windows pass a side of the image."""
-        x, sliding = self.sliding.x, self.sliding
-        inside = (sliding.width + x.before - x.extent) // x.stride + 1 - -(-x.before // x.stride)
-        return sliding.out_width - max(inside, 0)
+        return self.sliding.out_width - len(self.inside)
+
+    @property
+    def gathers_runs(self) -> bool:
+        """Whether `ap_conv_by_patches` can copy each kernel row of an inside column at once."""
+        return self.sliding.x.dilation == 1 and self.sliding.y.size <= STACK_ROWS
 
     @cached_property
     def scale_step(self) -> int:
         """0 if all channels have the same scale."""
         return int(bool(np.ptp(self.multipliers) or np.ptp(self.shifts)))
 
-    def patch_weights(self, multiple: int = 1) -> Array:
-        """[output channel, kernel row, run], each kernel row padded to a multiple: the order of a gathered patch."""
-        return pad_axis(self.weights.reshape(self.out_channels, self.sliding.y.size, -1), 2, multiple)
+    def ungrouped(self) -> Layer:
+        """The same layer as a plain convolution, with zeros for the weights between its groups."""
+        own_group = np.repeat(np.eye(self.groups, dtype=np.int8), self.out_channels // self.groups, 0)
+        weights = self.weights[:, :, :, None] * own_group[:, None, None, :, None]
+        return replace(self, weights=weights.reshape(*weights.shape[:3], -1))
+
+    def with_strides_as_rows(self) -> Layer:
+        """For a plain convolution along one axis: each stride's pixels become one, and zeros fill out the window."""
+        sliding, y = self.sliding, self.sliding.y
+        lead = -y.before % y.stride
+        weights = pad_axis(np.pad(self.weights, ((0, 0), (lead, 0), (0, 0), (0, 0))), 1, y.stride)
+        height, size, before = sliding.height // y.stride, weights.shape[1] // y.stride, (y.before + lead) // y.stride
+        window = Window(size, before=before, after=sliding.out_height - 1 + size - before - height)
+        folded = replace(sliding, height=height, channels=sliding.channels * y.stride, y=window)
+        return replace(self, sliding=folded, weights=weights.reshape(self.out_channels, size, 1, -1))
 
     def block_weights(self, lanes: int, multiple: int = 1) -> Array:
         """[block, lane, tap, run] for `ap_conv_by_blocks`, each tap padded to a multiple."""
@@ -137,41 +159,35 @@ class Layer:
     def block_bias(self, lanes: int) -> Array:
         return pad_axis(self.bias.reshape(self.groups, -1), 1, lanes).ravel()
 
-    def gathering_cost(self, units: int, tile: int, gather: float) -> float:
-        """The instructions of `ap_conv_by_patches` itself, given those of an `ap_gather` that copies nothing."""
-        sliding = self.sliding
-        tiles = -(-units * sliding.out_width // tile)
-        stretches = tiles + (units - 1) * (1 - math.gcd(sliding.out_width, tile) / tile)
-        pieces = 1 if sliding.x.dilation == 1 else sliding.x.size
-        kernel_row = stretches * (40 + gather * pieces) + units * self.edge_pixels * (
-            2 * (35 + gather) if pieces == 1 else pieces * gather + 30
-        )
-        return 40 * tiles + 70 * stretches + 6 * units * sliding.out_width + sliding.y.size * kernel_row
-
-    def windows_cost(self, gather: Callable[[int], float]) -> float:
-        """The instructions of `ap_conv_by_windows` for a unit, given those that gather a run of so many bytes."""
+    def gathering_cost(self, tile: int, copy: Callable[[int], float], start: float = 0) -> float:
+        """The instructions of `ap_conv_by_patches` for a unit, given those that copy a run of so many bytes, and that
+        start on a row for neighbouring pixels.
+        """
         sliding, rows, x = self.sliding, self.sliding.y.size, self.sliding.x
-
-        def window(pieces: int) -> float:
-            return pieces * (32 * -(-rows // STACK_ROWS) + rows * gather(-(-x.size * sliding.channels // pieces)))
-
-        if x.dilation > 1:
-            pieced, pieces = sliding.out_width, x.size
-        else:
-            pieced, pieces = self.edge_pixels, 2 if x.size <= sliding.width else 3
-        lookups = sliding.out_width if rows > STACK_ROWS else 1
-        whole = (sliding.out_width - pieced) * (window(1) + 50 * (rows > STACK_ROWS))
-        return 35 + 22 * rows * lookups + 22 * sliding.out_width + whole + pieced * (25 + 30 * pieces + window(pieces))
+        run, lists = x.size * sliding.channels, -(-rows // STACK_ROWS)
+        inside = len(self.inside) if self.gathers_runs else 0
+        pieces = x.size if x.dilation > 1 else 1 if not self.edge_pixels else 2 if x.size <= sliding.width else 3
+        piece = 32 * lists + rows * (start / 2 + copy(-(-run // pieces)))
+        listing = 40 * lists + 5 * rows
+        whole = -(-inside // tile) * (75 + rows * start) + inside * (10 + rows * copy(run))
+        pieced = (sliding.out_width - inside) * (75 + pieces * piece + listing * (lists > 1))
+        return 25 + listing * (lists == 1) + whole + pieced
 
     def tapping_cost(self, pixel: float, multiply: float) -> Callable[[int], float]:
         """The instructions of `ap_conv_by_taps`, given those of its `ap_multiply_taps` for each pixel and each call."""
         sliding = self.sliding
         tables = min(self.edge_pixels + 1, sliding.out_width)
-        row = 35 + 27 * sliding.y.size + tables * (multiply + 45 + 16 * sliding.x.size + 7 * self.taps)
-        return lambda units: 50 + units * (row + sliding.out_width * pixel)
+        row = 65 + 5 * sliding.y.size + tables * (multiply + 45 + 16 * sliding.x.size + 7 * self.taps)
+        return lambda units: 45 + units * (row + sliding.out_width * pixel)
 
-    def by_patches(self, loops: Loops, scratch_bytes: int, alignment: int = 4) -> Task:
-        return _small_on_stack(self._by_rows(loops, self._sweep(-1), scratch_bytes, alignment))
+    def by_patches(self, loops: Loops, scratch_bytes: int, alignment: int = 4, holds: bool = False) -> Task:
+        """`holds` asks for the slower variant whose output overlaps further, if the stack has room for that."""
+        task = _small_on_stack(self._by_rows(loops, self._sweep(-1), scratch_bytes, alignment))
+        task = task if self.gathers_runs else replace(task, params={**task.params, "end_inside": 0})
+        if not holds:
+            return task
+        by_row = replace(task, instructions=lambda units: units * task.instructions(1) - (units - 1) * ENTRY_COST)
+        return self._holding(by_row, loops, STACK_SCRATCH_BYTES - (scratch_bytes - task.scratch_bytes))
 
     def by_pixels(self, loops: Loops, scratch_bytes: int = 0, alignment: int = 4) -> Task:
         """Loops that have scratch must copy a tile's inputs there before they write."""
@@ -179,9 +195,8 @@ class Layer:
         return _small_on_stack(self._by_rows(loops, sweep, scratch_bytes, alignment))
 
     def by_blocks(self, loops: Loops, holds: bool = False) -> Task:
-        """`holds` asks for the slower variant whose output overlaps further, if the stack has room for that."""
         task = self._by_rows(loops, self._sweep(0), 0, 4)
-        return self._holding(task, STACK_SCRATCH_BYTES) if holds else task
+        return self._holding(task, loops, STACK_SCRATCH_BYTES) if holds else task
 
     def by_taps(self, loops: Loops, in_channel_order: bool = False, holds: bool = False) -> Task:
         """`in_channel_order` is for depthwise loops that, once they write a channel of a pixel, have read it and all
@@ -193,7 +208,7 @@ class Layer:
         if in_channel_order and self.out_channels == self.groups:
             sweep = Sweep(sweep.columns * self.out_channels, 1, 1, self.sliding.x.before * self.out_channels - 1)
         task = self._by_rows(loops, sweep, table_bytes, 8 if table_bytes else 4)
-        return self._holding(task, 4 * (STACK_TAPS - entries)) if holds else task
+        return self._holding(task, loops, 4 * (STACK_TAPS - entries)) if holds else task
 
     def by_input_rows(self, loops: Loops, sums_per_pixel: int) -> Task:
         """For a layer that `accumulates`."""
@@ -203,16 +218,20 @@ class Layer:
         params = self._params(loops)
         return Task(self.node, loops.kernel, params, reads, writes, loops.instructions, sum_bytes, keeps_scratch=True)
 
-    def _holding(self, task: Task, room_bytes: int) -> Task:
-        """With enough pixels held back (`ap_conv_place`) that no output is written ahead of an input still wanted."""
+    def _holding(self, task: Task, loops: Loops, room_bytes: int) -> Task:
+        """With enough pixels held back (`ap_conv_place`) that no output is written ahead of an input still wanted.
+
+        A row that grows cannot take an input row's place, so it holds none.
+        """
         (read,), width = task.reads, self.sliding.out_width
         assert read.sweep is not None
         pixel_bytes = read.sweep.read_bytes * self.out_channels // read.sweep.write_bytes
         held = min(-(-(read.sweep.behind_bytes + read.sweep.read_bytes) // pixel_bytes), width)
-        if not 0 < held * self.out_channels <= room_bytes:
+        if read.sweep.write_bytes > read.sweep.read_bytes or not 0 < held * self.out_channels <= room_bytes:
             return task
         sweep = replace(read.sweep, behind_bytes=-read.sweep.read_bytes)
-        release = 90 + width * self.out_channels * (5 if self.out_channels % 4 else 0.9) + (70 if held < width else 0)
+        per_byte = 0.25 if loops.has_vectors else 5 if self.out_channels % 4 else 1
+        release = 65 + width * self.out_channels * per_byte + (40 if held < width else 0)
         return replace(
             task,
             params={**task.params, "held": held},
@@ -245,6 +264,8 @@ class Layer:
             "scale_step": loops.scale_step,
             "padding": np.full(padding_bytes, self.sliding.source.zero_point, np.int8) if self.is_padded else None,
             "padded_run": self.padded_run,
+            "first_inside": self.inside.start,
+            "end_inside": self.inside.stop,
             "on_stack": 0,
             "held": 0,
             "weights": loops.weights,
@@ -254,8 +275,8 @@ class Layer:
 
 
 def _small_on_stack(task: Task) -> Task:
-    if 0 < task.scratch_bytes <= STACK_SCRATCH_BYTES and task.scratch_alignment <= 8:
-        return replace(task, scratch_bytes=0, scratch_alignment=4, params={**task.params, "on_stack": 1})
+    if 0 < task.scratch_bytes <= STACK_SCRATCH_BYTES:
+        return replace(task, scratch_bytes=0, params={**task.params, "on_stack": 1})
     return task
 
 

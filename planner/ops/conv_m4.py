@@ -8,7 +8,7 @@ import numpy as np
 from planner.ir.graph import Array
 from planner.ir.task import Task
 from planner.ops import conv_portable
-from planner.ops.conv_layer import Layer, Loops, pad_axis, round_up, stream
+from planner.ops.conv_layer import ENTRY_COST, Layer, Loops, pad_axis, round_up, stream
 from planner.ops.fixed_point import activation_range
 
 LANES = 4
@@ -20,11 +20,13 @@ def tasks(layer: Layer) -> list[Task]:
     if (layer.multipliers < 0).any():
         return conv_portable.tasks(layer)
     if layer.is_depthwise:
-        if layer.out_channels != layer.groups or layer.out_channels < LANES or layer.accumulates:
-            return conv_portable.tasks(layer)
-        return _Depthwise(layer).tasks()
-    if layer.accumulates or layer.groups > 1:
-        return _blocks(layer)
+        is_plain = layer.out_channels == layer.groups >= LANES
+        return _Depthwise(layer).tasks() if is_plain else conv_portable.tasks(layer)
+    if layer.accumulates:
+        whole = _Convolution(layer).taps()[:1] if layer.group_channels >= 4 else []
+        return [*whole, _accumulate(layer)]
+    if layer.groups > 1:
+        return _Convolution(layer).taps() if layer.group_channels >= 4 else conv_portable.tasks(layer)
     return _Convolution(layer).tasks()
 
 
@@ -41,8 +43,13 @@ class _Streamed:
     layer: Layer
 
     @cached_property
+    def span(self) -> int:
+        return self.layer.out_channels // (1 if self.layer.is_depthwise else self.layer.groups)
+
+    @cached_property
     def blocks(self) -> Array:
-        return _fours(self.layer.out_channels)
+        starts = np.arange(0, self.layer.out_channels, self.span)
+        return np.asarray((starts[:, None, None] + _fours(self.span)).reshape(-1, LANES))
 
     @cached_property
     def is_quick(self) -> bool:
@@ -55,7 +62,7 @@ class _Streamed:
 
     @cached_property
     def settles(self) -> bool:
-        return self.layer.out_channels < LANES or activation_range(self.layer.node) != (-128, 127)
+        return self.span < LANES or activation_range(self.layer.node) != (-128, 127)
 
     @property
     def row_alignment(self) -> int:
@@ -76,9 +83,11 @@ class _Streamed:
 
     def with_shape(self, task: Task, steps: int, taps: int, last_word: int) -> Task:
         shape = {"is_signed": int(self.is_signed), "output_zero": self.layer.node.output.zero_point}
-        shape |= {"last_block": int(self.blocks[-1, 0]), "steps": steps, "taps": taps, "last_word": last_word}
+        shape |= {"last_block": max(self.span - LANES, 0), "steps": steps, "taps": taps, "last_word": last_word}
         flags = {"is_quick": int(self.is_quick), "settles": int(self.settles)}
-        return replace(task, params={"conv": task.params, "shape": shape, **flags})
+        weights = np.asarray(task.params["weights"])
+        spans = {"span": self.span, "span_bytes": weights.size * self.span // self.layer.out_channels}
+        return replace(task, params={"conv": task.params, "shape": shape, **flags, **spans})
 
 
 class _Depthwise(_Streamed):
@@ -93,7 +102,8 @@ class _Depthwise(_Streamed):
         loops = Loops("depthwise_m4", layer.tapping_cost(10 + len(self.blocks) * block, 40), packed)
         loops, gap = replace(loops, row_alignment=self.row_alignment), (layer.sliding.x.stride - 1) * channels
         walks = (layer.by_taps(loops, channels % LANES == 0, holds) for holds in (False, True))
-        return [self.with_shape(task, pairs, layer.taps, gap) for task in walks]
+        fastest, holding = (self.with_shape(task, pairs, layer.taps, gap) for task in walks)
+        return [fastest, conv_portable.depthwise_accumulate(layer) if layer.accumulates else holding]
 
 
 class _Convolution(_Streamed):
@@ -138,32 +148,33 @@ class _Convolution(_Streamed):
     def tasks(self) -> list[Task]:
         layer = self.layer
         if layer.group_channels < 4:
-            return [self._patches(2), self._patches(1)]
+            return [self._patches(tile, holds) for tile in (2, 1) for holds in (False, True)]
         if layer.pixels == 1:
-            return self._taps()
+            return self.taps()
         if layer.is_pointwise:
-            return [self._pixels(TILE), *([self._pixels(1)] if layer.sliding.out_width > 1 else self._taps())]
-        return [self._patches(2), *self._taps()]
+            return [self._pixels(TILE), *([self._pixels(1)] if layer.sliding.out_width > 1 else self.taps())]
+        return [self._patches(2, False), self._patches(2, True), *self.taps()]
 
     def _single_cost(self, runs: int, words: int) -> float:
         run = 7 + words * (16 if self.is_quick else 21) + 2 * -(-(words - 1) // (8 if self.is_quick else 4))
-        return 36 + len(self.blocks) * (38 + runs * run + LANES * self.output_cost) + 25 * self.settles
+        block = 38 + runs * run + LANES * self.output_cost
+        return self.layer.groups * (60 + 25 * self.settles) + len(self.blocks) * block
 
     def _pair_cost(self, words: int) -> float:
         block = 59 + words * (24 if self.is_quick else 30) + 3 * -(-words // 4) + 2 * LANES * self.output_cost
         return 50 + 8 * words + len(self.blocks) * block + 70 * self.settles
 
-    def _taps(self) -> list[Task]:
+    def taps(self) -> list[Task]:
         layer, channels = self.layer, self.layer.group_channels
         words = -(-channels // 4)
         cost = layer.tapping_cost(self._single_cost(layer.taps, words), 15)
-        loops = Loops("conv_m4_taps", cost, self._tap_stream, row_alignment=self.row_alignment)
+        loops = Loops("conv_m4_taps", cost, self._tap_stream, run_depth=channels, row_alignment=self.row_alignment)
         walks = (layer.by_taps(loops, holds=holds) for holds in (False, True))
         return [self.with_shape(task, words, layer.taps, channels - 4) for task in walks]
 
     def _pixels(self, tile: int) -> Task:
         layer, width, words = self.layer, self.layer.sliding.out_width, -(-self.layer.depth // 4)
-        pair, single = self._pair_cost(words) + 32, self._single_cost(1, words) + 50 + 3 * words
+        pair, single = self._pair_cost(words) + 32, self._single_cost(1, words) + 30 + 3 * words
 
         def cost(units: int) -> float:
             pairs, odd = divmod(units * width, 2) if tile > 1 else (0, units * width)
@@ -172,28 +183,26 @@ class _Convolution(_Streamed):
         loops = Loops("conv_m4_pixels", cost, self._tap_stream, tile=tile, row_alignment=self.row_alignment)
         return self.with_shape(layer.by_pixels(loops, (16 if tile > 1 else 4) * words), words, 1, layer.depth - 4)
 
-    def _patches(self, tile: int) -> Task:
+    def _patches(self, tile: int, holds: bool) -> Task:
         layer, sliding, words = self.layer, self.layer.sliding, -(-self.layer.depth // 4)
         run = layer.depth // sliding.y.size
-        pair, single = self._pair_cost(words) + 20, self._single_cost(1, words) + 25
-        row = layer.windows_cost(lambda count: 12 + 0.8 * count if count > 12 else 12 + 2 * (count > 8))
+        pair, single = self._pair_cost(words) + 30, self._single_cost(1, words) + 15
+        row = layer.gathering_cost(tile, lambda count: 12 + 0.8 * count if count > 12 else 12 + 2 * (count > 8))
 
         def cost(units: int) -> float:
             pixels = units * sliding.out_width
             pairs = pixels // 2 if tile > 1 else 0
-            return 80 + units * row + pairs * pair + (pixels - 2 * pairs) * single
+            return ENTRY_COST + units * row + pairs * pair + (pixels - 2 * pairs) * single
 
         loops = Loops("conv_m4_patches", cost, self._patch_stream, run_depth=run, tile=tile)
         loops = replace(loops, row_alignment=self.row_alignment)
-        task = layer.by_patches(loops, 4 * words * (tile + 3 if tile > 1 else 1))
+        task = layer.by_patches(loops, 4 * words * (tile + 3 if tile > 1 else 1), holds=holds)
         return self.with_shape(task, words, 1, 4 * words - 4)
 
 
-def _blocks(layer: Layer) -> list[Task]:
+def _accumulate(layer: Layer) -> Task:
     run, weights = round_up(layer.group_channels, 4), layer.block_weights(LANES, 4)
     weights = weights.reshape(len(weights), LANES, -1, 4).transpose(0, 2, 1, 3)
     cost = conv_portable.blocks_cost(layer, run, lambda count: 22 + 26 * (count // 4) + 13 * (count % 4), 17)
-    loops = conv_portable.portable_loops(layer, "conv_m4_blocks", cost, weights, run)
-    if layer.accumulates:
-        return [layer.by_input_rows(replace(loops, kernel="conv_m4_accumulate"), LANES * len(weights))]
-    return [layer.by_blocks(loops, holds) for holds in (False, True)]
+    loops = conv_portable.portable_loops(layer, "conv_m4_accumulate", cost, weights, run)
+    return layer.by_input_rows(loops, LANES * len(weights))

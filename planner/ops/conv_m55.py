@@ -1,18 +1,19 @@
 """Helium's inner loops for int8 layers: which of them suit a layer, their packed constants and their cost.
 
 `ap_helium.h` and `ap_helium_lanes.h` give the order of the constants. The few layers that these loops would get wrong
-go to the portable ones.
+go to those for the DSP extension, which every processor with Helium has.
 """
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from planner.ir.graph import Array
 from planner.ir.task import Indices, Task
-from planner.ops import conv_portable
-from planner.ops.conv_layer import Layer, Loops, pad_axis, round_up, stream
+from planner.ops import conv_m4, conv_portable
+from planner.ops.conv_layer import ENTRY_COST, Layer, Loops, pad_axis, round_up, stream
 from planner.ops.fixed_point import activation_range
 
 STEP = 16
@@ -25,15 +26,18 @@ MAX_PERIOD_BYTES = 128
 MAX_SLOWDOWN = 1.5
 """Taps of a few channels leave most lanes empty, in time and in flash. Past this, one small patch is the least used."""
 
+_loops = partial(Loops, has_vectors=True)
+
 
 def tasks(layer: Layer) -> list[Task]:
     """The ways to run a layer, fastest first."""
     if layer.is_depthwise:
-        return _depthwise(layer) if _suits_lanes(layer) else conv_portable.tasks(layer)
+        return _depthwise(layer) if _suits_lanes(layer) else conv_m4.tasks(layer)
     if layer.accumulates:
-        return [_accumulate(layer)]
+        fills_lanes = _shifts_right(layer) and layer.group_channels >= STEP
+        return [*(_taps(layer)[:1] if fills_lanes else ()), _accumulate(layer)]
     if not _shifts_right(layer):
-        return conv_portable.tasks(layer)
+        return conv_m4.tasks(layer)
     if layer.is_pointwise:
         return _pixels(layer)
     taps = _taps(layer)
@@ -101,7 +105,7 @@ def _pixels(layer: Layer) -> list[Task]:
     def in_place(units: int) -> float:
         return 30 + units * (50 + 13 * width) + _multiply_cost(layer, units * width, MAX_TILE)
 
-    loops = Loops("helium_pixels", in_place, _block_constants(layer, 1), run_depth=layer.depth, tile=MAX_TILE, lag=1)
+    loops = _loops("helium_pixels", in_place, _block_constants(layer, 1), run_depth=layer.depth, tile=MAX_TILE, lag=1)
 
     def copying(tile: int) -> Task:
         pixel = (24 if tile > 1 else 70) + 3 * _steps(layer.depth)
@@ -116,19 +120,18 @@ def _pixels(layer: Layer) -> list[Task]:
 
 
 def _patches(layer: Layer) -> list[Task]:
-    constants, width, rows = _block_constants(layer, 1), layer.sliding.out_width, layer.sliding.y.size
-    run, pieces = layer.depth // rows, 1 if layer.sliding.x.dilation == 1 else layer.sliding.x.size
-    pixel = 4 + rows * pieces * (5 + 3 * _steps(run // pieces))
+    constants = _block_constants(layer, 1)
 
-    def tiled(tile: int) -> Task:
+    def tiled(tile: int, holds: bool = False) -> Task:
+        row = layer.gathering_cost(tile, lambda count: 5 + 3 * _steps(count), 9)
+
         def cost(units: int) -> float:
-            walk = 50 + layer.gathering_cost(units, tile, 26) + 35 * units * width / tile
-            return walk + units * width * pixel + _multiply_cost(layer, units * width, tile)
+            return ENTRY_COST + units * row + _multiply_cost(layer, units * layer.sliding.out_width, tile)
 
-        loops = Loops("helium_patches", cost, constants, run_depth=run, tile=tile)
-        return layer.by_patches(loops, tile * round_up(layer.depth, 4))
+        loops = _loops("helium_patches", cost, constants, run_depth=layer.depth // layer.sliding.y.size, tile=tile)
+        return layer.by_patches(loops, tile * round_up(layer.depth, 4), holds=holds)
 
-    return [tiled(tile) for tile in (MAX_TILE, 4, 2, 1)]
+    return [tiled(MAX_TILE), tiled(4), tiled(2), tiled(2, holds=True), tiled(1), tiled(1, holds=True)]
 
 
 def _taps(layer: Layer) -> list[Task]:
@@ -138,7 +141,7 @@ def _taps(layer: Layer) -> list[Task]:
     row = layer.edge_pixels * (call + _single_cost(layer, layer.taps, 5))
     row += inside // 2 * (call + _pair_cost(layer, runs, 8)) + inside % 2 * (call + _single_cost(layer, runs, 5))
     cost, constants = layer.tapping_cost(row / sliding.out_width, 80), _block_constants(layer, layer.taps)
-    loops = Loops("helium_taps", cost, constants, run_depth=layer.group_channels, tile=2)
+    loops = _loops("helium_taps", cost, constants, run_depth=layer.group_channels, tile=2)
     return [layer.by_taps(loops, holds=holds) for holds in (False, True)]
 
 
@@ -193,7 +196,7 @@ def _depthwise(layer: Layer) -> list[Task]:
 
     row = layer.edge_pixels * run_cost(1) + run_cost(sliding.out_width - layer.edge_pixels)
     cost, constants = layer.tapping_cost(row / sliding.out_width, 55), _lane_constants(layer, tile, shifts_left)
-    loops = Loops(kernel, cost, constants, scale_step=1 + shifts_left, tile=tile)
+    loops = _loops(kernel, cost, constants, scale_step=1 + shifts_left, tile=tile)
     if layer.accumulates:
         return [layer.by_taps(loops, in_channel_order=True), _depthwise_accumulate(layer)]
     return [layer.by_taps(loops, in_channel_order=True, holds=holds) for holds in (False, True)]

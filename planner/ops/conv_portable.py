@@ -11,7 +11,7 @@ import numpy as np
 
 from planner.ir.graph import Array
 from planner.ir.task import Task
-from planner.ops.conv_layer import Layer, Loops
+from planner.ops.conv_layer import ENTRY_COST, Layer, Loops
 from planner.ops.fixed_point import activation_range, rescale
 
 LANES = 4
@@ -30,7 +30,7 @@ def tasks(layer: Layer, lanes: int = LANES) -> list[Task]:
         return convolution.blocks()
     tiles = (2, 1) if lanes == LANES and layer.pixels > 1 else (1,)
     if not layer.is_pointwise:
-        return [*map(convolution.patches, tiles), *convolution.blocks()]
+        return [*(convolution.patches(tile, holds) for tile in tiles for holds in (False, True)), *convolution.blocks()]
     leaner = convolution.patches if layer.sliding.out_width > 1 else convolution.pixels
     return [convolution.pixels(tiles[0]), *map(leaner, tiles)]
 
@@ -90,8 +90,8 @@ class _Convolution:
     def _multiply_cost(self, pixels: int, tile: int) -> float:
         depth, finish = self.layer.depth, _finish_cost(self._loops, self.layer.out_channels)
         pairs = pixels // 2 if tile == 2 else 0
-        pair = 115 + 2 * finish + self._blocks * (35 + 24 * depth)
-        return pairs * pair + (pixels - 2 * pairs) * (115 + finish + self._blocks * (9 + _dot_cost(depth)))
+        pair = 135 + 2 * finish + self._blocks * (35 + 24 * depth)
+        return pairs * pair + (pixels - 2 * pairs) * (175 + finish + self._blocks * (9 + _dot_cost(depth)))
 
     def pixels(self, tile: int) -> Task:
         layer = self.layer
@@ -103,15 +103,15 @@ class _Convolution:
         loops = replace(self._loops, kernel="conv_pixels", instructions=cost, run_depth=layer.depth, tile=tile)
         return layer.by_pixels(loops)
 
-    def patches(self, tile: int) -> Task:
+    def patches(self, tile: int, holds: bool = False) -> Task:
         layer, run = self.layer, self.layer.depth // self.layer.sliding.y.size
-        row = layer.windows_cost(lambda count: 12 + 11 * (count // 4) + 5 * (count % 4))
+        row = layer.gathering_cost(tile, lambda count: 12 + 11 * (count // 4) + 5 * (count % 4))
 
         def cost(units: int) -> float:
-            return 80 + units * row + self._multiply_cost(units * layer.sliding.out_width, tile)
+            return ENTRY_COST + units * row + self._multiply_cost(units * layer.sliding.out_width, tile)
 
         loops = replace(self._loops, kernel="conv_patches", instructions=cost, run_depth=run, tile=tile)
-        return layer.by_patches(loops, tile * layer.depth, alignment=1)
+        return layer.by_patches(loops, tile * layer.depth, alignment=1, holds=holds)
 
     def blocks(self) -> list[Task]:
         return [self.layer.by_blocks(self._by_blocks("conv_blocks"), holds) for holds in (False, True)]
@@ -148,14 +148,21 @@ def blocks_cost(layer: Layer, run_depth: int, dot: Callable[[int], float], finis
 
 
 def _depthwise(layer: Layer) -> list[Task]:
-    sliding, channels = layer.sliding, layer.out_channels
+    channels = layer.out_channels
     loops = portable_loops(layer, "depthwise", float, layer.weights.reshape(channels, -1).T)
-    if layer.accumulates and channels == layer.groups:
-        ends = _finish_cost(loops, channels, channels) + 20 * channels
-        row = sliding.out_width * (30 + sliding.x.size * (40 + 6.3 * channels) + ends / sliding.height)
-        loops = replace(loops, kernel="depthwise_accumulate", instructions=lambda units: 90 + units * row)
-        return [layer.by_input_rows(loops, channels)]
-    fours, ones = divmod(channels, LANES) if channels == layer.groups else (0, channels)
-    pixel = 25 + fours * (22 + 21 * layer.taps) + ones * (14 + 8.5 * layer.taps) + _finish_cost(loops, channels)
+    is_plain = channels == layer.groups
+    fours, ones = divmod(channels, LANES) if is_plain or channels // layer.groups % 2 == 0 else (0, channels)
+    four = 22 + 21 * layer.taps if is_plain else 30 + 20 * layer.taps
+    pixel = 25 + fours * four + ones * (14 + 8.5 * layer.taps) + _finish_cost(loops, channels)
     loops = replace(loops, instructions=layer.tapping_cost(pixel, 40))
+    if layer.accumulates and is_plain:
+        return [layer.by_taps(loops, in_channel_order=True), depthwise_accumulate(layer)]
     return [layer.by_taps(loops, in_channel_order=True, holds=holds) for holds in (False, True)]
+
+
+def depthwise_accumulate(layer: Layer) -> Task:
+    sliding, channels = layer.sliding, layer.out_channels
+    loops = portable_loops(layer, "depthwise_accumulate", float, layer.weights.reshape(channels, -1).T)
+    ends = _finish_cost(loops, channels, channels) + 20 * channels
+    row = sliding.out_width * (30 + sliding.x.size * (40 + 6.3 * channels) + ends / sliding.height)
+    return layer.by_input_rows(replace(loops, instructions=lambda units: 90 + units * row), channels)

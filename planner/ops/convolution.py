@@ -21,6 +21,11 @@ from planner.ops.definition import Lowering, Op
 from planner.ops.fixed_point import quantize_multiplier
 from planner.ops.window import Sliding, Window, slid_shape, window_of
 
+TINY_ROW_BYTES = 16
+MAX_UNGROUPED_BYTES = 2048
+UNGROUPED_SHARE = 0.7
+"""Of the instructions. Zeros between groups must save at least the rest to be worth their flash."""
+
 _TASKS: dict[Cpu, Callable[[Layer], list[Task]]] = {
     Cpu.GENERIC: conv_portable.tasks,
     Cpu.HOST: partial(conv_portable.tasks, lanes=conv_portable.HOST_LANES),
@@ -141,18 +146,36 @@ def _as_layer(node: Node, lowering: Lowering) -> Layer:
         return replace(layer, sliding=_dense_sliding(source, layer.depth, 1), weights=weights[:, None, None])
     if node.op == "DEPTHWISE_CONV_2D":
         weights = weights.transpose(3, 1, 2, 0)
-    return _layer(node, Sliding.of(node, *weights.shape[1:3]), weights)
+    layer = _layer(node, Sliding.of(node, *weights.shape[1:3]), weights)
+    return layer.with_strides_as_rows() if _has_tiny_rows(layer) else layer
+
+
+def _has_tiny_rows(layer: Layer) -> bool:
+    """As in a first layer over raw samples, which would spend its time finding rows."""
+    sliding, y = layer.sliding, layer.sliding.y
+    is_plain = layer.groups == sliding.width == sliding.out_width == sliding.x.size == y.dilation == 1
+    is_strided = 1 < y.stride < y.size and sliding.height % y.stride == 0
+    return is_plain and is_strided and sliding.channels < TINY_ROW_BYTES
+
+
+def _tasks(layer: Layer, cpu: Cpu) -> list[Task]:
+    """Fastest first. A small layer whose groups suit no loop may run as a plain convolution."""
+    tasks = _TASKS[cpu](layer)
+    if layer.groups == 1 or layer.weights.size * layer.groups > MAX_UNGROUPED_BYTES:
+        return tasks
+    limit = UNGROUPED_SHARE * tasks[0].instructions(tasks[0].units)
+    return [*(task for task in _TASKS[cpu](layer.ungrouped()) if task.instructions(task.units) < limit), *tasks]
 
 
 def _ever_leaner(tasks: list[Task]) -> list[Task]:
     """Without those that need no less scratch, and overlap their input no further, than a faster one."""
-    kept = tasks[:1]
-    for task in tasks[1:]:
-        ours, theirs = task.reads[0].sweep, kept[-1].reads[0].sweep
-        is_comparable = ours and theirs and ours.distance_bytes >= theirs.distance_bytes
-        if not (is_comparable and task.scratch_bytes >= kept[-1].scratch_bytes):
-            kept.append(task)
-    return kept
+
+    def is_as_lean(faster: Task, task: Task) -> bool:
+        ours, theirs = task.reads[0].sweep, faster.reads[0].sweep
+        overlaps = ours is not None and theirs is not None and theirs.distance_bytes <= ours.distance_bytes
+        return overlaps and faster.scratch_bytes <= task.scratch_bytes
+
+    return [task for i, task in enumerate(tasks) if not any(is_as_lean(faster, task) for faster in tasks[:i])]
 
 
 def _lower(node: Node, lowering: Lowering) -> Sequence[Work]:
@@ -162,7 +185,7 @@ def _lower(node: Node, lowering: Lowering) -> Sequence[Work]:
         from planner.ops.general_conv import lower_general
 
         return lower_general(node, lowering)
-    *faster, task = _ever_leaner(_TASKS[lowering.cpu](_as_layer(node, lowering)))
+    *faster, task = _ever_leaner(_tasks(_as_layer(node, lowering), lowering.cpu))
     for choice in reversed(faster):
         task = replace(choice, leaner=task)
     return [task]

@@ -11,7 +11,7 @@
 #include "ap_fixed_point.h"
 #include "ap_window.h"
 
-enum { AP_MAX_TILE = 8, AP_MAX_LANES = 16, AP_STACK_TAPS = 60, AP_STACK_ROWS = 11, AP_STACK_SCRATCH_BYTES = 144 };
+enum { AP_MAX_TILE = 8, AP_MAX_LANES = 16, AP_STACK_TAPS = 60, AP_STACK_ROWS = 11, AP_STACK_SCRATCH_BYTES = 160 };
 
 typedef struct {
   ap_window window;
@@ -23,6 +23,7 @@ typedef struct {
   int32_t scale_step;  /* 1, or 0 if all channels share one entry of `scales` */
   ap_constant padding; /* input zero points: for a kernel row of a patch, and for a tap of `padded_run` pixels */
   int32_t padded_run;
+  int32_t first_inside, end_inside; /* the output columns whose windows lie between the image's sides */
   int32_t on_stack; /* whether the scratch is small enough for the walk to keep it there */
   int32_t held;     /* see ap_conv_place */
   ap_constant weights, bias, scales;
@@ -31,20 +32,21 @@ typedef struct {
 /* Sums wrap as TFLite Micro's do in practice, which only unsigned arithmetic may. */
 typedef uint32_t ap_sum;
 
-/* Copies `count` inputs, `step` bytes apart, into the patches of `pixels` slots of the tile, from element `at` on. */
-typedef void ap_gather(const ap_call *call, int32_t slot, int32_t at, const int8_t *from, int32_t count, int32_t pixels,
-                       int32_t step);
+/* Where the runs of neighbouring windows come from, and where they go. */
+typedef struct {
+  const int8_t *const *rows;
+  int32_t height;
+  const int8_t *padding;
+  int32_t in_step;             /* from one pixel's run to the next one's */
+  int32_t run_step, slot_step; /* from a run to the next in its patch, and to the same in the next patch */
+} ap_window_runs;
 
-/* Copies `count` inputs from each of `height` rows, as `ap_conv_run` finds them, into the patch of pixel `slot` of the
- * tile: the first run to its element `at`, and each of the others `run_depth` further. */
-typedef void ap_gather_rows(const ap_call *call, int32_t slot, int32_t at, const int8_t *const *rows, int32_t height,
-                            int32_t offset, int32_t count);
+/* Copies `count` inputs from each row, as `ap_conv_run` finds them, for one or more pixels. */
+typedef void ap_gather(const ap_window_runs *runs, int8_t *to, int32_t offset, int32_t count, int32_t pixels);
 
-/* Computes every channel of `pixels` pixels from their gathered patches. */
-typedef void ap_multiply_patches(const ap_call *call, int8_t *const *out, int32_t pixels);
-
-/* Computes every channel of `pixels` pixels, each from one input pixel. */
-typedef void ap_multiply_pixels(const ap_call *call, const int8_t *const *in, int8_t *const *out, int32_t pixels);
+/* Computes every channel of `pixels` pixels, each from one run of inputs: an input pixel or a patch. */
+typedef void ap_multiply_pixels(const ap_call *call, const int8_t *const *in, int8_t *const *out, int32_t pixels,
+                                void *scratch);
 
 /* Adds the products of `count` inputs to a block of channels' sums. */
 typedef void ap_dot(ap_sum *sums, const int8_t *in, const int8_t *weights, int32_t count);
@@ -59,34 +61,8 @@ typedef void ap_finish(const ap_call *call, const ap_sum *sums, int32_t channel,
  * `taps[t] + i * stride_x * channels`. */
 typedef void ap_multiply_taps(const ap_call *call, const int8_t *const *taps, int8_t *out, int32_t pixels);
 
-/* A call with scratch of its own, about as large as the table of taps that another walk keeps on the stack. */
-typedef struct {
-  ap_call call;
-  uint64_t scratch[AP_STACK_SCRATCH_BYTES / 8];
-} ap_own_call;
-
-static inline const ap_call *ap_conv_with_scratch(const ap_call *call, ap_own_call *own) {
-  if (!((const ap_conv_params *)call->params)->on_stack) return call;
-  own->call = *call;
-  own->call.scratch = own->scratch;
-  return &own->call;
-}
-
-/* Copies from the last byte to the first, so `to` may overlap `from` from above. */
-static inline void ap_conv_move(int8_t *to, const int8_t *from, int32_t count) {
-  int8_t *target = to + count;
-  const int8_t *source = from + count;
-#if defined(__GNUC__)
-  if (((uintptr_t)target | (uintptr_t)source) % 4 == 0) {
-    for (const int8_t *stop = from + (count & 7); source != stop;) {
-      uint32_t words[2];
-      __builtin_memcpy(words, __builtin_assume_aligned(source -= 8, 4), 8);
-      __builtin_memcpy(__builtin_assume_aligned(target -= 8, 4), words, 8);
-    }
-  }
-#endif
-  while (source != from) *--target = *--source;
-}
+/* Lists a unit's input rows under `count` kernel rows from `tap` on, with NULL for those that are padding. */
+void ap_conv_list_rows(const ap_call *call, int32_t unit, int32_t tap, int32_t count, const int8_t **rows);
 
 /* Where to compute a pixel of an output row. The first `held` wait on the stack and the others lie that much too low,
  * clear of the inputs that are still to be read, so that the row can take the very place of an input row. */
@@ -94,13 +70,8 @@ static inline int8_t *ap_conv_place(const ap_conv_params *p, int8_t *row, int8_t
   return column < p->held ? waiting + column * p->out_channels : row + (column - p->held) * p->out_channels;
 }
 
-/* Moves each pixel of a finished row to its own place. */
-static inline void ap_conv_release(const ap_conv_params *p, int8_t *row, const int8_t *waiting) {
-  if (!p->held) return;
-  const int32_t gap = p->held * p->out_channels;
-  ap_conv_move(row + gap, row, p->window.out_width * p->out_channels - gap);
-  ap_conv_move(row, waiting, gap);
-}
+/* Moves each pixel of a finished row, some of which were held, to its own place. */
+void ap_conv_release(const ap_conv_params *p, int8_t *row, const int8_t *waiting);
 
 /* The input pixel in column x of a row, or zero points if either lies outside the image. */
 static inline const int8_t *ap_conv_pixel(const ap_call *call, const int8_t *row, int32_t x) {
@@ -109,74 +80,10 @@ static inline const int8_t *ap_conv_pixel(const ap_call *call, const int8_t *row
   return ap_data(call, p->padding);
 }
 
-/* The last column in which a kernel row can start and stay inside the image. */
-static inline int32_t ap_conv_last_inside(const ap_window *w) { return w->width - 1 - (w->size_x - 1) * w->dilation_x; }
-
 /* How many of the `left` taps of a kernel row, from column x on, are neighbours on one side of the image's edge. */
 static inline int32_t ap_conv_adjoining(const ap_window *w, int32_t x, int32_t left) {
   const int32_t taps = w->dilation_x > 1 ? 1 : x < 0 ? -x : x < w->width ? w->width - x : left;
   return taps < left ? taps : left;
-}
-
-/* Gathers a kernel row that starts in column x and leaves the image. */
-static inline void ap_conv_gather_edge(const ap_call *call, const int8_t *row, int32_t x, int32_t slot, int32_t at,
-                                       ap_gather *gather) {
-  const ap_window *w = &((const ap_conv_params *)call->params)->window;
-  for (int32_t left = w->size_x, taps; left > 0; left -= taps, x += taps * w->dilation_x, at += taps * w->channels) {
-    taps = ap_conv_adjoining(w, x, left);
-    gather(call, slot, at, ap_conv_pixel(call, row, x), taps * w->channels, 1, 0);
-  }
-}
-
-/* Gathers the patches of `pixels` neighbours in a unit's row, from `column` on, into the slots from `slot` on. */
-static inline void ap_conv_gather(const ap_call *call, int32_t unit, int32_t column, int32_t slot, int32_t pixels,
-                                  ap_gather *gather) {
-  const ap_conv_params *p = call->params;
-  const ap_window *w = &p->window;
-  const int32_t channels = w->channels, stride = w->stride_x, run = w->size_x * channels;
-  const int32_t x = column * stride - w->pad_x, piece = w->dilation_x == 1 ? run : channels;
-  int32_t first = 0, end = pixels; /* the pixels whose windows lie between the image's sides */
-  while (first < end && x + first * stride < 0) first++;
-  while (first < end && x + (end - 1) * stride > ap_conv_last_inside(w)) end--;
-  for (int32_t tap_y = 0, at = 0; tap_y < w->size_y; tap_y++, at += p->run_depth) {
-    const int8_t *row = ap_window_row(call, w, unit, tap_y);
-    if (!row) {
-      gather(call, slot, at, ap_data(call, p->padding), run, pixels, 0);
-      continue;
-    }
-    for (int32_t done = 0; first < end && done < run; done += piece) {
-      const int8_t *from = row + (x + first * stride) * channels + done * w->dilation_x;
-      gather(call, slot + first, at + done, from, piece, end - first, stride * channels);
-    }
-    for (int32_t i = first ? 0 : end; i < pixels; i = i + 1 == first ? end : i + 1) {
-      ap_conv_gather_edge(call, row, x + i * stride, slot + i, at, gather);
-    }
-  }
-}
-
-/* Any ungrouped convolution, a tile at a time. Tiles run on from one row of the band into the next, and a tile's
- * windows are all in scratch before any of its outputs is written. */
-static inline int ap_conv_by_patches(const ap_call *call, ap_gather *gather, ap_multiply_patches *multiply) {
-  ap_own_call own;
-  call = ap_conv_with_scratch(call, &own);
-  const ap_conv_params *p = call->params;
-  int8_t *out[AP_MAX_TILE];
-  int32_t filled = 0;
-  for (int32_t unit = call->first; unit < call->end; unit++) {
-    int8_t *next = ap_row(call, 1, unit);
-    for (int32_t column = 0, pixels; column < p->window.out_width; column += pixels) {
-      pixels = p->window.out_width - column;
-      if (pixels > p->tile - filled) pixels = p->tile - filled;
-      ap_conv_gather(call, unit, column, filled, pixels, gather);
-      for (int32_t i = 0; i < pixels; i++, next += p->out_channels) out[filled++] = next;
-      if (filled == p->tile) {
-        multiply(call, out, filled);
-        filled = 0;
-      }
-    }
-  }
-  if (filled) multiply(call, out, filled);
-  return 0;
 }
 
 /* A run that lies `offset` bytes into a row, or zero points if the row is absent or the offset negative. */
@@ -185,59 +92,69 @@ static inline const int8_t *ap_conv_run(const int8_t *row, int32_t offset, const
 }
 
 /* Gathers a window that starts in column `left` and is dilated, leaves the image, or is taller than `rows` can list. */
-static inline void ap_conv_gather_pieces(const ap_call *call, int32_t unit, int32_t left, int32_t slot,
-                                         const int8_t **rows, ap_gather_rows *gather) {
+static inline void ap_conv_gather_pieces(const ap_call *call, int32_t unit, int32_t left, const int8_t **rows,
+                                         int8_t *patch, ap_gather *gather) {
   const ap_conv_params *p = call->params;
   const ap_window *w = &p->window;
-  for (int32_t top = 0; top < w->size_y; top += AP_STACK_ROWS) {
-    const int32_t height = w->size_y - top < AP_STACK_ROWS ? w->size_y - top : AP_STACK_ROWS;
-    for (int32_t y = 0; w->size_y > AP_STACK_ROWS && y < height; y++) rows[y] = ap_window_row(call, w, unit, top + y);
+  ap_window_runs runs = {rows, 0, ap_data(call, p->padding), 0, p->run_depth, 0};
+  for (int32_t top = 0; top < w->size_y; top += AP_STACK_ROWS, patch += AP_STACK_ROWS * p->run_depth) {
+    runs.height = w->size_y - top < AP_STACK_ROWS ? w->size_y - top : AP_STACK_ROWS;
+    if (w->size_y > AP_STACK_ROWS) ap_conv_list_rows(call, unit, top, runs.height, rows);
     for (int32_t tap = 0, taps; tap < w->size_x; tap += taps) {
       const int32_t x = left + tap * w->dilation_x, offset = x < w->width ? x * w->channels : -1;
       taps = ap_conv_adjoining(w, x, w->size_x - tap);
-      gather(call, slot, top * p->run_depth + tap * w->channels, rows, height, offset, taps * w->channels);
+      gather(&runs, patch + tap * w->channels, offset, taps * w->channels, 1);
     }
   }
 }
 
 /* Any ungrouped convolution, a tile at a time. Tiles run on from one row of the band into the next, and a tile's
- * windows are all in scratch, as patches, before any of its outputs is written. */
-static inline int ap_conv_by_windows(const ap_call *call, ap_gather_rows *gather, ap_multiply_patches *multiply) {
-  ap_own_call own;
-  call = ap_conv_with_scratch(call, &own);
+ * windows are all in scratch, as patches from slot `first_slot` on, before any of its outputs is written.
+ * No column counts as inside if it is held or must be gathered in pieces. Held pixels end the stack's scratch. */
+static inline int ap_conv_by_patches(const ap_call *call, int32_t first_slot, int32_t slot_bytes, ap_gather *gather,
+                                     ap_multiply_pixels *multiply) {
+  uint32_t own[AP_STACK_SCRATCH_BYTES / 4];
   const ap_conv_params *p = call->params;
   const ap_window *w = &p->window;
-  const int32_t listed = w->size_y <= AP_STACK_ROWS ? w->size_y : 0, run = w->size_x * w->channels;
-  const int32_t runs_end = listed && w->dilation_x == 1 ? ap_conv_last_inside(w) + 1 : 0;
+  int8_t *const scratch = p->on_stack ? (int8_t *)own : call->scratch;
+  int8_t *const waiting = (int8_t *)own + AP_STACK_SCRATCH_BYTES - p->held * p->out_channels;
+  int8_t *in[AP_MAX_TILE], *out[AP_MAX_TILE];
   const int8_t *rows[AP_STACK_ROWS];
-  int8_t *out[AP_MAX_TILE];
+  const ap_window_runs runs = {rows,         w->size_y, ap_data(call, p->padding), w->stride_x * w->channels,
+                               p->run_depth, slot_bytes};
   int32_t filled = 0;
+  for (int32_t i = 0; i < p->tile; i++) in[i] = scratch + (first_slot + i) * slot_bytes;
   for (int32_t unit = call->first; unit < call->end; unit++) {
-    int8_t *next = ap_row(call, 1, unit), *const end = next + w->out_width * p->out_channels;
-    for (int32_t y = 0; y < listed; y++) rows[y] = ap_window_row(call, w, unit, y);
-    for (int32_t left = -w->pad_x; next != end; left += w->stride_x) {
-      if (left >= 0 && left < runs_end) {
-        gather(call, filled, 0, rows, listed, left * w->channels, run);
+    int8_t *const row = ap_row(call, 1, unit);
+    if (w->size_y <= AP_STACK_ROWS) ap_conv_list_rows(call, unit, 0, w->size_y, rows);
+    for (int32_t column = 0; column < w->out_width;) {
+      const int32_t left = column * w->stride_x - w->pad_x;
+      if (column >= p->first_inside && column < p->end_inside) {
+        int32_t pixels = p->end_inside - column < p->tile - filled ? p->end_inside - column : p->tile - filled;
+        int8_t *next = row + (column - p->held) * p->out_channels;
+        gather(&runs, in[filled], left * w->channels, w->size_x * w->channels, pixels);
+        column += pixels;
+        do out[filled++] = next, next += p->out_channels;
+        while (--pixels);
       } else {
-        ap_conv_gather_pieces(call, unit, left, filled, rows, gather);
+        ap_conv_gather_pieces(call, unit, left, rows, in[filled], gather);
+        out[filled++] = ap_conv_place(p, row, waiting, column++);
       }
-      out[filled++] = next;
-      next += p->out_channels;
-      if (filled == p->tile) {
-        multiply(call, out, filled);
+      if (filled == p->tile || (column == w->out_width && (p->held || unit + 1 == call->end))) {
+        multiply(call, (const int8_t *const *)in, out, filled, scratch);
         filled = 0;
       }
     }
+    if (p->held) ap_conv_release(p, row, waiting);
   }
-  if (filled) multiply(call, out, filled);
   return 0;
 }
 
 /* An ungrouped 1x1 convolution without padding, a tile at a time. Tiles run on from one row into the next. */
 static inline int ap_conv_by_pixels(const ap_call *call, ap_multiply_pixels *multiply) {
-  ap_own_call own;
-  call = ap_conv_with_scratch(call, &own);
+  uint32_t own[AP_STACK_SCRATCH_BYTES / 4];
   const ap_conv_params *p = call->params;
+  void *const scratch = p->on_stack ? own : call->scratch;
   const int32_t in_step = p->window.stride_x * p->window.channels, out_step = p->out_channels;
   const int8_t *in[AP_MAX_TILE];
   int8_t *out[AP_MAX_TILE];
@@ -249,12 +166,12 @@ static inline int ap_conv_by_pixels(const ap_call *call, ap_multiply_pixels *mul
       in[filled] = in_row + column * in_step;
       out[filled++] = out_row + column * out_step;
       if (filled == p->tile) {
-        multiply(call, in, out, filled);
+        multiply(call, in, out, filled, scratch);
         filled = 0;
       }
     }
   }
-  if (filled) multiply(call, in, out, filled);
+  if (filled) multiply(call, in, out, filled, scratch);
   return 0;
 }
 
@@ -280,7 +197,7 @@ static inline int ap_conv_by_blocks(const ap_call *call, int accumulates, int32_
       const int8_t *weights = ap_data(call, p->weights);
       const ap_sum *bias = ap_data(call, p->bias);
       int8_t *pixel = ap_conv_place(p, out, (int8_t *)waiting, column);
-      const int is_run = taps_adjoin && x >= 0 && x <= ap_conv_last_inside(w);
+      const int is_run = taps_adjoin && column >= p->first_inside && column < p->end_inside;
       for (int32_t channel = 0, group = 0, group_end = group_out; channel < p->out_channels; bias += lanes) {
         if (first_tap == 0) {
           for (int32_t lane = 0; lane < lanes; lane++) sums[lane] = bias[lane];
@@ -302,7 +219,7 @@ static inline int ap_conv_by_blocks(const ap_call *call, int accumulates, int32_
         if (channel == group_end) group++, group_end += group_out;
       }
     }
-    ap_conv_release(p, out, (int8_t *)waiting);
+    if (p->held) ap_conv_release(p, out, (int8_t *)waiting);
   }
   return 0;
 }
@@ -313,17 +230,14 @@ static inline int ap_conv_by_blocks(const ap_call *call, int accumulates, int32_
 static inline int ap_conv_by_taps(const ap_call *call, ap_multiply_taps *multiply) {
   const ap_conv_params *p = call->params;
   const ap_window *w = &p->window;
-  const int32_t size_y = w->size_y, count = size_y * w->size_x, last_inside = ap_conv_last_inside(w);
+  const int32_t size_y = w->size_y, count = size_y * w->size_x;
   const int8_t *const padding = ap_data(call, p->padding), *own[AP_STACK_TAPS];
   const int8_t **taps = count + size_y < AP_STACK_TAPS ? own : call->scratch, **rows = taps + count + 1;
   int8_t *const waiting = (int8_t *)(rows + size_y);
   for (int32_t unit = call->first; unit < call->end; unit++) {
     int8_t *out = ap_row(call, 1, unit);
-    int32_t longest = w->out_width;
-    for (int32_t tap_y = 0; tap_y < size_y; tap_y++) {
-      rows[tap_y] = ap_window_row(call, w, unit, tap_y);
-      if (!rows[tap_y]) longest = p->padded_run;
-    }
+    ap_conv_list_rows(call, unit, 0, size_y, rows);
+    const int32_t longest = rows[0] && rows[size_y - 1] ? w->out_width : p->padded_run;
     for (int32_t column = 0, pixels; column < w->out_width; column += pixels) {
       const int32_t left = column * w->stride_x - w->pad_x, size_x = w->size_x;
       for (int32_t tap_x = 0, x = left; tap_x < size_x; tap_x++, x += w->dilation_x) {
@@ -337,12 +251,12 @@ static inline int ap_conv_by_taps(const ap_call *call, ap_multiply_taps *multipl
         }
       }
       taps[count] = *taps;
-      pixels = left >= 0 && left < last_inside ? (last_inside - left) / w->stride_x + 1 : 1;
+      pixels = column >= p->first_inside && column < p->end_inside ? p->end_inside - column : 1;
       if (pixels > longest) pixels = longest;
       if (column < p->held && column + pixels > p->held) pixels = p->held - column;
       multiply(call, taps, ap_conv_place(p, out, waiting, column), pixels);
     }
-    ap_conv_release(p, out, waiting);
+    if (p->held) ap_conv_release(p, out, waiting);
   }
   return 0;
 }

@@ -26,7 +26,9 @@ typedef struct {
   ap_conv_params conv;
   ap_m4_shape shape;
   int32_t is_quick;
-  int32_t settles; /* whether the outputs need `ap_m4_settle` */
+  int32_t settles;    /* whether the outputs need `ap_m4_settle` */
+  int32_t span;       /* the output channels in one stream: those of a group, unless the layer is depthwise */
+  int32_t span_bytes; /* of that stream */
 } ap_m4_params;
 
 /* Clamps outputs to an activation narrower than int8. `to` may be `from`. */

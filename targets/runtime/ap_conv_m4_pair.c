@@ -153,22 +153,18 @@ static inline void copy(int8_t *to, const int8_t *from, int32_t count) {
   AP_COPY(count - 4, 4);
 }
 
-static void multiply_pixels(const ap_call *call, const int8_t *const *in, int8_t *const *out, int32_t pixels) {
+static void multiply_pixels(const ap_call *call, const int8_t *const *in, int8_t *const *out,
+                            int32_t pixels, void *scratch) {
   const ap_m4_params *p = call->params;
   const void *stream = ap_data(call, p->conv.weights);
-  for (; pixels > 1; pixels -= 2, in += 2, out += 2) pair(p, stream, call->scratch, in[0], in[1], out);
+  for (; pixels > 1; pixels -= 2, in += 2, out += 2) pair(p, stream, scratch, in[0], in[1], out);
   if (pixels) {
-    copy(call->scratch, *in, p->conv.window.channels);
-    ap_m4_single(call, call->scratch, *out);
+    copy(scratch, *in, p->conv.window.channels);
+    ap_m4_single(call, scratch, *out);
   }
 }
 
 int ap_conv_m4_pixels(const ap_call *call) { return ap_conv_by_pixels(call, multiply_pixels); }
-
-static inline int8_t *patch(const ap_call *call, int32_t slot) {
-  const ap_m4_params *p = call->params;
-  return (int8_t *)call->scratch + (slot + (p->conv.tile > 1 ? 3 : 0)) * 4 * p->shape.steps;
-}
 
 #define AP_EACH_ROW(action)                                        \
   do {                                                             \
@@ -178,12 +174,10 @@ static inline int8_t *patch(const ap_call *call, int32_t slot) {
   } while (--height)
 
 /* The short runs of first layers have loops of their own. */
-static inline void gather(const ap_call *call, int32_t slot, int32_t at, const int8_t *const *rows, int32_t height,
-                          int32_t offset, int32_t count) {
-  const ap_conv_params *p = call->params;
-  const int8_t *const zeros = ap_data(call, p->padding);
-  const int32_t step = p->run_depth;
-  int8_t *to = patch(call, slot) + at;
+static inline void gather_one(const ap_window_runs *runs, int8_t *to, int32_t offset, int32_t count) {
+  const int8_t *const *rows = runs->rows, *const zeros = runs->padding;
+  const int32_t step = runs->run_step;
+  int32_t height = runs->height;
   if (count > 12) {
     AP_EACH_ROW(copy(to, from, count));
   } else if (count > 8) {
@@ -197,13 +191,22 @@ static inline void gather(const ap_call *call, int32_t slot, int32_t at, const i
   }
 }
 
-static void multiply_patches(const ap_call *call, int8_t *const *out, int32_t pixels) {
-  const ap_m4_params *p = call->params;
-  const void *stream = ap_data(call, p->conv.weights);
-  const int32_t size = 4 * p->shape.steps;
-  const int8_t *in = patch(call, 0);
-  for (; pixels > 1; pixels -= 2, in += 2 * size, out += 2) pair(p, stream, call->scratch, in, in + size, out);
-  if (pixels) ap_m4_single(call, in, *out);
+static inline void gather(const ap_window_runs *runs, int8_t *to, int32_t offset, int32_t count, int32_t pixels) {
+  do gather_one(runs, to, offset, count), to += runs->slot_step, offset += runs->in_step;
+  while (--pixels);
 }
 
-int ap_conv_m4_patches(const ap_call *call) { return ap_conv_by_windows(call, gather, multiply_patches); }
+static inline void multiply_patches(const ap_call *call, const int8_t *const *in, int8_t *const *out,
+                                    int32_t pixels, void *scratch) {
+  const ap_m4_params *p = call->params;
+  if (pixels > 1) {
+    pair(p, ap_data(call, p->conv.weights), scratch, in[0], in[1], out);
+  } else {
+    ap_m4_single(call, *in, *out);
+  }
+}
+
+int ap_conv_m4_patches(const ap_call *call) {
+  const ap_m4_params *p = call->params;
+  return ap_conv_by_patches(call, p->conv.tile > 1 ? 3 : 0, 4 * p->shape.steps, gather, multiply_patches);
+}

@@ -13,7 +13,7 @@ typedef ap_m4_params ap_conv_m4_patches_params;
 
 int ap_conv_m4_pixels(const ap_call *call);
 
-/* With a tile of one, scratch holds just the patch. */
+/* The tile is two pixels or one. With one, scratch holds just the patch. */
 int ap_conv_m4_patches(const ap_call *call);
 
 #endif

@@ -85,9 +85,9 @@ static AP_NAKED void single_any(AP_ARGUMENTS) {
 static inline void single(const ap_m4_params *p, const void *stream, const int8_t *const *taps, int32_t offset,
                           int8_t *out) {
   int8_t block[4];
-  int8_t *to = p->conv.out_channels < 4 ? block : out;
+  int8_t *to = p->span < 4 ? block : out;
   (p->is_quick ? single_quick : single_any)(&p->shape, stream, taps, to, offset);
-  if (p->settles) ap_m4_settle(&p->conv, to, out, p->conv.out_channels);
+  if (p->settles) ap_m4_settle(&p->conv, to, out, p->span);
 }
 
 void ap_m4_single(const ap_call *call, const int8_t *in, int8_t *out) {
@@ -97,10 +97,12 @@ void ap_m4_single(const ap_call *call, const int8_t *in, int8_t *out) {
 
 static void multiply(const ap_call *call, const int8_t *const *taps, int8_t *out, int32_t pixels) {
   const ap_m4_params *p = call->params;
-  const void *stream = ap_data(call, p->conv.weights);
-  const int32_t step = p->conv.window.stride_x * p->conv.window.channels;
-  for (int32_t offset = 0; pixels > 0; pixels--, offset += step, out += p->conv.out_channels) {
-    single(p, stream, taps, offset, out);
+  const uint8_t *const first = ap_data(call, p->conv.weights), *const end = first + p->conv.groups * p->span_bytes;
+  const int32_t skipped = (p->conv.window.stride_x - 1) * p->conv.window.channels;
+  for (int32_t offset = 0; pixels > 0; pixels--, offset += skipped) {
+    const uint8_t *stream = first;
+    do single(p, stream, taps, offset, out), offset += p->conv.run_depth, out += p->span;
+    while ((stream += p->span_bytes) != end);
   }
 }
 

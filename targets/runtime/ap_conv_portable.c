@@ -81,12 +81,14 @@ static inline void dot_two(ap_sum *sums, const ap_sum *start, const int8_t *in, 
 #endif
 
 /* Every channel of one or two pixels, each from all of its inputs in one run. */
-static void multiply(const ap_call *call, const int8_t *const *in, int8_t *const *out, int32_t pixels) {
+static void multiply(const ap_call *call, const int8_t *const *in, int8_t *const *out,
+                     int32_t pixels, void *scratch) {
   const ap_conv_params *p = call->params;
   const int32_t depth = p->window.size_y * p->run_depth;
   const int8_t *weights = ap_data(call, p->weights);
   const ap_sum *bias = ap_data(call, p->bias);
   ap_sum sums[2 * AP_MAX_LANES];
+  (void)scratch;
   for (int32_t channel = 0; channel < p->out_channels; channel += AP_MAX_LANES) {
     const int32_t count = p->out_channels - channel < AP_MAX_LANES ? p->out_channels - channel : AP_MAX_LANES;
     for (ap_sum *block = sums; block < sums + count; block += AP_LANES, bias += AP_LANES, weights += AP_LANES * depth) {
@@ -101,15 +103,11 @@ static void multiply(const ap_call *call, const int8_t *const *in, int8_t *const
   }
 }
 
-static void gather(const ap_call *call, int32_t slot, int32_t at, const int8_t *const *rows, int32_t height,
-                   int32_t offset, int32_t count) {
-  const ap_conv_params *p = call->params;
-  const int8_t *const zeros = ap_data(call, p->padding);
-  const int32_t step = p->run_depth;
-  int8_t *const first = (int8_t *)call->scratch + slot * p->window.size_y * step + at;
-  for (int32_t y = 0; y < height; y++) {
-    const int8_t *from = ap_conv_run(rows[y], offset, zeros), *const end = from + count;
-    int8_t *to = first + y * step;
+static inline void gather_one(const ap_window_runs *runs, int8_t *first, int32_t offset, int32_t count) {
+  const int8_t *const *row = runs->rows, *const *const last = row + runs->height, *const zeros = runs->padding;
+  for (const int32_t step = runs->run_step; row != last; first += step) {
+    const int8_t *from = ap_conv_run(*row++, offset, zeros), *const end = from + count;
+    int8_t *to = first;
     for (const int8_t *fours = from + (count & ~3); from != fours; from += 4, to += 4) {
       const int8_t a = from[0], b = from[1], c = from[2], d = from[3];
       to[0] = a, to[1] = b, to[2] = c, to[3] = d;
@@ -118,10 +116,9 @@ static void gather(const ap_call *call, int32_t slot, int32_t at, const int8_t *
   }
 }
 
-static void multiply_patches(const ap_call *call, int8_t *const *out, int32_t pixels) {
-  const ap_conv_params *p = call->params;
-  const int8_t *const first = call->scratch, *const in[] = {first, first + p->window.size_y * p->run_depth};
-  multiply(call, in, out, pixels);
+static inline void gather(const ap_window_runs *runs, int8_t *to, int32_t offset, int32_t count, int32_t pixels) {
+  do gather_one(runs, to, offset, count), to += runs->slot_step, offset += runs->in_step;
+  while (--pixels);
 }
 
 static void add_dot(ap_sum *sums, const int8_t *in, const int8_t *weights, int32_t count) {
@@ -132,7 +129,10 @@ static int by_blocks(const ap_call *call, int accumulates) {
   return ap_conv_by_blocks(call, accumulates, AP_LANES, add_dot, ap_conv_finish);
 }
 
-int ap_conv_patches(const ap_call *call) { return ap_conv_by_windows(call, gather, multiply_patches); }
+int ap_conv_patches(const ap_call *call) {
+  const ap_conv_params *p = call->params;
+  return ap_conv_by_patches(call, 0, p->window.size_y * p->run_depth, gather, multiply);
+}
 
 int ap_conv_pixels(const ap_call *call) { return ap_conv_by_pixels(call, multiply); }
 

@@ -45,6 +45,19 @@ static inline void sum_lanes(ap_sum *sums, const ap_taps *taps, int32_t at, int3
 
 #endif
 
+/* Four channels, of which the first two share an input, as do the others. */
+static inline void sum_pairs(ap_sum *sums, const ap_taps *taps, int32_t at, int32_t next_at, int32_t channel) {
+  const ap_sum *bias = taps->bias + channel;
+  ap_sum s0 = bias[0], s1 = bias[1], s2 = bias[2], s3 = bias[3];
+  const int8_t *const *tap = taps->first, *w = taps->weights + channel;
+  for (;; w += taps->channels) {
+    const int32_t x = (*tap)[at], y = (*tap)[next_at];
+    s0 += (ap_sum)(x * w[0]), s1 += (ap_sum)(x * w[1]), s2 += (ap_sum)(y * w[2]), s3 += (ap_sum)(y * w[3]);
+    if (++tap == taps->end) break;
+  }
+  sums[0] = s0, sums[1] = s1, sums[2] = s2, sums[3] = s3;
+}
+
 static inline ap_sum sum_one(const ap_taps *taps, int32_t at, int32_t channel) {
   ap_sum sum = taps->bias[channel];
   const int8_t *const *tap = taps->first;
@@ -66,6 +79,12 @@ static void multiply(const ap_call *call, const int8_t *const *first_tap, int8_t
       int32_t i = 0;
       for (; multiplier == 1 && i + AP_DEPTHWISE_LANES <= count; i += AP_DEPTHWISE_LANES, at += AP_DEPTHWISE_LANES) {
         sum_lanes(sums + i, &taps, at, first + i);
+      }
+      for (; multiplier % 2 == 0 && i + 4 <= count; i += 4) {
+        const int32_t first_at = at;
+        if ((repeats += 2) == multiplier) repeats = 0, at++;
+        sum_pairs(sums + i, &taps, first_at, at, first + i);
+        if ((repeats += 2) == multiplier) repeats = 0, at++;
       }
       for (; i < count; i++) {
         sums[i] = sum_one(&taps, at, first + i);

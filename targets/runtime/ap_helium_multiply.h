@@ -7,16 +7,19 @@
 /* Takes the pixels in pairs, and finishes one pair before it reads for the next. */
 void ap_helium_multiply(const ap_helium_layer *layer, const int8_t *const *in, int8_t *const *out, int32_t pixels);
 
-/* Copies one or more runs of `count` bytes to scratch. */
-static inline void ap_helium_copy(int8_t *to, int32_t to_step, const int8_t *from, int32_t from_step, int32_t count,
-                                  int32_t runs) {
-  const int32_t moved = (count + 15) & ~15;
-  __asm__ volatile("1: dlstp.8 lr, %3\n"
-                   "2: vldrb.8 q0, [%1], #16\n vstrb.8 q0, [%0], #16\n letp lr, 2b\n"
-                   "add %0, %4\n add %1, %5\n subs %2, #1\n bne 1b"
-                   : "+&r"(to), "+&r"(from), "+&r"(runs)
-                   : "r"(count), "r"(to_step - moved), "r"(from_step - moved)
-                   : "lr", "q0", "cc", "memory");
+static inline void ap_helium_multiply_pixels(const ap_call *call, const int8_t *const *in, int8_t *const *out,
+                                             int32_t pixels, void *scratch) {
+  const ap_conv_params *p = call->params;
+  const ap_helium_layer layer = ap_helium_layer_of(call, p->window.size_y * p->run_depth);
+  (void)scratch;
+  ap_helium_multiply(&layer, in, out, pixels);
+}
+
+static inline void ap_helium_copy(int8_t *to, const int8_t *from, int32_t count) {
+  __asm__ volatile("dlstp.8 lr, %2\n 1: vldrb.8 q0, [%1], #16\n vstrb.8 q0, [%0], #16\n letp lr, 1b"
+                   : "+&r"(to), "+&r"(from)
+                   : "r"(count)
+                   : "lr", "q0", "memory");
 }
 
 /* In scratch, each pixel's run starts on a word. */

@@ -5,12 +5,12 @@ from pathlib import Path
 from planner.ir.options import Cpu
 from targets.library import kernel_headers, runtime_files
 
-_OWN_WORDS = {"m4": Cpu.CORTEX_M4, "helium": Cpu.CORTEX_M55}
+_OWN_WORDS = {"m4": (Cpu.CORTEX_M4, Cpu.CORTEX_M55), "helium": (Cpu.CORTEX_M55,)}
 
 
 def kernels_for(cpu: Cpu) -> list[str]:
-    """A kernel that only one processor has says so in its name."""
-    return [name for name in kernel_headers() if all(_OWN_WORDS.get(word, cpu) is cpu for word in name.split("_"))]
+    """A kernel that only some processors have says so in its name."""
+    return [name for name in kernel_headers() if all(cpu in _OWN_WORDS.get(word, Cpu) for word in name.split("_"))]
 
 
 def write_runtime(folder: Path, cpu: Cpu) -> list[Path]:

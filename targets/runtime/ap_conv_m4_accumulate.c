@@ -1,4 +1,4 @@
-#include "ap_conv_m4_blocks.h"
+#include "ap_conv_m4_accumulate.h"
 
 /* Adds the products of four weights with inputs 0 and 2 in `even`, and 1 and 3 in `odd`. */
 static inline ap_sum add_four(ap_sum sum, uint32_t even, uint32_t odd, const int8_t *weights) {
@@ -27,7 +27,5 @@ static __attribute__((noinline)) void dot(ap_sum *sums, const int8_t *in, const 
   }
   sums[0] = s0, sums[1] = s1, sums[2] = s2, sums[3] = s3;
 }
-
-int ap_conv_m4_blocks(const ap_call *call) { return ap_conv_by_blocks(call, 0, 4, dot, ap_conv_finish); }
 
 int ap_conv_m4_accumulate(const ap_call *call) { return ap_conv_by_blocks(call, 1, 4, dot, ap_conv_finish); }
