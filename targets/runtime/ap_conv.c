@@ -38,7 +38,8 @@ static void move(int8_t *to, const int8_t *from, int32_t count) {
   const int8_t *source = from + count;
 #if AP_CPU_CORTEX_M55
   for (const int8_t *stop = from + (count & 15); source != stop;) {
-    __asm__ volatile("vldrb.8 q0, [%1, #-16]!\n vstrb.8 q0, [%0, #-16]!" : "+r"(target), "+r"(source) : : "q0", "memory");
+    __asm__ volatile("vldrb.8 q0, [%1, #-16]!\n vstrb.8 q0, [%0, #-16]!"
+                     : "+r"(target), "+r"(source)::"q0", "memory");
   }
 #elif defined(__GNUC__)
   if (((uintptr_t)target | (uintptr_t)source) % 4 == 0) {

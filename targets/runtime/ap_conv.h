@@ -11,6 +11,16 @@
 #include "ap_fixed_point.h"
 #include "ap_window.h"
 
+/* A walk shares its kernel's frame and calls its loops directly, whatever the level of optimisation.
+ * Loops in C that need every register stay apart from it. */
+#if defined(__GNUC__)
+#define AP_WALK static inline __attribute__((always_inline))
+#define AP_APART static __attribute__((noinline))
+#else
+#define AP_WALK static inline
+#define AP_APART static
+#endif
+
 enum { AP_MAX_TILE = 8, AP_MAX_LANES = 16, AP_STACK_TAPS = 60, AP_STACK_ROWS = 11, AP_STACK_SCRATCH_BYTES = 160 };
 
 typedef struct {
@@ -111,8 +121,8 @@ static inline void ap_conv_gather_pieces(const ap_call *call, int32_t unit, int3
 /* Any ungrouped convolution, a tile at a time. Tiles run on from one row of the band into the next, and a tile's
  * windows are all in scratch, as patches from slot `first_slot` on, before any of its outputs is written.
  * No column counts as inside if it is held or must be gathered in pieces. Held pixels end the stack's scratch. */
-static inline int ap_conv_by_patches(const ap_call *call, int32_t first_slot, int32_t slot_bytes, ap_gather *gather,
-                                     ap_multiply_pixels *multiply) {
+AP_WALK int ap_conv_by_patches(const ap_call *call, int32_t first_slot, int32_t slot_bytes, ap_gather *gather,
+                               ap_multiply_pixels *multiply) {
   uint32_t own[AP_STACK_SCRATCH_BYTES / 4];
   const ap_conv_params *p = call->params;
   const ap_window *w = &p->window;
@@ -151,7 +161,7 @@ static inline int ap_conv_by_patches(const ap_call *call, int32_t first_slot, in
 }
 
 /* An ungrouped 1x1 convolution without padding, a tile at a time. Tiles run on from one row into the next. */
-static inline int ap_conv_by_pixels(const ap_call *call, ap_multiply_pixels *multiply) {
+AP_WALK int ap_conv_by_pixels(const ap_call *call, ap_multiply_pixels *multiply) {
   uint32_t own[AP_STACK_SCRATCH_BYTES / 4];
   const ap_conv_params *p = call->params;
   void *const scratch = p->on_stack ? own : call->scratch;
@@ -180,8 +190,8 @@ static inline int ap_conv_by_pixels(const ap_call *call, ap_multiply_pixels *mul
  *
  * Without scratch, a unit is an output row. With it, the window covers the input's whole height, a unit is an input
  * row, and the sums wait in scratch for the next call. */
-static inline int ap_conv_by_blocks(const ap_call *call, int accumulates, int32_t lanes, ap_dot *dot,
-                                    ap_finish *finish) {
+AP_WALK int ap_conv_by_blocks(const ap_call *call, int accumulates, int32_t lanes, ap_dot *dot,
+                              ap_finish *finish) {
   const ap_conv_params *p = call->params;
   const ap_window *w = &p->window;
   const int32_t group_in = w->channels / p->groups, group_out = p->out_channels / p->groups;
@@ -227,7 +237,7 @@ static inline int ap_conv_by_blocks(const ap_call *call, int accumulates, int32_
 /* Any convolution, through a table of the input pixels under its taps, which neighbours between the image's sides
  * share. The table ends in a repeat of its first entry, for loops that take taps in pairs. It is followed by the unit's
  * rows, and both are kept in scratch if they have more than AP_STACK_TAPS entries. Held pixels come last. */
-static inline int ap_conv_by_taps(const ap_call *call, ap_multiply_taps *multiply) {
+AP_WALK int ap_conv_by_taps(const ap_call *call, ap_multiply_taps *multiply) {
   const ap_conv_params *p = call->params;
   const ap_window *w = &p->window;
   const int32_t size_y = w->size_y, count = size_y * w->size_x;
@@ -263,7 +273,7 @@ static inline int ap_conv_by_taps(const ap_call *call, ap_multiply_taps *multipl
 
 /* A depthwise convolution with a multiplier of one, whose window covers the input's whole height. A unit is an input
  * row, and the sums wait in scratch for the next call. Weights run by tap, then channel. */
-static inline int ap_depthwise_by_input_rows(const ap_call *call, ap_products *products, ap_finish *finish) {
+AP_WALK int ap_depthwise_by_input_rows(const ap_call *call, ap_products *products, ap_finish *finish) {
   const ap_conv_params *p = call->params;
   const ap_window *w = &p->window;
   const int32_t channels = w->channels;

@@ -10,7 +10,7 @@ static inline ap_sum add_four(ap_sum sum, uint32_t even, uint32_t odd, const int
   return sum;
 }
 
-static __attribute__((noinline)) void dot(ap_sum *sums, const int8_t *in, const int8_t *weights, int32_t count) {
+AP_APART void dot(ap_sum *sums, const int8_t *in, const int8_t *weights, int32_t count) {
   ap_sum s0 = sums[0], s1 = sums[1], s2 = sums[2], s3 = sums[3];
   for (const int8_t *end = in + (count & ~3); in != end; in += 4, weights += 16) {
     uint32_t even, odd;

@@ -78,7 +78,8 @@ static AP_ASSEMBLY void multiply_lanes(AP_IN_REGISTER const ap_depthwise_layer *
 static void multiply(const ap_call *call, const int8_t *const *taps, int8_t *out, int32_t pixels) {
   const ap_conv_params *p = call->params;
   const int32_t count = p->window.size_y * p->window.size_x;
-  const ap_depthwise_layer layer = {ap_helium_period_of(call), count, p->output_zero, p->low, p->high, p->scale_step - 1};
+  const ap_depthwise_layer layer =
+      {ap_helium_period_of(call), count, p->output_zero, p->low, p->high, p->scale_step - 1};
   multiply_lanes(&layer, taps, out, pixels * p->out_channels);
 }
 
