@@ -177,7 +177,9 @@ class Layer:
         """The instructions of `ap_conv_by_taps`, given those of its `ap_multiply_taps` for each pixel and each call."""
         sliding = self.sliding
         tables = min(self.edge_pixels + 1, sliding.out_width)
-        row = 65 + 5 * sliding.y.size + tables * (multiply + 45 + 16 * sliding.x.size + 7 * self.taps)
+        padded_share = min((sliding.y.before + sliding.y.after) / sliding.y.stride / sliding.out_height, 1)
+        listing = (10 + 14 * sliding.x.size + 7 * self.taps) * (padded_share if sliding.x.size == tables == 1 else 1)
+        row = 65 + 5 * sliding.y.size + tables * (multiply + 35 + listing)
         return lambda units: 45 + units * (row + sliding.out_width * pixel)
 
     def by_patches(self, loops: Loops, scratch_bytes: int, alignment: int = 4, holds: bool = False) -> Task:
@@ -202,7 +204,7 @@ class Layer:
         """`in_channel_order` is for depthwise loops that, once they write a channel of a pixel, have read it and all
         before it for the last time. Their output can lie right on the dying row, but for the left padding.
         """
-        entries = self.taps + 1 + self.sliding.y.size
+        entries = self.taps + self.sliding.y.size
         table_bytes = 0 if entries <= STACK_TAPS else 8 * entries
         sweep = self._sweep(_lag(loops))
         if in_channel_order and self.out_channels == self.groups:

@@ -184,10 +184,11 @@ def _depthwise(layer: Layer) -> list[Task]:
     if sliding.x.stride > 1 or sliding.out_width < 2 * tile or tile * channels > MAX_PERIOD_BYTES:
         tile = 1
     whole_range = (layer.node.output.zero_point, *activation_range(layer.node)) == (-128, -128, 127)
-    if layer.taps == 9 and channels % 4 == 0 and whole_range and not shifts_left:
+    ending = 2 if shifts_left else int(not whole_range)
+    if layer.taps == 9 and channels % 4 == 0 and not ending:
         kernel, block_cost = "helium_depthwise9", 107
     else:
-        kernel, block_cost = "helium_depthwise", 48 + 22 * (layer.taps // 2) + 13 * (layer.taps % 2) + 13 * shifts_left
+        kernel, block_cost = "helium_depthwise", (37, 50, 63)[ending] + 22 * (layer.taps // 2) + 13 * (layer.taps % 2)
 
     def run_cost(pixels: int) -> int:
         periods, rest = divmod(pixels, tile)
@@ -196,7 +197,7 @@ def _depthwise(layer: Layer) -> list[Task]:
 
     row = layer.edge_pixels * run_cost(1) + run_cost(sliding.out_width - layer.edge_pixels)
     cost, constants = layer.tapping_cost(row / sliding.out_width, 55), _lane_constants(layer, tile, shifts_left)
-    loops = _loops(kernel, cost, constants, scale_step=1 + shifts_left, tile=tile)
+    loops = _loops(kernel, cost, constants, scale_step=ending, tile=tile)
     if layer.accumulates:
         return [layer.by_taps(loops, in_channel_order=True), _depthwise_accumulate(layer)]
     return [layer.by_taps(loops, in_channel_order=True, holds=holds) for holds in (False, True)]

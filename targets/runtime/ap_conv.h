@@ -234,37 +234,45 @@ AP_WALK int ap_conv_by_blocks(const ap_call *call, int accumulates, int32_t lane
   return 0;
 }
 
-/* Any convolution, through a table of the input pixels under its taps, which neighbours between the image's sides
- * share. The table ends in a repeat of its first entry, for loops that take taps in pairs. It is followed by the unit's
- * rows, and both are kept in scratch if they have more than AP_STACK_TAPS entries. Held pixels come last. */
+/* Lists the input pixels under the taps of a window that starts in column x. */
+static inline void ap_conv_list_taps(const ap_window *w, const int8_t *const *rows, const int8_t *padding, int32_t x,
+                                     const int8_t **taps) {
+  const int8_t *const *const end = rows + w->size_y;
+  for (int32_t size_x = w->size_x, tap_x = 0; tap_x < size_x; tap_x++, x += w->dilation_x) {
+    const int8_t **tap = taps + tap_x, *const *row = rows;
+    if ((uint32_t)x < (uint32_t)w->width) {
+      const int32_t at = x * w->channels;
+      do *tap = *row ? *row + at : padding, tap += size_x;
+      while (++row != end);
+    } else {
+      do *tap = padding, tap += size_x;
+      while (++row != end);
+    }
+  }
+}
+
+/* Any convolution, through a table of the input pixels under its taps, which inside neighbours share. The table is
+ * followed by the unit's rows, and both are kept in scratch if they have more than AP_STACK_TAPS entries. Held pixels
+ * come last. For a window of one column at the image's side, the rows are the table. */
 AP_WALK int ap_conv_by_taps(const ap_call *call, ap_multiply_taps *multiply) {
   const ap_conv_params *p = call->params;
   const ap_window *w = &p->window;
   const int32_t size_y = w->size_y, count = size_y * w->size_x;
   const int8_t *const padding = ap_data(call, p->padding), *own[AP_STACK_TAPS];
-  const int8_t **taps = count + size_y < AP_STACK_TAPS ? own : call->scratch, **rows = taps + count + 1;
+  const int8_t **taps = count + size_y <= AP_STACK_TAPS ? own : call->scratch, **rows = taps + count;
   int8_t *const waiting = (int8_t *)(rows + size_y);
   for (int32_t unit = call->first; unit < call->end; unit++) {
     int8_t *out = ap_row(call, 1, unit);
     ap_conv_list_rows(call, unit, 0, size_y, rows);
-    const int32_t longest = rows[0] && rows[size_y - 1] ? w->out_width : p->padded_run;
+    const int is_whole = rows[0] && rows[size_y - 1];
     for (int32_t column = 0, pixels; column < w->out_width; column += pixels) {
-      const int32_t left = column * w->stride_x - w->pad_x, size_x = w->size_x;
-      for (int32_t tap_x = 0, x = left; tap_x < size_x; tap_x++, x += w->dilation_x) {
-        const int8_t **tap = taps + tap_x, *const *row = rows;
-        if ((uint32_t)x < (uint32_t)w->width) {
-          for (const int32_t at = x * w->channels; row != rows + size_y; row++, tap += size_x) {
-            *tap = *row ? *row + at : padding;
-          }
-        } else {
-          for (; row != rows + size_y; row++, tap += size_x) *tap = padding;
-        }
-      }
-      taps[count] = *taps;
+      const int32_t left = column * w->stride_x - w->pad_x;
+      const int8_t *const *table = rows;
+      if (left || count != size_y || !is_whole) ap_conv_list_taps(w, rows, padding, left, taps), table = taps;
       pixels = column >= p->first_inside && column < p->end_inside ? p->end_inside - column : 1;
-      if (pixels > longest) pixels = longest;
+      if (!is_whole && pixels > p->padded_run) pixels = p->padded_run;
       if (column < p->held && column + pixels > p->held) pixels = p->held - column;
-      multiply(call, taps, ap_conv_place(p, out, waiting, column), pixels);
+      multiply(call, table, ap_conv_place(p, out, waiting, column), pixels);
     }
     if (p->held) ap_conv_release(p, out, waiting);
   }

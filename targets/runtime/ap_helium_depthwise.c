@@ -2,7 +2,7 @@
 
 typedef struct {
   ap_helium_period period;
-  int32_t tap_count, zero, low, high, shifts_left;
+  int32_t tap_count, zero, low, high, ending;
 } ap_depthwise_layer;
 
 /* The frame. Neighbours are loaded together. */
@@ -53,15 +53,9 @@ static AP_ASSEMBLY void multiply_lanes(AP_IN_REGISTER const ap_depthwise_layer *
           "add r7, r0\n"
           "vpstt\n vldrbt.8 q4, [r6]\n vldrbt.8 q7, [r7]\n" AP_TWO_TAPS("")
           "le lr, 4b\n"
-          "5: movs r4, #1\n"
-          "cmp r12, #0\n"
-          "bne 8f\n" AP_EACH_SUM(AP_SCALE_DOWN)
-          "6: ldrd r6, r7, " AP_LIMITS "\n" AP_NARROW
-          "vqadd.s16 q0, q0, r9\n vqadd.s16 q2, q2, r9\n"
-          "vqmovnb.s16 q0, q0\n vqmovnt.s16 q0, q2\n"
-          "vdup.8 q4, r6\n vmax.s8 q0, q0, q4\n"
-          "vdup.8 q4, r7\n vmin.s8 q0, q0, q4\n"
-          "vpst\n vstrbt.8 q0, [r2], #16\n"
+          "5: cmp r12, #1\n"
+          "bge 7f\n" AP_RECTIFY("r9")
+          "6: vpst\n vstrbt.8 q0, [r2], #16\n"
           "adds r0, #16\n"
           "subs r3, #16\n"
           "bgt 2b\n"
@@ -72,14 +66,22 @@ static AP_ASSEMBLY void multiply_lanes(AP_IN_REGISTER const ap_depthwise_layer *
           "bgt 1b\n"
           "add sp, #28\n vpop {d8-d15}\n pop {r4-r11, pc}\n"
 
-          "8:\n" AP_EACH_SUM(AP_SCALE_ANY) "b 6b\n");
+          "7: mov r4, #1\n"
+          "bne 8f\n" AP_EACH_SUM(AP_SCALE_DOWN)
+          "9: ldrd r6, r7, " AP_LIMITS "\n" AP_NARROW
+          "vqadd.s16 q0, q0, r9\n vqadd.s16 q2, q2, r9\n"
+          "vqmovnb.s16 q0, q0\n vqmovnt.s16 q0, q2\n"
+          "vdup.8 q4, r6\n vmax.s8 q0, q0, q4\n"
+          "vdup.8 q4, r7\n vmin.s8 q0, q0, q4\n"
+          "b 6b\n"
+          "8:\n" AP_EACH_SUM(AP_SCALE_ANY) "b 9b\n");
 }
 
 static void multiply(const ap_call *call, const int8_t *const *taps, int8_t *out, int32_t pixels) {
   const ap_conv_params *p = call->params;
   const int32_t count = p->window.size_y * p->window.size_x;
   const ap_depthwise_layer layer =
-      {ap_helium_period_of(call), count, p->output_zero, p->low, p->high, p->scale_step - 1};
+      {ap_helium_period_of(call), count, p->output_zero, p->low, p->high, p->scale_step};
   multiply_lanes(&layer, taps, out, pixels * p->out_channels);
 }
 

@@ -8,9 +8,6 @@
 #define AP_INPUTS(q, tap) "vldrb.8 " q ", [" tap "], #16\n"
 #define AP_PAIR(first, second) AP_INPUTS("q4", first) AP_TWO_TAPS(AP_INPUTS("q7", second))
 
-/* Negative values end as zero however their halves round. */
-#define AP_SCALE(q) AP_HIGH_HALF(q) AP_SHIFT(q)
-
 /* The taps stay in r0 to r4 and r6 to r9, and the outputs go to r10. */
 static AP_ASSEMBLY void multiply_lanes(AP_IN_REGISTER const ap_helium_period *period,
                                        AP_IN_REGISTER const int8_t *const *taps, AP_IN_REGISTER int8_t *out,
@@ -37,9 +34,7 @@ static AP_ASSEMBLY void multiply_lanes(AP_IN_REGISTER const ap_helium_period *pe
           "dlstp.8 lr, lr\n"
           "2:\n" AP_LANE_BIAS AP_INPUTS("q4", "r0") AP_ONE_TAP
           AP_PAIR("r1", "r2") AP_PAIR("r3", "r4") AP_PAIR("r6", "r7") AP_PAIR("r8", "r9")
-          AP_EACH_SUM(AP_SCALE) AP_NARROW
-          "vqmovunb.s16 q0, q0\n vqmovunt.s16 q0, q2\n"
-          "vadd.i8 q0, q0, r12\n"
+          AP_RECTIFY("r12")
           "vstrb.8 q0, [r10], #16\n"
           "letp lr, 2b\n"
           "ble 9f\n"

@@ -23,6 +23,7 @@ AWKWARD = [
     ("depthwise", (1, 5, 9, 20), {"stride": 2, **RELU}),
     ("depthwise", (1, 11, 3, 16), {"size": (9, 1), **RELU}),
     ("depthwise", (1, 3, 4, 16), {"weights": -127}),
+    ("depthwise", (1, 4, 6, 21), {"size": 5, **RELU}),
     ("depthwise", (1, 3, 4, 16), {"weights": np.tile([-128, -127], 72).reshape(1, 3, 3, 16)}),
     ("depthwise", (1, 3, 4, 4), {"weights": 127, "bias": [2**31 - 50000] * 4, "weight_scale": 2e-8, "scale": 1.0}),
     ("depthwise", (1, 4, 5, 4), {"multiplier": 2}),
