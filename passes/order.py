@@ -1,12 +1,16 @@
 """Chooses the order of operators: the lowest peak of whole live tensors, then the least held over time.
 
-A beam search over the sets of operators already run. It is exhaustive wherever a graph has few parallel branches, and
-it never returns an order worse than the one it was given.
+A beam search over the sets of operators already run. It is exhaustive wherever a graph has few parallel branches. Where
+many small jobs are ready at once, as in an unrolled recurrent network, it is short-sighted, so the order that runs each
+job as late as it can competes with it, and so does the given order.
 """
 
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import NamedTuple
+
+import networkx as nx
 
 from planner.ir.graph import DType, Graph, Node
 
@@ -56,9 +60,7 @@ def order(graph: Graph) -> Graph:
 def best_order(jobs: Sequence[Job], sizes: Sequence[int], kept: Iterable[int]) -> list[int]:
     """A permutation of `jobs`, which are given in an order that works. Values in `kept` never die."""
     search = _Search(jobs, sizes, set(kept))
-    given = search.start
-    for job in range(len(jobs)):
-        given = search.extend(given, job)
+    rivals = [reduce(search.extend, each, search.start) for each in (range(len(jobs)), _on_demand(search.before))]
     beam = [search.start]
     for _ in jobs:
         longer: dict[int, _Prefix] = {}
@@ -67,12 +69,25 @@ def best_order(jobs: Sequence[Job], sizes: Sequence[int], kept: Iterable[int]) -
                 if option.done not in longer or option[:2] < longer[option.done][:2]:
                     longer[option.done] = option
         beam = sorted(longer.values(), key=lambda prefix: (prefix.peak, prefix.area + 4 * prefix.live))[:BEAM_WIDTH]
-    best = beam[0] if beam[0][:2] < given[:2] else given
+    best = min([rivals[0], beam[0], rivals[1]], key=lambda prefix: prefix[:2])
     backwards = []
     while best.parent:
         backwards.append(best.last)
         best = best.parent
     return backwards[::-1]
+
+
+def _on_demand(before: list[list[int]]) -> list[int]:
+    """Depth first from the results. Of the jobs that one waits for, that with the longest history comes first."""
+    depths: list[int] = []
+    for earlier in before:
+        depths.append(1 + max((depths[job] for job in earlier), default=0))
+    results = sorted(set(range(len(before))).difference(*before))
+    waits: nx.DiGraph[int] = nx.DiGraph()
+    waits.add_node(len(before))
+    for job, earlier in enumerate([*before, results]):
+        waits.add_edges_from((job, each) for each in sorted(earlier, key=lambda each: -depths[each]))
+    return list(nx.dfs_postorder_nodes(waits, len(before)))[:-1]
 
 
 class _Search:
@@ -83,10 +98,10 @@ class _Search:
         for i, job in enumerate(jobs):
             for value in job.reads:
                 readers[value] |= 1 << i
-        predecessors = _predecessors(jobs)
-        self.waits_for = [sum(1 << j for j in before) for before in predecessors]
+        self.before = _predecessors(jobs)
+        self.waits_for = [sum(1 << j for j in before) for before in self.before]
         self.successors: list[list[int]] = [[] for _ in jobs]
-        for i, before in enumerate(predecessors):
+        for i, before in enumerate(self.before):
             for j in before:
                 self.successors[j].append(i)
         self.written = [sum(sizes[value] for value in job.writes) for job in jobs]
