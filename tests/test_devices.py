@@ -9,7 +9,7 @@ import planner
 from benchmarks.code_sizes import BOARD_OF, linked_sections, runtime_objects
 from planner.ir.options import Cpu
 from planner.machine.flash import ENTRY_BYTES, POINTER_BYTES, code_bytes
-from targets.library import kernel_headers
+from targets.library import kernel_headers, renamed
 from tests.support import BOARDS, Builder, BuildError, check_plan, run_plan
 from tests.support.runtime import kernels_for, write_runtime
 from tests.support.toolchain import compile_objects, with_includes
@@ -103,6 +103,15 @@ def test_every_runtime_file_builds(board, compiler, optimize, tmp_path):
         sources = [source for source in sources if any(mark in with_includes(source) for mark in marks)]
     assert sources
     assert all(path.exists() for path in compile_objects(sources, BOARDS[board], compiler, optimize))
+
+
+@pytest.mark.parametrize("cpu", BOARD_OF)
+def test_any_kernels_can_share_a_model(cpu, tmp_path):
+    """A model's source includes the header of each kernel that it uses, so no two may define one name."""
+    write_runtime(tmp_path, cpu)
+    headers = sorted({renamed(kernel_headers()[kernel], "net") for kernel in kernels_for(cpu)})
+    (tmp_path / "all.c").write_text("".join(f'#include "{header}"\n' for header in headers))
+    assert compile_objects([tmp_path / "all.c"], BOARD_OF[cpu])[0].exists()
 
 
 def test_every_kernel_has_a_processor():

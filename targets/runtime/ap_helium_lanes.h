@@ -51,9 +51,9 @@
 
 /* From the sums to bytes in q0, for an output whose zero point and lower limit are -128, which `zero` holds, and whose
  * upper limit is 127. Negative values end at the limit however their halves round. */
-#define AP_SCALE(q) AP_HIGH_HALF(q) AP_SHIFT(q)
+#define AP_SCALE_PLAIN(q) AP_HIGH_HALF(q) AP_SHIFT(q)
 #define AP_RECTIFY(zero) \
-  AP_EACH_SUM(AP_SCALE) AP_NARROW "vqmovunb.s16 q0, q0\n vqmovunt.s16 q0, q2\n vadd.i8 q0, q0, " zero "\n"
+  AP_EACH_SUM(AP_SCALE_PLAIN) AP_NARROW "vqmovunb.s16 q0, q0\n vqmovunt.s16 q0, q2\n vadd.i8 q0, q0, " zero "\n"
 
 /* A row of outputs goes by periods of `tile` pixels; each period starts the constants again. */
 typedef struct {
