@@ -56,10 +56,13 @@ class Layout:
         return {tensor: base + start for group, base in bases for tensor, start in group.items()}
 
 
-def share(interpreter: Interpreter, plan: Mapping[Tensor, int] | None = None) -> Layout:
-    """Given a finished plan, it shares only what that does."""
+def share(interpreter: Interpreter, plan: Mapping[Tensor, int] | None = None, crops: bool = True) -> Layout:
+    """Given a finished plan, it shares only what that does.
+
+    Without `crops`, a slice that lies within a concatenation is a real copy, which leaves its source free to move.
+    """
     sharing = _Sharing(interpreter)
-    for source, target, distance in sharing.wishes():
+    for source, target, distance in sharing.wishes(crops):
         if plan is None or plan[target] - plan[source] == distance:
             sharing.join(source, target, distance)
     groups = tuple({id(group): group for group in sharing.groups.values()}.values())
@@ -105,9 +108,11 @@ class _Sharing:
         self._producers = {node.output: node for node in nodes if node.outputs and node.output in self._lives}
         self._copies = {tensor: _copies(node) for tensor, node in self._producers.items()}
 
-    def wishes(self) -> Iterator[tuple[Tensor, Tensor, int]]:
+    def wishes(self, crops: bool) -> Iterator[tuple[Tensor, Tensor, int]]:
         """A source, a target and how far the target should start above it. Those that save most come first."""
         for target in sorted(self._copies, key=lambda tensor: self._producers[tensor].op != "CONCATENATION"):
+            if not crops and self._producers[target].op == "SLICE" and len(self.groups[target]) > 1:
+                continue
             for copy in self._copies[target]:
                 if copy.source in self._lives:
                     yield copy.source, target, copy.source_start - copy.target_start

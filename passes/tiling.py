@@ -15,7 +15,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -27,10 +27,10 @@ from planner.machine.tflm import ALIGNMENT, operator_bytes, tensor_bytes
 from planner.machine.tflm_kernels import Build, needs
 
 MAX_BANDS = 32
-MAX_EDGES = 48
+MAX_EDGES = 96
 MAX_RUN_LAYERS = 40
 MAX_RUNS = 1500
-PEAKS = 64
+PEAKS = 128
 
 _PRICES = np.array([0.001, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 3.0])
 """What all the allowed work is worth, as a share of the untiled peak."""
@@ -52,6 +52,10 @@ class Tiling(NamedTuple):
     """The head, and what the bands add to the tail."""
     extra_macs: int
     cuts: tuple[Cut, ...]
+
+    @property
+    def bands(self) -> int:
+        return sum(len(cut.edges) - 1 for cut in self.cuts)
 
 
 def macs(nodes: Sequence[Node]) -> int:
@@ -164,9 +168,11 @@ class _Survey:
         load = _profile(((part.lower, min(part.upper, times), part.size) for part in parts), times)
         self.loads = [max(load[time] for time in interpreter.steps[node]) for node in graph.nodes]
         home = {tensor: number for number, group in enumerate(layout.groups) for tensor in group}
-        self.changes_side = [
-            not {home[t] for t in node.reads if t in home} & {home.get(t) for t in node.outputs} for node in graph.nodes
-        ]
+        largest = [-1] * (len(graph.nodes) + 1)
+        for tensor in sorted(self._born, key=lambda tensor: tensor.size_bytes):
+            for place in range(self._born[tensor], self._last_use.get(tensor, -1) + 1):
+                largest[place] = home[tensor]
+        self.changes_side = [before != after for before, after in pairwise(largest)]
         self._layers = [_layer(node) for node in graph.nodes]
         whole = [load for load, layer in zip(self.loads, self._layers, strict=True) if layer is None]
         self.floor_bytes = max([self._across[0], self._across[-1], *whole])

@@ -165,6 +165,10 @@ class Interpreter:
         placed = dict(zip(tensors, offsets, strict=False))
         return Footprint(placed, tuple(scratch), head, tail.used, tail.state, tail.startup)
 
+    @property
+    def tail_bytes(self) -> int:
+        return self._tail.used
+
     @cached_property
     def _tail(self) -> "_Tail":
         """The allocations of start-up, in their order."""

@@ -1,8 +1,8 @@
 """Chooses among orders, tilings and placements for TFLite Micro, by the whole arena that each needs."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 
 from passes.order import order
 from passes.tflm_forms import keeping_inputs, lean, with_shared_indices
@@ -18,6 +18,8 @@ from planner.solver.validate import collisions
 
 TILINGS_PLACED = 8
 HEIGHTS_TRIED = 6
+MARGIN_PER_MISS = 0.004
+"""Each tiling that misses the budget makes the next one need this much more of it to spare."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,15 +66,17 @@ def search(
     orders = [graphs] if all(a.nodes == b.nodes for a, b in zip(graphs, ordered, strict=True)) else [graphs, ordered]
     if options.keep_inputs:
         orders, incoming = [[keeping_inputs(main), *others] for main, *others in orders], None
-    whole = [searcher.packed(each) for each in orders]
+    whole = [searcher.whole(each) for each in orders]
     progress("tiling")
     ways = sorted(
         ((tiling, candidate) for candidate in whole for tiling in tilings(candidate.layout, allowed_macs)),
         key=lambda way: way[0][:2],
     )
-    cut = [searcher.banded(*way) for way in islice(ways, TILINGS_PLACED)]
+    best = _least(whole)
+    for tiling, base in ways[: math.ceil(TILINGS_PLACED * options.effort)]:
+        best = _least([best, *searcher.banded(tiling, base, best.arena_bytes)])
     given = [incoming] if incoming and options.solver == "auto" else []
-    smallest = _least([searcher.solved(_least(whole + cut)), *given])
+    smallest = _least([searcher.solved(best), *given])
     chosen = smallest
     if options.budget_bytes is not None and smallest.is_tiled:
         room = options.budget_bytes - custom_bytes(options)
@@ -88,27 +92,33 @@ def _least(candidates: Sequence[Candidate]) -> Candidate:
     )
 
 
+def _packed(layout: Layout) -> Candidate:
+    problem = layout.problem()
+    placement = pack(problem)
+    return Candidate(layout, problem, placement, layout.interpreter.footprint(layout.plan(placement)))
+
+
 def _placed(candidate: Candidate, placement: Placement) -> Candidate:
     footprint = candidate.layout.interpreter.footprint(candidate.layout.plan(placement))
     return replace(candidate, placement=placement, footprint=footprint)
 
 
-def _anchored(candidate: Candidate, on_top: dict[Tensor, bool]) -> Placement:
+def _anchored(candidate: Candidate, on_top: dict[Tensor, bool], limit_bytes: int) -> Placement:
     """Holds those tensors against the ends of the arena, and bisects on its height."""
     best, buffers = candidate.placement, candidate.problem.buffers
     sides = {i: on_top[t] for i, group in enumerate(candidate.layout.groups) for t in group if t in on_top}
-    low, high = best.lower_bound, best.height
-    height = low
+    low, height = best.lower_bound, min(best.height - ALIGNMENT, limit_bytes // ALIGNMENT * ALIGNMENT)
     for _ in range(HEIGHTS_TRIED):
-        if height >= best.height:
+        if not low <= height < best.height:
             break
         held = {i: replace(buffers[i], offset=(height - buffers[i].size) * top) for i, top in sides.items()}
         held = _without_collisions(held)
         tried = pack(Problem(tuple(held.get(i, buffer) for i, buffer in enumerate(buffers))))
         if tried.height < best.height:
             best = replace(best, offsets=tried.offsets, height=tried.height)
-        low, high = (low, height) if tried.height <= height else (height + ALIGNMENT, min(high, best.height))
-        height = aligned(low + (high - low) // 3)
+        if tried.height > height:
+            low = height + ALIGNMENT
+        height = (low + min(best.height, limit_bytes)) // 2 // ALIGNMENT * ALIGNMENT
     return best
 
 
@@ -123,18 +133,24 @@ class _Searcher:
     def __init__(self, options: Options, progress: Callable[[str], None]) -> None:
         self._options, self._progress = options, progress
 
-    def packed(self, graphs: Sequence[Graph]) -> Candidate:
+    def _interpreter(self, graphs: Sequence[Graph]) -> Interpreter:
         build = Build(self._options.cpu, self._options.kernels)
-        layout = share(Interpreter([with_shared_indices(graph) for graph in graphs], build))
-        problem = layout.problem()
-        placement = pack(problem)
-        return Candidate(layout, problem, placement, layout.interpreter.footprint(layout.plan(placement)))
+        return Interpreter([with_shared_indices(graph) for graph in graphs], build)
 
-    def banded(self, tiling: Tiling, whole: Candidate) -> Candidate:
+    def whole(self, graphs: Sequence[Graph]) -> Candidate:
+        return _packed(share(self._interpreter(graphs)))
+
+    def banded(self, tiling: Tiling, whole: Candidate, limit_bytes: int) -> Iterator[Candidate]:
+        """Its placements, as long as they may come out within the limit and lower than the last."""
         main, *others = whole.layout.interpreter.graphs
-        free = self.packed([tiled(main, tiling), *others])
-        placed = _placed(free, _anchored(free, dict(anchors(tiling))))
-        return replace(placed, extra_macs=tiling.extra_macs, is_tiled=True)
+        interpreter = self._interpreter([tiled(main, tiling), *others])
+        layouts = {len(layout.groups): layout for layout in (share(interpreter, crops=c) for c in (False, True))}
+        for layout in layouts.values():
+            if lower_bound(layout.problem()) + interpreter.tail_bytes <= limit_bytes:
+                free = _packed(layout)
+                placed = _placed(free, _anchored(free, dict(anchors(tiling)), limit_bytes - interpreter.tail_bytes))
+                limit_bytes = min(limit_bytes, placed.arena_bytes - ALIGNMENT)
+                yield replace(placed, extra_macs=tiling.extra_macs, is_tiled=True)
 
     def solved(self, candidate: Candidate, room: int | None = None) -> Candidate:
         options = self._options
@@ -154,11 +170,10 @@ class _Searcher:
         if whole.placement.lower_bound + whole.footprint.tail_bytes <= room:
             yield self.solved(whole, room)
         yield from given
-        missed_by = 0
-        for tiling, base in sorted(ways, key=lambda way: (way[0].extra_macs, way[0].estimate_bytes)):
-            estimate = tiling.estimate_bytes + base.footprint.tail_bytes
-            if estimate + missed_by <= room:
-                candidate = self.banded(tiling, base)
-                missed_by += (candidate.arena_bytes - estimate) // 4 + 1
-                fits = candidate.arena_bytes <= room
-                yield self.solved(candidate, room) if fits and self._options.solver != "auto" else candidate
+        margin = 0
+        for tiling, base in sorted(ways, key=lambda way: (way[0].extra_macs, way[0].bands, way[0].estimate_bytes)):
+            if tiling.estimate_bytes + base.footprint.tail_bytes + margin <= room:
+                margin += int(room * MARGIN_PER_MISS) + 1
+                for candidate in self.banded(tiling, base, room):
+                    fits = candidate.arena_bytes <= room
+                    yield self.solved(candidate, room) if fits and self._options.solver != "auto" else candidate
