@@ -54,6 +54,10 @@ class Tiling(NamedTuple):
     cuts: tuple[Cut, ...]
 
     @property
+    def identity(self) -> tuple[object, ...]:
+        return tuple((cut.first, cut.end, cut.edges, cut.backwards) for cut in self.cuts)
+
+    @property
     def bands(self) -> int:
         return sum(len(cut.edges) - 1 for cut in self.cuts)
 
@@ -82,9 +86,12 @@ def anchors(tiling: Tiling) -> Iterator[tuple[Tensor, bool]]:
             yield max(tensors, key=lambda tensor: tensor.size_bytes), on_top
 
 
-def tilings(layout: Layout, allowed_macs: int) -> list[Tiling]:
-    """Ways to cut the main graph that add no more than that work and promise a smaller arena, smallest first."""
-    survey = _Survey(layout)
+def tilings(layout: Layout, allowed_macs: int, cautious: bool = False) -> list[Tiling]:
+    """Ways to cut the main graph that add no more than that work and promise a smaller arena, smallest first.
+
+    Estimates count the live bytes. Cautious ones add a gap that placement often cannot avoid.
+    """
+    survey = _Survey(layout, cautious)
     peak = max(survey.loads, default=0)
     floor = max(survey.floor_bytes, int(peak * _LOWEST_PEAK), 1)
     if floor >= peak:
@@ -92,7 +99,7 @@ def tilings(layout: Layout, allowed_macs: int) -> list[Tiling]:
     peaks = np.geomspace(floor, peak, PEAKS, endpoint=False).astype(np.int64)
     prices = _PRICES * peak / max(allowed_macs, 1)
     found = {
-        tuple((cut.first, cut.end, cut.edges, cut.backwards) for cut in tiling.cuts): tiling
+        tiling.identity: tiling
         for tiling in _shortest_paths(survey, peaks, prices)
         if tiling.extra_macs <= allowed_macs and tiling.estimate_bytes < peak
     }
@@ -153,8 +160,8 @@ def _shortest_paths(survey: _Survey, peaks: Array, prices: Array) -> Iterator[Ti
 class _Survey:
     """What the untiled graph holds at each operator, and which runs of it can be cut."""
 
-    def __init__(self, layout: Layout) -> None:
-        interpreter = layout.interpreter
+    def __init__(self, layout: Layout, cautious: bool) -> None:
+        self._cautious, interpreter = cautious, layout.interpreter
         graph, build = interpreter.graphs[0], interpreter.build
         self._last_use = {t: i for i, node in enumerate(graph.nodes) for t in (*node.outputs, *node.reads)}
         self._last_use |= dict.fromkeys(graph.outputs, len(graph.nodes))
@@ -254,8 +261,9 @@ class _Survey:
                 up_to_first[step] += per_row * rows.first
                 up_to_end[step] += per_row * (rows.end - tensor.shape[run.axis])
             if share := spans.shares.get(tensor):
-                hold(tensor, slice(step), -share.first, 0)
-                hold(tensor, slice(step, None), 0, share.end)
+                since = _reserved_from(run, step) if self._cautious and _same(rows, share) else step
+                hold(tensor, slice(since), -share.first, 0)
+                hold(tensor, slice(since, None), 0, share.end)
             for source in overwritable(run.layers[step].node):
                 if self._born.get(source, 0) > first and last_read[source] == step and source not in spans.shares:
                     hold(tensor, slice(step, step + 1), -rows.first, -rows.end)
@@ -264,6 +272,12 @@ class _Survey:
                 hold(tensor, slice(step, max(dead, step + 1)), *rows)
         needed: Array = (up_to_end[:, None, :] - up_to_first[:, :, None]).max(axis=0)
         return needed
+
+
+def _reserved_from(run: Run, step: int) -> int:
+    """A band's results take the two ends of the room in turn. The last but one may then lie where the output goes."""
+    turns = [i for i in range(step + 1) if not overwritable(run.layers[i].node)]
+    return turns[-2] if turns and len(turns) % 2 == 0 else step
 
 
 def _tallest_bands(band_bytes: Array, peaks: Array) -> Array:

@@ -64,6 +64,18 @@ def test_metadata_stays_and_old_plans_go():
     assert entries[1][1] == b"abc" and schema.Model.GetRootAs(file, 0).Description() == b"mine"
 
 
+@pytest.mark.parametrize("edit", ["plan removed", "output added"])
+def test_a_planned_file_that_was_edited_is_planned_again(edit):
+    b = Builder()
+    b.model = schema.ModelT.InitFromPackedBuf(planned(dense().build())[1], 0)
+    b.graph, plan = b.model.subgraphs[0], b.model.metadata[0]
+    b.graph.outputs = [*b.graph.outputs, *(operator.outputs[0] for operator in b.graph.operators[:-1])]
+    b.model.metadata.remove(plan)
+    unplanned = b.build()
+    b.model.metadata += [plan] * (edit == "output added")
+    assert_runs(b.build(), judge=lambda _, inputs: run_tflm(unplanned, inputs))
+
+
 def test_signatures_follow_their_tensors():
     b = dense()
     other = b.subgraph()

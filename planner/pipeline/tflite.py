@@ -51,7 +51,8 @@ def plan_tflite(
     is_edited = str(stored[0]) != str(model.graph)
     if record and record.is_tiled and _shapes(stored[0].inputs) != _shapes(model.graph.inputs):
         raise InputError("this model is already cut into bands for its input shape; resize the one it was planned from")
-    if record is None or is_edited or record.options != _fingerprint(options):
+    is_current = record is not None and record.options == _fingerprint(options) and not is_edited
+    if record is None or not is_current or not _holds(stored, read_plan(original), build, options.keep_inputs):
         graphs = _prepared(model.graph, stored)
         nodes = [node for graph in graphs for node in graph.nodes]
         work, forward = macs(nodes), macs([node for node in nodes if node.op != "TRANSPOSE_CONV"])
@@ -135,6 +136,16 @@ def _incoming(
         return _checked(graphs, entries, build, keep_inputs=False)
     except (InputError, VerificationError, LookupError):
         return None
+
+
+def _holds(graphs: Sequence[Graph], entries: list[list[int]] | None, build: Build, keep_inputs: bool) -> bool:
+    """Another tool may have changed the file since it was planned."""
+    try:
+        check_kernels(graphs)
+        _checked(graphs, entries, build, keep_inputs)
+    except (InputError, VerificationError):
+        return False
+    return True
 
 
 def _plan_of(interpreter: Interpreter, entries: Sequence[Sequence[int]]) -> dict[Tensor, int]:

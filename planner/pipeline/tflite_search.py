@@ -36,6 +36,10 @@ class Candidate:
         return self.footprint.arena_bytes
 
 
+_Way = tuple[Tiling, Candidate]
+"""A tiling, and the plan of the order that it cuts."""
+
+
 def custom_bytes(options: Options) -> int:
     return aligned(options.custom_op_bytes or 0)
 
@@ -68,19 +72,17 @@ def search(
         orders, incoming = [[keeping_inputs(main), *others] for main, *others in orders], None
     whole = [searcher.whole(each) for each in orders]
     progress("tiling")
-    ways = sorted(
-        ((tiling, candidate) for candidate in whole for tiling in tilings(candidate.layout, allowed_macs)),
-        key=lambda way: way[0][:2],
-    )
-    best = _least(whole)
-    for tiling, base in ways[: math.ceil(TILINGS_PLACED * options.effort)]:
+    cautious, bold = (_ways(whole, allowed_macs, each) for each in (True, False))
+    best, count = _least(whole), math.ceil(TILINGS_PLACED * options.effort)
+    for tiling, base in _unique(cautious[:count] + bold[:count]):
         best = _least([best, *searcher.banded(tiling, base, best.arena_bytes)])
     given = [incoming] if incoming and options.solver == "auto" else []
     smallest = _least([searcher.solved(best), *given])
     chosen = smallest
     if options.budget_bytes is not None and smallest.is_tiled:
         room = options.budget_bytes - custom_bytes(options)
-        fitting = (c for c in searcher.by_work(_least(whole), given, ways, room) if c.arena_bytes <= room)
+        tried = searcher.by_work(_least(whole), given, _unique(cautious + bold), room)
+        fitting = (candidate for candidate in tried if candidate.arena_bytes <= room)
         chosen = next(fitting, smallest) if smallest.arena_bytes <= room else smallest
         chosen = min(chosen, smallest, key=lambda candidate: (candidate.extra_macs, candidate.is_tiled))
     return chosen, min(smallest.arena_bytes, chosen.arena_bytes) + custom_bytes(options)
@@ -90,6 +92,15 @@ def _least(candidates: Sequence[Candidate]) -> Candidate:
     return min(
         candidates, key=lambda candidate: (candidate.arena_bytes, candidate.extra_macs, candidate.placement.height)
     )
+
+
+def _ways(whole: Sequence[Candidate], allowed_macs: int, cautious: bool) -> list[_Way]:
+    found = ((tiling, base) for base in whole for tiling in tilings(base.layout, allowed_macs, cautious))
+    return sorted(found, key=lambda way: way[0][:2])
+
+
+def _unique(ways: list[_Way]) -> list[_Way]:
+    return list({(tiling.identity, base): (tiling, base) for tiling, base in ways}.values())
 
 
 def _packed(layout: Layout) -> Candidate:
@@ -163,12 +174,10 @@ class _Searcher:
         is_better = placement.height <= candidate.placement.height or options.solver != "auto"
         return _placed(candidate, placement) if is_better else candidate
 
-    def by_work(
-        self, whole: Candidate, given: list[Candidate], ways: list[tuple[Tiling, Candidate]], room: int
-    ) -> Iterator[Candidate]:
+    def by_work(self, whole: Candidate, given: list[Candidate], ways: list[_Way], room: int) -> Iterator[Candidate]:
         """Those that may fit, from the least added work up."""
         if whole.placement.lower_bound + whole.footprint.tail_bytes <= room:
-            yield self.solved(whole, room)
+            yield _least([self.solved(whole, room), *given])
         yield from given
         margin = 0
         for tiling, base in sorted(ways, key=lambda way: (way[0].extra_macs, way[0].bands, way[0].estimate_bytes)):
