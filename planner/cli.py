@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TextIO
 
 from planner.ir.errors import PlanError, VerificationError
 
@@ -62,6 +62,13 @@ def _cmake_dir() -> str:
     return (Path(targets.__file__).parent / "cmake").as_posix()
 
 
+def _path(text: str) -> str:
+    """An unset shell variable would otherwise mean the current folder."""
+    if not text:
+        raise argparse.ArgumentTypeError("the path is empty")
+    return text
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="plan",
@@ -83,10 +90,10 @@ def _parser() -> argparse.ArgumentParser:
     add("--cpu", help="generic (the default), cortex-m4 (also M7, M33), cortex-m55 (also M85) or host")
 
     add = parser.add_argument_group("output").add_argument
-    add("-o", dest="folder", metavar="DIR", help="write the target's files into DIR")
+    add("-o", dest="folder", type=_path, metavar="DIR", help="write the target's files into DIR")
     add("--name", help="the prefix of files and symbols; by default, the model's")
     add("--json", action="store_true", help="print the plan as JSON")
-    add("--report", metavar="FILE.html", help="write a memory map, as one offline page")
+    add("--report", type=_path, metavar="FILE.html", help="write a memory map, as one offline page")
     add("--check", action="store_true", help="build and run the code here, beside TFLite Micro or an unshared plan")
     add("--check-input", action="append", default=[], metavar="FILE", help="check on these .npy or raw samples")
 
@@ -114,6 +121,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    sys.stdout, sys.stderr = (stream or Path(os.devnull).open("w") for stream in (sys.stdout, sys.stderr))  # if closed
     try:
         return _run(_parser().parse_intermixed_args(arguments))
     except PlanError as error:
@@ -140,7 +148,7 @@ def _run(given: argparse.Namespace) -> int:
 
         _print(json.dumps(result.to_json() | ({"checks": [vars(check) for check in checks]} if checks else {})))
     else:
-        written = [_listing(paths, given.folder)] if paths else []
+        written = [_listing(paths, given.folder)] if given.folder else []
         done = {"Checked": map(words.passed, checks), "Wrote": written + [given.report] * bool(given.report)}
         report = text.to_text(result.summary, _is_terminal(sys.stdout) and not os.environ.get("NO_COLOR"), done)
         _print(report if sys.stdout.encoding.lower().startswith("utf") else report.translate(text.TO_ASCII))
@@ -148,10 +156,12 @@ def _run(given: argparse.Namespace) -> int:
 
 
 def _listing(paths: Sequence[Path], folder: str) -> str:
-    """The files that a user will open, by name, and a count of the rest."""
-    own = [path.name for path in paths if "_rt_" not in path.name] or [path.name for path in paths[:1]]
-    runtime = f" and {len(paths) - len(own)} of the runtime's files" if len(own) < len(paths) else ""
-    return f"{', '.join(own)}{runtime} in {folder or '.'}"
+    """The files that a user will open, by name, and a word for the rest."""
+    if not paths:
+        return f"nothing in {folder}"
+    own = [path.name for path in paths if "_rt_" not in path.name] or [paths[0].name]
+    runtime = " and the runtime" if len(own) < len(paths) else ""
+    return f"{', '.join(own)}{runtime} in {folder}"
 
 
 def _shown(message: str) -> str:
@@ -161,8 +171,8 @@ def _shown(message: str) -> str:
     return "\n".join(map(printable, message.split("\n")))
 
 
-def _is_terminal(stream: Any) -> bool:
-    return bool(stream.isatty()) and os.environ.get("TERM") != "dumb"
+def _is_terminal(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
 
 
 def _print(text: str) -> None:

@@ -45,7 +45,8 @@ def resolve(given: Options, cpu: str | None, kernels: Kernels | None) -> Options
     choices = {"target": get_args(Target), "solver": get_args(Solver), "cpu": tuple(Cpu), "kernels": get_args(Kernels)}
     for name, value in {"target": given.target, "solver": given.solver, "cpu": cpu, "kernels": kernels}.items():
         if value is not None and value not in choices[name]:
-            raise InputError(f"{value!r} is not a choice for --{name}; it takes {', '.join(choices[name])}")
+            advice = " (cortex-m4 also suits M7 and M33, cortex-m55 M85, and generic any other)" * (name == "cpu")
+            raise InputError(f"{value!r} is not a choice for --{name}; it takes {', '.join(choices[name])}{advice}")
     if not 0 < given.effort <= MAX_EFFORT:
         raise InputError(f"--effort must be above 0 and at most {MAX_EFFORT:g}, not {given.effort}")
     if given.target != "tflite" and (kernels or given.custom_op_bytes is not None):

@@ -117,9 +117,9 @@ def _chart(summary: Summary, timeline: Timeline, paint: Paint) -> Iterator[str]:
         return
     planned, unplanned = _binned(values), _binned([step.unplanned_bytes for step in summary.steps] or values)
     top = max(planned + unplanned)
-    legend = "over time" if is_list else f"by step: {paint(BARS[-1], CYAN)} planned, {UNPLANNED} with whole tensors"
+    by_step = f"by step: {paint(BARS[-1], CYAN)} planned, {UNPLANNED} {words.baseline(summary)}"
     owner = f", of {_clipped(summary.name, 20)}" if summary.models else ""
-    yield paint("Live bytes".ljust(MARGIN), BOLD) + legend + owner
+    yield paint("Live bytes".ljust(MARGIN), BOLD) + ("over time" if is_list else by_step) + owner
     for row in reversed(range(CHART_ROWS)):
         line = ""
         for ours, whole in zip(planned, unplanned, strict=True):

@@ -8,7 +8,7 @@ from planner.report.summary import Check, Summary
 from planner.report.timeline import Peak
 
 NAMES_LISTED = 8
-PORTS_LISTED = 3
+PORTS_LISTED = 4
 KEPT = ("state", "bookkeeping", "start-up", "custom operators")
 """The parts of an arena that lie beyond what is placed."""
 
@@ -72,6 +72,8 @@ def ports(summary: Summary) -> Iterator[tuple[str, list[str]]]:
     """What a caller must know to fill the inputs and read the outputs."""
     for label, own in () if summary.models else (("Input", summary.inputs), ("Output", summary.outputs)):
         lines = [_port(port.tensor) for port in own]
+        if label == "Input" and summary.options.feed_rows:
+            lines[0] += ", fed by rows"
         if len(lines) > PORTS_LISTED:
             lines[PORTS_LISTED - 1 :] = [f"and {len(lines) - PORTS_LISTED + 1} more"]
         if lines:
@@ -104,6 +106,11 @@ def _status(summary: Summary) -> str:
     return f"{found}, {counted(gap, 'byte')} ({share:.1%}) above the bound of {summary.lower_bound_bytes:,}"
 
 
+def baseline(summary: Summary) -> str:
+    """What the steps' unplanned bytes stand for. In a planned file, each band is a tensor of its own."""
+    return "without sharing" if summary.options.target == "tflite" else "with whole tensors"
+
+
 def peak_place(summary: Summary, peak: Peak) -> str:
     live = f"{counted(peak.live_bytes, 'byte')} live"
     if is_buffer_list(summary):
@@ -131,11 +138,9 @@ def reason(summary: Summary) -> str:
         side: sum({port.offset: port.tensor.size_bytes for port in ports}.values()) for side, ports in held.items()
     }
     fixed = {label: summary.composition.get(label, 0) for label in KEPT}
-    side = max(sizes, key=sizes.__getitem__)
-    if sizes[side] > budget:
-        return f"The {side} alone take {counted(sizes[side], 'byte')}."
-    if sum(fixed.values()) > budget:
-        return f"What stays in the arena throughout is too much by itself: {_parts(fixed)}."
+    label, size = max((sizes | fixed).items(), key=lambda entry: entry[1])
+    if size > budget:
+        return f"The {label} alone {'take' if label.endswith('s') else 'takes'} {counted(size, 'byte')}."
     besides = f", with {_parts(fixed)}" if any(fixed.values()) else ""
     return f"The leanest schedule found needs {counted(summary.lower_bound_bytes, 'byte')} at its peak{besides}."
 

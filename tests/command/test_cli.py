@@ -60,6 +60,7 @@ def test_it_imports_only_what_it_needs(arguments, heavy):
         (["--arena", "lots"], "'lots' is not a size"),
         (["--cpu", "z80"], "it takes generic, cortex-m4"),
         (["--name", "my-net"], "'my_net' can"),
+        (["-o", ""], "the path is empty"),
         (["--effort", "nan"], "--effort must be above 0"),
         (["--\x1b[2J"], r"unrecognized arguments: --\x1b[2J"),
         (["-o", "net.tflite/out"], "choose a place that you can write to"),
@@ -95,6 +96,13 @@ def test_a_reader_that_leaves_early_is_no_error():
     process = start(saved("net.tflite", cnn()), "--json", "-o", "out", stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (process.communicate()[1], process.returncode) == (b"", 0)
+    assert Path("out/net.h").exists()
+
+
+def test_closed_streams_are_no_error(run, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", None)
+    monkeypatch.setattr(sys, "stderr", None)
+    assert run(saved("net.tflite", chain(1)), "-o", "out")[0] == 0
     assert Path("out/net.h").exists()
 
 

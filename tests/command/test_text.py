@@ -17,7 +17,7 @@ def flowing(text):
 
 def assert_one_screen(text):
     assert all(line.isprintable() and columns(line) <= 80 for line in text.split("\n"))
-    assert text.count("\n") <= 34
+    assert text.count("\n") <= 36
 
 
 def test_a_plan_that_fits_names_its_peak(run):

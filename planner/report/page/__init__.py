@@ -35,6 +35,7 @@ def to_html(summary: Summary, curve: Sequence[Tradeoff] = ()) -> str:
         "kept": [label for label in summary.composition if label in words.KEPT and summary.composition[label]],
         "isList": words.is_buffer_list(summary),
         "countsInstructions": summary.instructions is not None,
+        "baseline": words.baseline(summary),
         "cost": summary.cost,
         "curve": curve,
         "models": [_model(model) for model in summary.models or [summary]],

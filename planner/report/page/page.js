@@ -155,7 +155,7 @@ function drawLive() {
   });
   const traces = plan.isList
     ? [area("live", COLOURS[0], { ...model.live, line: { shape: "hv" }, hovertemplate: "%{y:,} bytes" })]
-    : [area("with whole tensors", GREY, bySteps(model.unplanned)), area("planned", COLOURS[0], bySteps(model.planned))];
+    : [area(plan.baseline, GREY, bySteps(model.unplanned)), area("planned", COLOURS[0], bySteps(model.planned))];
   const top = Math.max(largest(model.unplanned), model.peak.bytes, 1) * 1.05;
   const yaxis = { title: { text: "bytes", standoff: 12 }, range: [0, top] };
   draw("live", traces, { ...overTime(model.peak.step ?? model.peak.x), yaxis, hovermode: "x unified" });
@@ -223,6 +223,8 @@ function showPlan() {
   byId("tensors-about").hidden = plan.isList;
   byId("chooser").hidden = plan.models.length < 2;
   byId("model").append(...plan.models.map((each) => element("option", each.name)));
+  const peaks = plan.models.map((each) => each.peak.bytes);
+  byId("model").selectedIndex = peaks.indexOf(largest(peaks));
   byId("model").onchange = showModel;
   byId("filter").oninput = showTensors;
   byId("map").onmousemove = showTip;
