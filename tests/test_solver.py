@@ -12,13 +12,15 @@ import pytest
 from planner.ir.errors import VerificationError
 from planner.solver import lower_bound, pack, solve, validate
 from planner.solver.bounds import simple_bound
+from planner.solver.cp_sat import minimise
 from planner.solver.ejection import Ejection
 from planner.solver.exact import Exact
 from planner.solver.first_fit import first_fits
-from planner.solver.layout import lay_out
+from planner.solver.layout import FAR, lay_out
 from planner.solver.neighbours import Neighbours
 from planner.solver.packing import Best
 from planner.solver.problem import Buffer, Overlap, Part, Problem
+from planner.solver.relaxation import relax
 from planner.solver.skyline import Skyline
 
 
@@ -131,9 +133,46 @@ def test_cp_sat_alone_reaches_the_optimum_from_a_bad_start():
         stacked[(layout.spans[1] == 0) & (layout.fixed < 0)] = 0
         best = Best(layout, stacked, simple_bound(layout), lambda: None)
         if layout.sections:
-            Exact(Neighbours(layout), best, 1).close_gap()
+            Exact(Neighbours(layout), best, 1).prove()
             validate(problem, (best.offsets * layout.unit_bytes).tolist())
             assert best.height * layout.unit_bytes == solve(problem).height, seed
+
+
+def test_a_relaxation_never_passes_the_optimum():
+    reached = cut = 0
+    for seed in range(300):
+        problem = tiny_problem(seed)
+        layout, placement = lay_out(problem), solve(problem)
+        offsets, optimum = np.array(placement.offsets) // layout.unit_bytes, placement.height // layout.unit_bytes
+        for section, pieces in product(range(layout.sections), (3, 20)):
+            if relaxed := relax(layout, offsets, section, pieces):
+                anywhere = [(np.array([0]), np.array([FAR]))] * len(relaxed.offsets)
+                answer = minimise(relaxed.layout, anywhere, relaxed.offsets, 0, 1)
+                assert relaxed.layout.height(answer.offsets) == answer.bound, seed
+                assert layout.load[section] <= answer.bound + relaxed.base <= optimum, seed
+                reached, cut = reached + (answer.bound + relaxed.base == optimum), cut + (relaxed.base > 0)
+    assert min(reached, cut) > 100
+
+
+def test_a_proof_sees_past_many_long_lived_rows():
+    """Each writer has to trail the last by 3, so the three of them need 3 bytes more than are ever live."""
+    chain = (box(0, 2, 10), box(1, 3, 10), box(2, 4, 10))
+    rows = tuple(box(-row, 4 + row, 10) for row in range(100))
+    problem = Problem(rows + chain, (Overlap((101, 0), (100, 0), 3), Overlap((102, 0), (101, 0), 3)))
+    placement = solve(problem)
+    assert (lower_bound(problem), placement.height, placement.status) == (1013, 1016, "optimal")
+    refused = solve(problem, 1015)
+    assert (refused.status, len(refused.conflict)) == ("infeasible", 103)
+
+
+def test_ejection_gives_valid_placements_when_its_table_keeps_overflowing(monkeypatch):
+    monkeypatch.setattr("planner.solver.ejection.MAX_REMEMBERED_PAIRS", 200)
+    problem = jigsaw(0, 200)
+    neighbours = Neighbours(layout := lay_out(problem))
+    start = next(first_fits(neighbours, 0))
+    target = layout.height(start) * 9 // 10
+    offsets = Ejection(neighbours, random.Random(0)).lower(start, target, 1_000_000)
+    validate(problem, (offsets * layout.unit_bytes).tolist(), target * layout.unit_bytes)
 
 
 @pytest.mark.parametrize("search", [lambda *given: Skyline(*given).build, lambda *given: Ejection(*given).lower])
@@ -267,7 +306,7 @@ def test_memory_does_not_grow_with_the_number_of_pairs():
     assert peak_bytes < 6 * count**2
 
 
-def test_cp_sat_is_imported_only_when_needed_and_without_pandas():
+def test_heavy_libraries_are_imported_only_when_needed():
     script = """
 import sys
 from planner.solver import solve
@@ -276,6 +315,6 @@ problem = Problem((Buffer("a", (Part(0, 1, 0, 1),)),))
 solve(problem)
 assert "ortools" not in sys.modules
 solve(problem, solver="cp-sat")
-assert "ortools" in sys.modules and "pandas" not in sys.modules
+assert "ortools" in sys.modules and not {"pandas", "numba"} & set(sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0

@@ -1,5 +1,8 @@
 """The placement problem as a CP-SAT model, solved on one thread under a deterministic limit.
 
+Each pair of buffers has a Boolean for which is on top, so that conflicts are learnt as orders and not as addresses.
+Each section also has a no-overlap constraint, which adds up sizes.
+
 It is built with OR-Tools' low-level module, because `cp_model` imports pandas, which takes longer than most plans.
 """
 
@@ -10,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from ortools.sat.python import cp_model_helper as sat
 
-from planner.solver.layout import Ints, Layout
+from planner.solver.layout import FAR, Ints, Layout
+from planner.solver.neighbours import Neighbours
 
 CONFLICTS = 400
 DETERMINISTIC_SECONDS = 0.02
@@ -42,12 +46,12 @@ def minimise(layout: Layout, ranges: Sequence[tuple[Ints, Ints]], hint: Ints, le
             solver.stop_search()
     if response.status not in (sat.CpSolverStatus.OPTIMAL, sat.CpSolverStatus.FEASIBLE):
         return Answer(None, least)
-    offsets = np.array(list(response.solution)[:-1], np.int64) * layout.alignment
+    offsets = np.array(list(response.solution)[: len(hint)], np.int64) * layout.alignment
     return Answer(offsets, max(least, response.inner_objective_lower_bound))
 
 
 def _model(layout: Layout, ranges: Sequence[tuple[Ints, Ints]], hint: Ints, least: int) -> sat.CpModelProto:
-    """Variable b is buffer b's offset in steps of its alignment, and the last one is the height."""
+    """Variable b is buffer b's offset in steps of its alignment, and the next is the height."""
     model, height, most = sat.CpModelProto(), len(hint), max(layout.height(hint), least)
     alignments = layout.alignment.tolist()
     for (firsts, lasts), alignment, extent in zip(ranges, alignments, layout.extent.tolist(), strict=True):
@@ -56,30 +60,48 @@ def _model(layout: Layout, ranges: Sequence[tuple[Ints, Ints]], hint: Ints, leas
         is_gap[1:, 0] = is_gap[:-1, 1] = ends[1:, 0] > ends[:-1, 1] + 1
         model.variables.add().domain.extend(ends[is_gap].tolist())
     model.variables.add().domain.extend([least, most])
-    pieces = np.column_stack([layout.owner, layout.lower, layout.upper, layout.start, layout.size]).tolist()
-    for owner, lower, upper, start, size in pieces:
-        _add_interval(model, lower, upper)
-        _add_interval(model, start, start + size, (owner, alignments[owner]))
-    boxes = model.constraints.add().no_overlap_2d
-    boxes.x_intervals.extend(range(0, 2 * len(pieces), 2))
-    boxes.y_intervals.extend(range(1, 2 * len(pieces), 2))
-    for buffer, extent in enumerate(layout.extent.tolist()):
-        below_height = model.constraints.add().linear
-        below_height.vars.extend([buffer, height])
-        below_height.coeffs.extend([-alignments[buffer], 1])
-        below_height.domain.extend([extent, most])
-    model.objective.vars.append(height)
-    model.objective.coeffs.append(1)
     model.solution_hint.vars.extend(range(height + 1))
     model.solution_hint.values.extend([*(hint // layout.alignment).tolist(), most])
+    _add_sections(model, layout)
+    _add_orders(model, layout, hint)
+    for buffer, extent in enumerate(layout.extent.tolist()):
+        _add_linear(model, {buffer: -alignments[buffer], height: 1}, extent, most)
+    model.objective.vars.append(height)
+    model.objective.coeffs.append(1)
     return model
 
 
-def _add_interval(model: sat.CpModelProto, begin: int, end: int, term: tuple[int, int] | None = None) -> None:
-    """The term, a variable and its coefficient, shifts both ends."""
-    interval = model.constraints.add().interval
-    interval.start.offset, interval.size.offset, interval.end.offset = begin, end - begin, end
-    if term:
+def _add_sections(model: sat.CpModelProto, layout: Layout) -> None:
+    """Constraint p is the interval of piece p."""
+    for owner, start, size in np.column_stack([layout.owner, layout.start, layout.size]).tolist():
+        interval = model.constraints.add().interval
+        interval.start.offset, interval.size.offset, interval.end.offset = start, size, start + size
         for expression in (interval.start, interval.end):
-            expression.vars.append(term[0])
-            expression.coeffs.append(term[1])
+            expression.vars.append(owner)
+            expression.coeffs.append(int(layout.alignment[owner]))
+    for section in range(layout.sections):
+        live = np.flatnonzero(layout.during(section, section + 1) & (layout.size > 0))
+        model.constraints.add().no_overlap.intervals.extend(live.tolist())
+
+
+def _add_orders(model: sat.CpModelProto, layout: Layout, hint: Ints) -> None:
+    neighbours, alignments = Neighbours(layout), layout.alignment.tolist()
+    for buffer in range(len(hint)):
+        for other, below, above in np.column_stack(neighbours.exclusions(buffer)).tolist():
+            if other < buffer:
+                is_above, difference = len(model.variables), {buffer: alignments[buffer], other: -alignments[other]}
+                model.variables.add().domain.extend([0, 1])
+                model.solution_hint.vars.append(is_above)
+                model.solution_hint.values.append(int(hint[buffer] - hint[other] >= above))
+                _add_linear(model, difference, above, FAR, only_if=[is_above])
+                _add_linear(model, difference, -FAR, below, only_if=[~is_above])
+
+
+def _add_linear(
+    model: sat.CpModelProto, terms: dict[int, int], least: int, most: int, only_if: Sequence[int] = ()
+) -> None:
+    constraint = model.constraints.add()
+    constraint.enforcement_literal.extend(only_if)
+    constraint.linear.vars.extend(list(terms))
+    constraint.linear.coeffs.extend(list(terms.values()))
+    constraint.linear.domain.extend([least, most])

@@ -5,70 +5,72 @@ taken out in turn. A buffer gains weight whenever it goes back, so the ones that
 trouble drifts to a time with room to spare. A move costs the same however long the problem is.
 """
 
-import heapq
 import random
 
 import numpy as np
 
 from planner.solver.layout import FAR, Ints
-from planner.solver.neighbours import Neighbours
+from planner.solver.moves import IMMOVABLE, Board, make_moves
+from planner.solver.neighbours import MAX_REMEMBERED_PAIRS, Neighbours
 
-IMMOVABLE = 1 << 40
-"""The weight of a fixed buffer, and of the space outside the arena."""
 HEAVIEST_AT_START = 4096
-NOISE = 0.3
-MOVE_WORK = 15
-NEIGHBOURS_PER_WORK = 18
+STEPS_PER_WORK = 100
+CALL_WORK = 4
+FETCH_WORK = 10
+MAX_CALL_STEPS = 2_000_000
+"""Ctrl-C is heard only between calls of the compiled loop."""
 
 
 class Ejection:
     def __init__(self, neighbours: Neighbours, chance: random.Random) -> None:
-        layout = neighbours.layout
+        layout = self._layout = neighbours.layout
         self.work = 0
         self._neighbours, self._chance = neighbours, chance
         bulk = np.sqrt(layout.area + 1)
-        self._gains = np.where(layout.fixed < 0, (bulk * (HEAVIEST_AT_START / bulk.max())).astype(np.int64) + 1, 0)
-        self._weights = np.where(layout.fixed < 0, self._gains, IMMOVABLE)
-        self._noise = 1 + NOISE * np.array([chance.random() for _ in range(1024)])
+        gains = np.where(layout.fixed < 0, (bulk * (HEAVIEST_AT_START / bulk.max())).astype(np.int64) + 1, 0)
+        weights = np.where(layout.fixed < 0, gains, IMMOVABLE)
+        offsets, highest, waiting = np.zeros((3, len(gains)), np.int64)
+        exclusions, runs = np.zeros((0, 3), np.int64), np.full((len(gains), 2), -1)
+        self._board = Board(offsets, highest, layout.alignment, weights, gains, weights, waiting, exclusions, runs)
+        self._rows, self._room = 0, np.zeros((5, 2), np.int64)
+        births, deaths = layout.spans
+        peak = layout.load.argmax()
+        self._nearness = np.minimum(np.minimum(peak - births, deaths - 1 - peak), 0)
 
     def lower(self, start: Ints, target: int, work: int) -> Ints | None:
-        """A placement no higher than the target, if one is found with this much work."""
-        layout, weights = self._neighbours.layout, self._weights
-        weights -= (weights - self._gains) // 4 * (layout.fixed < 0)
-        highest = target - layout.extent
-        offsets = np.where(start > highest, FAR, start)
-        waiting = sorted((-int(weights[buffer]), buffer) for buffer in np.flatnonzero(start > highest).tolist())
-        work += self.work
-        self.work += MOVE_WORK + len(start) // 100
-        while waiting and self.work < work:
-            _, buffer = heapq.heappop(waiting)
-            other, below, above = self._neighbours.exclusions(buffer)
-            self.work += MOVE_WORK + len(other) // NEIGHBOURS_PER_WORK
-            places = offsets[other]
-            lows, highs = places + below, places + above
-            offset = self._cheapest(lows, highs, weights[other], highest[buffer], int(layout.alignment[buffer]))
-            if offset is None:
-                return None
-            offsets[buffer] = offset
-            weights[buffer] += self._gains[buffer]
-            for ejected in other[(lows < offset) & (offset < highs)].tolist():
-                offsets[ejected] = FAR
-                heapq.heappush(waiting, (-int(weights[ejected]), ejected))
-        return None if waiting else offsets
+        """A placement no higher than the target, if one is found with this much work.
 
-    def _cheapest(self, lows: Ints, highs: Ints, weights: Ints, highest: int, alignment: int) -> int | None:
-        """One end of the range of offsets in which the open intervals weigh least, give or take some noise."""
-        edges = np.concatenate((lows + 1, highs, (0, highest + 1)))
-        order = edges.argsort()
-        edges = edges[order]
-        costs = np.concatenate((weights, -weights, (-IMMOVABLE, IMMOVABLE)))[order].cumsum()[:-1]
-        firsts = edges[:-1] if alignment == 1 else edges[:-1] + -edges[:-1] % alignment
-        ranges = ((firsts < edges[1:]) & (costs < 0)).nonzero()[0]
-        if not len(ranges):
-            return None
-        while len(self._noise) < 2 * len(ranges):
-            self._noise = np.tile(self._noise, 2)
-        draw = self._chance.getrandbits(20)
-        skip = draw % (len(self._noise) // 2)
-        best = ranges[((costs[ranges] + (IMMOVABLE + 1)) * self._noise[skip : skip + len(ranges)]).argmin()]
-        return int(firsts[best] if draw >> 19 else (edges[best + 1] - 1) // alignment * alignment)
+        Some attempts put the heaviest buffers back first, and others those that are nearest in time to the peak.
+        """
+        board, is_free = self._board, self._layout.fixed < 0
+        board.weights[is_free] -= (board.weights - board.gains)[is_free] // 2
+        board.highest[:] = target - self._layout.extent
+        over = np.flatnonzero(start > board.highest)
+        board.offsets[:], count = start, len(over)
+        board.offsets[over], board.waiting[:count] = FAR, over
+        self._board = board._replace(urgency=self._chance.choice((board.weights, self._nearness)))
+        work += self.work
+        self.work += FETCH_WORK + len(start) // 50
+        while count and self.work < work:
+            steps = min((work - self.work) * STEPS_PER_WORK, MAX_CALL_STEPS)
+            count, left, stuck = make_moves(self._board, self._room, count, steps, self._chance.getrandbits(31))
+            self.work += CALL_WORK + (steps - left) // STEPS_PER_WORK
+            if stuck >= 0:
+                if board.runs[stuck, 0] >= 0:
+                    break
+                self._fetch(stuck)
+        return None if count else board.offsets.copy()
+
+    def _fetch(self, buffer: int) -> None:
+        """Adds a buffer's exclusions to the board's table, which is emptied when full so that memory stays bounded."""
+        board, rows = self._board, np.column_stack(self._neighbours.exclusions(buffer))
+        if self._rows + len(rows) > MAX_REMEMBERED_PAIRS:
+            board.runs[:], self._rows = -1, 0
+        end = self._rows + len(rows)
+        if end > len(board.exclusions):
+            board = self._board = board._replace(exclusions=np.pad(board.exclusions, ((0, end), (0, 0))))
+        if 2 * len(rows) + 2 > self._room.shape[1]:
+            self._room = np.zeros((5, 4 * len(rows)), np.int64)
+        board.exclusions[self._rows : end] = rows
+        board.runs[buffer], self._rows = (self._rows, end), end
+        self.work += FETCH_WORK + len(rows) // STEPS_PER_WORK

@@ -11,9 +11,12 @@ from planner.solver.cp_sat import minimise
 from planner.solver.layout import FAR, Ints
 from planner.solver.neighbours import Neighbours, free_offsets
 from planner.solver.packing import Best
+from planner.solver.relaxation import relax
 
-WINDOW_PIECES = 24
-"""The size of a neighbourhood at an effort of 1. It grows with the cube root of the effort."""
+WINDOW_PIECES, MAX_WINDOW_PIECES = 24, 60
+"""The size of a neighbourhood at an effort of 1, and its limit. It grows with the cube root of the effort."""
+RELAXATION_WINDOWS = (0.6, 1.4, 2)
+"""Relaxations of these multiples of a neighbourhood are solved in turn, until one is too hard."""
 NEIGHBOURHOODS = 8
 BATCH_BUFFERS = 16
 SOLVER = "cp-sat"
@@ -22,18 +25,28 @@ SOLVER = "cp-sat"
 class Exact:
     def __init__(self, neighbours: Neighbours, best: Best, effort: float) -> None:
         self._neighbours, self._layout, self._best, self._effort = neighbours, neighbours.layout, best, effort
-        self._window = max(2, round(WINDOW_PIECES * effort ** (1 / 3)))
+        self._window = min(max(2, round(WINDOW_PIECES * effort ** (1 / 3))), MAX_WINDOW_PIECES)
 
-    def close_gap(self, capacity: int | None = None) -> None:
-        """Raises the bound and lowers the placement, until they meet or it is known whether the capacity is enough."""
-        best, layout = self._best, self._layout
-        least = max(best.bound.height, capacity or 0)
-        self._relax(self._around(int(layout.load.argmax())), least)
-        if len(layout.size) <= self._window or (capacity is not None and best.bound.height > capacity):
+    def prove(self, capacity: int | None = None) -> None:
+        """Raises the bound; with a capacity, only to above it. A small problem is also placed."""
+        layout = self._layout
+        peak = int(layout.load.argmax())
+        is_small = len(layout.size) <= self._window
+        for multiple in () if is_small else RELAXATION_WINDOWS:
+            if self._is_settled(capacity) or not self._solve_relaxed(peak, multiple, self._least(capacity)):
+                break
+        has_rules = (layout.fixed >= 0).any() or (layout.alignment > 1).any()
+        if (is_small or has_rules) and not self._is_settled(capacity):
+            self._solve_largest(self._around(peak), self._least(capacity))
+
+    def lower_top(self, capacity: int | None = None) -> None:
+        """Places the buffers around the highest one anew, for as long as that helps."""
+        best, layout, least = self._best, self._layout, self._least(capacity)
+        if len(layout.size) <= self._window or self._is_settled(capacity):
             return
         for _ in range(NEIGHBOURHOODS):
             tops = best.offsets[layout.owner] + layout.start + layout.size
-            highest, least = int(tops.argmax()), max(best.bound.height, least)
+            highest = int(tops.argmax())
             if tops[highest] <= least:
                 break
             life = slice(layout.lower[highest], layout.upper[highest])
@@ -52,6 +65,13 @@ class Exact:
             if (offsets := self._place(buffers, self._best.height)) is not None:
                 self._best.move(buffers, offsets, SOLVER)
 
+    def _least(self, capacity: int | None) -> int:
+        return max(self._best.bound.height, capacity or 0)
+
+    def _is_settled(self, capacity: int | None) -> bool:
+        best = self._best
+        return best.height <= self._least(capacity) or (capacity is not None and best.bound.height > capacity)
+
     def _around(self, section: int) -> Ints:
         """The pieces that are live in a section, and those nearest in time if that leaves the window short."""
         layout = self._layout
@@ -59,7 +79,21 @@ class Exact:
         count = max(self._window, np.count_nonzero(distances <= 0))
         return np.argsort(distances, kind="stable")[:count]
 
-    def _relax(self, pieces: Ints, least: int) -> None:
+    def _solve_relaxed(self, section: int, multiple: float, least: int) -> bool:
+        """False if it was too hard."""
+        best = self._best
+        relaxed = relax(self._layout, best.offsets, section, round(self._window * multiple))
+        if relaxed is None:
+            return True
+        ranges = [_own_range(-1)] * len(relaxed.offsets)
+        answer = minimise(relaxed.layout, ranges, relaxed.offsets, max(least - relaxed.base, 0), self._effort)
+        if answer.bound + relaxed.base > least:
+            best.bound = Bound(answer.bound + relaxed.base, relaxed.buffers)
+        best.report()
+        return answer.offsets is not None and relaxed.layout.height(answer.offsets) <= answer.bound
+
+    def _solve_largest(self, pieces: Ints, least: int) -> None:
+        """Unlike a relaxation, this keeps alignments and fixed offsets."""
         best, layout = self._best, self._layout
         largest = pieces[np.argsort(-layout.size[pieces], kind="stable")[: self._window]]
         buffers, window = layout.select(np.sort(largest))

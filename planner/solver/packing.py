@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from itertools import count
 
 from planner.solver.bounds import Bound
-from planner.solver.ejection import Ejection
 from planner.solver.first_fit import first_fits
 from planner.solver.layout import Ints, Layout
 from planner.solver.neighbours import Neighbours
@@ -23,10 +22,14 @@ MAX_WORK = 3_000_000
 FULL_WORK_GAP = 0.02
 LEAST_SHARE = 0.15
 """A placement that is nearer to the bound than FULL_WORK_GAP is worth less work, down to this share."""
-TURN_WORK = 20_000
+REPAIR_WORK = 3000
+DIVE_WORK = 20_000
 DIVE_WORK_PER_BUFFER = 130
 FIRST_STEP = 0.25
 """The share of the gap that an attempt starts by aiming to close."""
+PLAIN_TURNS, STREAMED_TURNS = (300_000, 2.0), (0, 0.15)
+"""The skyline search's head start, and its work for each unit of ejection's. It is the better of the two on plain
+rectangles, where its head start often saves loading Numba, and the worse once there are staircases or overlaps."""
 
 
 @dataclass
@@ -57,13 +60,17 @@ class Packing:
         self._attempts: dict[int, Iterator[tuple[int, int]]] = {}
         self._work = 0
 
-    def improve(self, effort: float, *, must: bool) -> None:
-        """Goes on until the goal is met or this much effort is spent in all; less, if a near miss will do."""
-        best, layout, goal = self.best, self.best.layout, self._goal
-        while best.height > goal and (offsets := next(self._fits, None)) is not None:
-            if layout.height(offsets) < best.height:
+    def try_orders(self) -> None:
+        best = self.best
+        while best.height > self._goal and (offsets := next(self._fits, None)) is not None:
+            if best.layout.height(offsets) < best.height:
                 best.move(slice(None), offsets, "first-fit")
             best.report()
+
+    def improve(self, effort: float, *, must: bool) -> None:
+        """Goes on until the goal is met or this much effort is spent in all; less, if a near miss will do."""
+        self.try_orders()
+        best, layout, goal = self.best, self.best.layout, max(self._goal, self.best.bound.height)
         if best.height <= goal:
             return
         buffers = len(best.offsets)
@@ -88,23 +95,42 @@ class Packing:
 
 def _attempts(best: Best, members: Ints, neighbours: Neighbours, goal: int) -> Iterator[tuple[int, int]]:
     """Makes one attempt after another to lower these buffers, and yields their height and its work after each."""
-    layout, chance = neighbours.layout, random.Random(0)
-    ejection = Ejection(neighbours, chance)
-    skyline = Skyline(neighbours, chance) if can_search(layout) else None
-    step, dives, built = FIRST_STEP, count(1), 0
+    layout = neighbours.layout
+    lead, share = PLAIN_TURNS if len(layout.size) == len(members) else STREAMED_TURNS
+    dives = _dives(neighbours, goal, lambda: best.offsets[members]) if can_search(layout) else None
+    repairs = _repairs(neighbours, goal, lambda: best.offsets[members])
+    credit = float(lead)
     while True:
-        height = layout.height(best.offsets[members])
-        before = ejection.work + built
-        if skyline and skyline.work < ejection.work:
-            dive = next(dives)
-            target = goal if dive % 2 else height - 1 - int((height - goal - 1) * chance.random() / 2)
-            work = max(TURN_WORK, DIVE_WORK_PER_BUFFER * len(members)) * (1 + dive // 4)
-            offsets, solver, built = skyline.build(target, work), "skyline", skyline.work
+        if dives and credit > 0:
+            solver, (offsets, work) = "skyline", next(dives)
+            credit -= work
         else:
-            target = height - 1 - int((height - goal - 1) * step)
-            offsets, solver = ejection.lower(best.offsets[members], target, TURN_WORK + ejection.work // 4), "ejection"
-            step = min(2 * step, 1) if offsets is not None else step / 4 if step > 0.02 else FIRST_STEP
+            solver, (offsets, work) = "ejection", next(repairs)
+            credit += work * share
         if offsets is not None:
             best.move(members, offsets, solver)
-            height = layout.height(offsets)
-        yield height, ejection.work + built - before
+        yield layout.height(best.offsets[members]), work
+
+
+def _dives(neighbours: Neighbours, goal: int, current: Callable[[], Ints]) -> Iterator[tuple[Ints | None, int]]:
+    """Every other one aims straight at the goal."""
+    layout, chance = neighbours.layout, random.Random(0)
+    skyline, counted = Skyline(neighbours, chance), 0
+    for dive in count(1):
+        height = layout.height(current())
+        target = goal if dive % 2 else height - 1 - int((height - goal - 1) * chance.random() / 2)
+        offsets = skyline.build(target, max(DIVE_WORK, DIVE_WORK_PER_BUFFER * len(layout.extent)) * (1 + dive // 4))
+        yield offsets, skyline.work - counted
+        counted = skyline.work
+
+
+def _repairs(neighbours: Neighbours, goal: int, current: Callable[[], Ints]) -> Iterator[tuple[Ints | None, int]]:
+    """Each aims lower after a success, and less low after a failure."""
+    from planner.solver.ejection import Ejection
+
+    ejection, step = Ejection(neighbours, random.Random(0)), FIRST_STEP
+    while True:
+        height, counted = neighbours.layout.height(current()), ejection.work
+        offsets = ejection.lower(current(), height - 1 - int((height - goal - 1) * step), REPAIR_WORK + counted // 4)
+        step = min(2 * step, 1) if offsets is not None else step / 4 if step > 0.02 else FIRST_STEP
+        yield offsets, ejection.work - counted

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 MUST_FIT_EFFORT = 8
 """An answer of `undecided` helps nobody, so `solve` spends this many times its effort on meeting a capacity."""
+QUICK_PROOF_EFFORT = 2
 
 
 def lower_bound(problem: Problem) -> int:
@@ -85,16 +86,24 @@ class _Search:
         packing = self.start(self.room)
         packing.improve(effort / MUST_FIT_EFFORT, must=True)
         if packing.best.height > self.room:
-            self._exact(packing.best, effort).close_gap(self.room)
+            exact = self._exact(packing.best, effort)
+            exact.prove(self.room)
+            exact.lower_top(self.room)
             if packing.best.bound.height <= self.room:
                 packing.improve(effort, must=True)
 
     def minimise(self, effort: float) -> None:
+        """A quick proof comes before the long search, so that the search knows when to stop."""
         if not self.bests or self._best.height > self._proved.height:
             packing = self.start(None)
-            packing.improve(effort, must=False)
+            packing.try_orders()
             if packing.best.height > self.bound.height:
-                self._exact(packing.best, effort).close_gap()
+                self._exact(packing.best, min(effort, QUICK_PROOF_EFFORT)).prove()
+                packing.improve(effort, must=False)
+                exact = self._exact(packing.best, effort)
+                exact.lower_top()
+                if effort > QUICK_PROOF_EFFORT:
+                    exact.prove()
 
     def hand_to_cp_sat(self, effort: float) -> None:
         self._exact(self._best, effort).place_all()
