@@ -8,10 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import accumulate
+from typing import NamedTuple
 
 from passes.flow import Mode, runs_in_place
 from passes.grouping import Schedule
-from passes.lifetimes import Block, lifetimes
+from passes.lifetimes import Block, Cell, lifetimes
 from passes.views import in_arena
 from planner.ir.graph import Tensor
 from planner.ir.program import Operand, Port, Program, Space, Step
@@ -22,6 +23,12 @@ NEAR_PEAK = 0.9
 """Overlaps are offered at the times when this share of the lower bound is live."""
 
 
+class _Trail(NamedTuple):
+    time: int
+    written: tuple[Access, int]
+    read: tuple[Access, int]
+
+
 class _Bundle:
     """Blocks that move as one. A block's address in the bundle is its address in its root plus its shift."""
 
@@ -29,10 +36,18 @@ class _Bundle:
         origin = block.start - block.start % block.alignment
         self.shifts = {block: -origin}
         self.start, self.end, self.alignment = block.start - origin, block.end - origin, block.alignment
+        self.wholes: list[tuple[int, Block, list[Cell]]] = []
+        """Rows of several cells that an overlap needs as one part at the time of their birth or death."""
 
     def parts(self) -> tuple[Part, ...]:
         """Cells that follow each other in time, then those that lie side by side, are joined."""
-        cells = [(c.start + s, c.end + s, c.lower, c.upper) for b, s in self.shifts.items() for c in b.cells]
+        taken = {(block, cell.start, time) for time, block, row in self.wholes for cell in row}
+        cells = [(row[0].start + self.shifts[b], row[-1].end + self.shifts[b], t, t + 1) for t, b, row in self.wholes]
+        for block, shift in self.shifts.items():
+            for cell in block.cells:
+                lower = cell.lower + ((block, cell.start, cell.lower) in taken)
+                upper = cell.upper - ((block, cell.start, cell.upper - 1) in taken)
+                cells.append((cell.start + shift, cell.end + shift, lower, upper))
         lives: list[list[int]] = []
         for start, end, lower, upper in sorted(cell for cell in cells if cell[2] < cell[3]):
             if lives and lives[-1][:2] == [start, end] and lives[-1][3] == lower:
@@ -57,6 +72,11 @@ class Layout:
             for read in self._sweeping_reads(mode.task):
                 if runs_in_place(mode.task, read):
                     self._tie(mode, times, read)
+        trails = list(self._trailing_rows())
+        for trail in trails:
+            for block, cells in (self._cells(*trail.written), self._cells(*trail.read)):
+                if len(cells) > 1:
+                    self._bundles[block].wholes.append((trail.time, block, cells))
         self._buffers: list[Buffer] = []
         self._numbers: dict[_Bundle, int] = {}
         for block, bundle in self._bundles.items():
@@ -68,7 +88,7 @@ class Layout:
         """The buffers before this one hold tensors, and the rest scratch."""
         self._scratch = [self._add_scratch(mode.task, times) for mode, times in self._steps]
         self._part_index: dict[int, dict[int, list[int]]] = {}
-        overlaps, unshared = list(self._overlaps()), self._unshared_bytes()
+        overlaps, unshared = list(self._overlaps(trails)), self._unshared_bytes()
         fully_shared = list(unshared)
         for time, saved, _ in overlaps:
             fully_shared[time] -= saved
@@ -149,23 +169,33 @@ class Layout:
                 return (number, i), part
         return None
 
-    def _overlaps(self) -> Iterator[tuple[int, int, Overlap]]:
-        """(time, bytes saved, overlap) for each call whose one output row can trail a row that dies."""
+    def _trailing_rows(self) -> Iterator[_Trail]:
+        """Each call whose one output row is born as a row dies that it can trail."""
         for mode, times in self._steps:
-            reads, write = self._sweeping_reads(mode.task) if mode.band == 1 else [], mode.task.writes[:1]
+            reads, writes = self._sweeping_reads(mode.task) if mode.band == 1 else [], mode.task.writes
             for unit, time in enumerate(times if reads else ()):
-                if write[0].end[unit] - write[0].first[unit] != 1:
+                write, y = writes[0], int(writes[0].first[unit])
+                if write.end[unit] != y + 1 or any(cell.lower != time for cell in self._cells(write, y)[1]):
                     continue
-                writer = self._part_at(write[0], int(write[0].first[unit]), time)
-                for read in reads:
-                    reader = read.first[unit] < read.end[unit] and self._part_at(read, int(read.first[unit]), time)
-                    if not (writer and reader and read.sweep) or writer[0][0] == reader[0][0]:
-                        continue
-                    distance = read.sweep.distance_bytes
-                    saved = min(writer[1].size - distance, reader[1].size)
-                    if writer[1].lower == time and reader[1].upper == time + 1 and saved > 0:
-                        yield time, saved, Overlap(writer[0], reader[0], distance)
+                for read in (read for read in reads if read.first[unit] < read.end[unit]):
+                    source = int(read.first[unit])
+                    if all(cell.upper == time + 1 for cell in self._cells(read, source)[1]):
+                        yield _Trail(time, (write, y), (read, source))
                         break
+
+    def _cells(self, access: Access, y: int) -> tuple[Block, list[Cell]]:
+        block, address = self.lifetimes.row(access, y)
+        return block, block.cells_in(address, address + access.row_bytes)
+
+    def _overlaps(self, trails: list[_Trail]) -> Iterator[tuple[int, int, Overlap]]:
+        """(time, bytes saved, overlap)"""
+        for time, written, (read, y) in trails:
+            writer, reader = self._part_at(*written, time), self._part_at(read, y, time)
+            if writer and reader and read.sweep and writer[0][0] != reader[0][0]:
+                distance = read.sweep.distance_bytes
+                saved = min(writer[1].size - distance, reader[1].size)
+                if writer[1].lower == time and reader[1].upper == time + 1 and saved > 0:
+                    yield time, saved, Overlap(writer[0], reader[0], distance)
 
     def _unshared_bytes(self) -> list[int]:
         changes = [0] * (len(self.schedule.order) + 3)

@@ -96,3 +96,10 @@ def test_the_bound_can_be_recomputed_from_the_json():
 
     assert max(map(live_bytes, range(max(each["upper"] for each in buffers)))) <= report["lower_bound_bytes"]
     assert report["lower_bound_bytes"] <= report["arena_bytes"] == sum(report["composition"].values())
+
+
+def test_a_flat_input_is_quantised_where_it_lies_though_it_is_then_read_by_rows():
+    b = Builder()
+    flat = b.op("QUANTIZE", [b.input((1, 490), "float32")], b.tensor((1, 490), "int8", 0.01, 0))
+    plan = assert_matches(b.build(b.dense(b.conv(b.reshape(flat, (1, 49, 10, 1)), 4, 3), 4)))
+    assert plan.arena_bytes == 490 * 4
