@@ -24,7 +24,8 @@ class Relaxation(NamedTuple):
 
 def relax(layout: Layout, offsets: Ints, section: int, pieces: int) -> Relaxation | None:
     """Keeps the most time around the section in which at most this many pieces start or end, if that is any."""
-    before, after = section - layout.lower, layout.upper - 1 - section
+    before = np.where(layout.lower > 0, section - layout.lower, layout.sections)
+    after = np.where(layout.upper < layout.sections, layout.upper - 1 - section, layout.sections)
     least = np.minimum(before, after)
     changes_at = np.sort(np.where(least < 0, -least, least + 1))
     radius = changes_at[pieces] - 1 if pieces < len(changes_at) else layout.sections
