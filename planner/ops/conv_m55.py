@@ -5,8 +5,8 @@ go to those for the DSP extension, which every processor with Helium has.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -25,8 +25,6 @@ MAX_PERIOD_BYTES = 128
 """Depthwise constants are repeated for several pixels only up to this many lanes."""
 MAX_SLOWDOWN = 1.5
 """Taps of a few channels leave most lanes empty, in time and in flash. Past this, one small patch is the least used."""
-
-_loops = partial(Loops, has_vectors=True)
 
 
 def tasks(layer: Layer) -> list[Task]:
@@ -57,6 +55,18 @@ def _shifts_right(layer: Layer) -> bool:
     """Whether one may be taken from every negative value before its shift, to round its half away from zero."""
     drops_negatives = activation_range(layer.node)[0] >= layer.node.output.zero_point
     return bool(_shifts(layer).max() < drops_negatives)
+
+
+def _ending(layer: Layer) -> int:
+    """The `scale_step` of `ap_helium.h`: 0 if the layer is rectified, 2 if it needs left shifts, or else 1."""
+    is_rectified = (layer.node.output.zero_point, *activation_range(layer.node)) == (-128, -128, 127)
+    return int(not is_rectified) if _shifts_right(layer) else 2
+
+
+def _loops(
+    layer: Layer, kernel: str, cost: Callable[[int], float], constants: Array, run_depth: int, tile: int
+) -> Loops:
+    return Loops(kernel, cost, constants, None, None, _ending(layer), run_depth, tile, has_vectors=True)
 
 
 def _in_steps(blocks: Array) -> Array:
@@ -96,7 +106,8 @@ def _multiply_cost(layer: Layer, pixels: int, tile: int) -> float:
     """Of `ap_helium_multiply`, over that many pixels in tiles."""
     pairs = pixels // 2 if tile > 1 else 0
     pair = 14 + (_pair_cost(layer, 1) if layer.depth > STEP else 36 * _blocks(layer))
-    return -(-pixels // tile) * 40 + pairs * pair + (pixels - 2 * pairs) * (14 + _single_cost(layer, 1))
+    pair -= 0 if _ending(layer) else 3.5 * _blocks(layer)
+    return -(-pixels // tile) * 44 + pairs * pair + (pixels - 2 * pairs) * (14 + _single_cost(layer, 1))
 
 
 def _pixels(layer: Layer) -> list[Task]:
@@ -105,7 +116,8 @@ def _pixels(layer: Layer) -> list[Task]:
     def in_place(units: int) -> float:
         return 30 + units * (50 + 13 * width) + _multiply_cost(layer, units * width, MAX_TILE)
 
-    loops = _loops("helium_pixels", in_place, _block_constants(layer, 1), run_depth=layer.depth, tile=MAX_TILE, lag=1)
+    loops = _loops(layer, "helium_pixels", in_place, _block_constants(layer, 1), layer.depth, MAX_TILE)
+    loops = replace(loops, lag=1)
 
     def copying(tile: int) -> Task:
         pixel = (24 if tile > 1 else 70) + 3 * _steps(layer.depth)
@@ -128,7 +140,7 @@ def _patches(layer: Layer) -> list[Task]:
         def cost(units: int) -> float:
             return ENTRY_COST + units * row + _multiply_cost(layer, units * layer.sliding.out_width, tile)
 
-        loops = _loops("helium_patches", cost, constants, run_depth=layer.depth // layer.sliding.y.size, tile=tile)
+        loops = _loops(layer, "helium_patches", cost, constants, layer.depth // layer.sliding.y.size, tile)
         return layer.by_patches(loops, tile * round_up(layer.depth, 4), holds=holds)
 
     return [tiled(MAX_TILE), tiled(4), tiled(2), tiled(2, holds=True), tiled(1), tiled(1, holds=True)]
@@ -141,7 +153,7 @@ def _taps(layer: Layer) -> list[Task]:
     row = layer.edge_pixels * (call + _single_cost(layer, layer.taps, 5))
     row += inside // 2 * (call + _pair_cost(layer, runs, 8)) + inside % 2 * (call + _single_cost(layer, runs, 5))
     cost, constants = layer.tapping_cost(row / sliding.out_width, 80), _block_constants(layer, layer.taps)
-    loops = _loops("helium_taps", cost, constants, run_depth=layer.group_channels, tile=2)
+    loops = _loops(layer, "helium_taps", cost, constants, layer.group_channels, tile=2)
     return [layer.by_taps(loops, holds=holds) for holds in (False, True)]
 
 
@@ -179,12 +191,10 @@ def _lane_constants(layer: Layer, tile: int, shifts_left: bool) -> Array:
 
 
 def _depthwise(layer: Layer) -> list[Task]:
-    channels, sliding, shifts_left = layer.out_channels, layer.sliding, not _shifts_right(layer)
+    channels, sliding, ending = layer.out_channels, layer.sliding, _ending(layer)
     tile = STEP // math.gcd(channels, STEP)
     if sliding.x.stride > 1 or sliding.out_width < 2 * tile or tile * channels > MAX_PERIOD_BYTES:
         tile = 1
-    whole_range = (layer.node.output.zero_point, *activation_range(layer.node)) == (-128, -128, 127)
-    ending = 2 if shifts_left else int(not whole_range)
     if layer.taps == 9 and channels % 4 == 0 and not ending:
         kernel, block_cost = "helium_depthwise9", 107
     else:
@@ -196,8 +206,8 @@ def _depthwise(layer: Layer) -> list[Task]:
         return blocks * block_cost + -(-pixels // tile) * (12 if sliding.x.stride == 1 else 20)
 
     row = layer.edge_pixels * run_cost(1) + run_cost(sliding.out_width - layer.edge_pixels)
-    cost, constants = layer.tapping_cost(row / sliding.out_width, 55), _lane_constants(layer, tile, shifts_left)
-    loops = _loops(kernel, cost, constants, scale_step=ending, tile=tile)
+    cost, constants = layer.tapping_cost(row / sliding.out_width, 55), _lane_constants(layer, tile, ending == 2)
+    loops = _loops(layer, kernel, cost, constants, 0, tile)
     if layer.accumulates:
         return [layer.by_taps(loops, in_channel_order=True), _depthwise_accumulate(layer)]
     return [layer.by_taps(loops, in_channel_order=True, holds=holds) for holds in (False, True)]

@@ -10,6 +10,9 @@ from planner.ir.errors import InputError
 from planner.ir.graph import Node, Shape, Tensor
 from planner.ir.task import Access, Sweep
 
+MAX_SPAN_BYTES = (1 << 31) - 1
+"""Kernels find a pixel by a signed 32-bit offset."""
+
 
 @dataclass(frozen=True)
 class Window:
@@ -52,6 +55,12 @@ def window_of(node: Node, axis: int, size: int) -> Window:
         before = after = 0
     if inputs + before + after < extent:
         raise InputError(f"{node}: its window of {extent} does not fit axis {axis} of {node.input(0)}")
+    pixel_bytes = node.input(0).shape[-1] * node.input(0).dtype.item_bytes
+    if (span_bytes := (inputs + before + after + stride) * pixel_bytes) > MAX_SPAN_BYTES:
+        raise InputError(
+            f"{node}: its padding and stride along axis {axis} span {span_bytes:,} bytes, and the limit is "
+            f"{MAX_SPAN_BYTES:,}; use a smaller stride or dilation"
+        )
     return Window(size, stride, dilation, before, after)
 
 

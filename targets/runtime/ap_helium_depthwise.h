@@ -1,8 +1,4 @@
-/* Int8 depthwise convolution with Helium.
- *
- * Scales are part of the constants, so `scale_step` is free to say how sums end: 0 for `AP_RECTIFY`, 1 for any zero
- * point and limits, and 2 if each vector of scales also starts with four left shifts.
- */
+/* Int8 depthwise convolution with Helium. If `scale_step` is 2, each vector of scales starts with four left shifts. */
 #ifndef AP_HELIUM_DEPTHWISE_H
 #define AP_HELIUM_DEPTHWISE_H
 

@@ -49,8 +49,7 @@
 /* Leaves the even lanes in q0 and the odd ones in q2, as 16 bits each. */
 #define AP_NARROW "vqmovnb.s32 q0, q0\n vqmovnt.s32 q0, q1\n vqmovnb.s32 q2, q2\n vqmovnt.s32 q2, q3\n"
 
-/* From the sums to bytes in q0, for an output whose zero point and lower limit are -128, which `zero` holds, and whose
- * upper limit is 127. Negative values end at the limit however their halves round. */
+/* From a rectified layer's sums to bytes in q0. `zero` holds -128 or 128. */
 #define AP_SCALE_PLAIN(q) AP_HIGH_HALF(q) AP_SHIFT(q)
 #define AP_RECTIFY(zero) \
   AP_EACH_SUM(AP_SCALE_PLAIN) AP_NARROW "vqmovunb.s16 q0, q0\n vqmovunt.s16 q0, q2\n vadd.i8 q0, q0, " zero "\n"

@@ -5,14 +5,20 @@
 #include "ap_helium.h"
 
 /* Takes the pixels in pairs, and finishes one pair before it reads for the next. */
-void ap_helium_multiply(const ap_helium_layer *layer, const int8_t *const *in, int8_t *const *out, int32_t pixels);
+typedef void ap_helium_loops(const ap_helium_layer *layer, const int8_t *const *in, int8_t *const *out, int32_t pixels);
+
+ap_helium_loops ap_helium_multiply_any, ap_helium_multiply_rectified;
+
+static inline ap_helium_loops *ap_helium_loops_of(const ap_conv_params *p) {
+  return p->scale_step ? ap_helium_multiply_any : ap_helium_multiply_rectified;
+}
 
 static inline void ap_helium_multiply_pixels(const ap_call *call, const int8_t *const *in, int8_t *const *out,
                                              int32_t pixels, void *scratch) {
   const ap_conv_params *p = call->params;
   const ap_helium_layer layer = ap_helium_layer_of(call, p->window.size_y * p->run_depth);
   (void)scratch;
-  ap_helium_multiply(&layer, in, out, pixels);
+  ap_helium_loops_of(p)(&layer, in, out, pixels);
 }
 
 static inline void ap_helium_copy(int8_t *to, const int8_t *from, int32_t count) {

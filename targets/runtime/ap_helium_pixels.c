@@ -11,7 +11,7 @@ static void multiply_copies(const ap_call *call, const int8_t *const *in, int8_t
     const int32_t taken = pixels > 1 ? 2 : 1;
     ap_helium_copy(scratch, in[0], count);
     if (taken > 1) ap_helium_copy(second, in[1], count);
-    ap_helium_multiply(&layer, copies, out, taken);
+    ap_helium_loops_of(p)(&layer, copies, out, taken);
   }
 }
 

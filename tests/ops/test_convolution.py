@@ -181,3 +181,11 @@ def test_layers_that_make_no_sense_are_refused(op, weights, bias, scale, message
     builder.op(op, operands, **({} if op == "FULLY_CONNECTED" else {"stride_h": 1, "stride_w": 1}))
     with pytest.raises(InputError, match=message):
         planner.plan(builder.build())
+
+
+def test_a_window_whose_offsets_would_pass_32_bits_is_refused():
+    builder = Builder()
+    operands = [builder.input((1, 2, 2, 70_000)), builder.constant(np.ones((1, 1, 1, 70_000), np.int8), scale=0.1)]
+    builder.op("CONV_2D", operands, stride_h=1, stride_w=32_767)
+    with pytest.raises(InputError, match="span 2,293,830,000 bytes"):
+        planner.plan(builder.build())
