@@ -1,6 +1,7 @@
 """The `plan` command. Only this module prints or exits, and it imports the compiler only when there is work to do."""
 
 import argparse
+import io
 import os
 import sys
 import threading
@@ -121,7 +122,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    sys.stdout, sys.stderr = (stream or Path(os.devnull).open("w") for stream in (sys.stdout, sys.stderr))  # if closed
+    sys.stdout, sys.stderr = (stream or io.TextIOWrapper(io.BytesIO()) for stream in (sys.stdout, sys.stderr))  # closed
     try:
         return _run(_parser().parse_intermixed_args(arguments))
     except PlanError as error:

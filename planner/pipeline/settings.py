@@ -27,8 +27,11 @@ def parse_size(size: int | str) -> int:
 
 def parse_shapes(shapes: InputShapes) -> list[tuple[str | None, Shape]]:
     entries = shapes.items() if isinstance(shapes, Mapping) else [shapes] if isinstance(shapes, str) else shapes
-    texts = (each if isinstance(each, str) else f"{each[0] or ''}={'x'.join(map(str, each[1]))}" for each in entries)
-    return [parse_shape(text) for text in texts]
+    return [parse_shape(each) if isinstance(each, str) else (each[0], _sizes(each[1])) for each in entries]
+
+
+def _sizes(shape: Sequence[int]) -> Shape:
+    return parse_shape("x".join(map(str, shape)))[1]
 
 
 def parse_shape(text: str) -> tuple[str | None, Shape]:

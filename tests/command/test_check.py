@@ -101,6 +101,14 @@ def test_what_tflite_micro_cannot_run_gets_an_unshared_plan():
     assert "cannot run the model" in refused.why_not_tflite_micro
 
 
+def test_a_stale_stored_shape_is_no_failure():
+    b = Builder()
+    y = b.conv(b.input((1, 4, 4, 2)), 2)
+    y.table.shape = [1, 1, 1, 2]
+    [check] = planner.plan(b.build(y)).check()
+    assert "missing or stale" in check.why_not_tflite_micro
+
+
 def test_supplied_inputs_are_the_ones_run(run):
     b = Builder()
     index = b.input((1,), "int32", name="index")

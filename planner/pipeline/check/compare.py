@@ -111,11 +111,15 @@ def _native(
         yield _Subject(about, (code, module) if is_module else (code,), tuple(model.tensor_bytes))
 
 
-def _why_not_wheel(model: Model) -> str:
+def _why_not_wheel(model: Model, graph: Graph) -> str:
     if not find_spec("tflite_micro"):
         return "the tflite-micro wheel is not installed"
     if str(read_graph(model.flatbuffer)) != str(model.graph):
         return "the file has other inputs or outputs than the plan"
+    shapes = {(each.index, t.index): t.shape for each in model.graph.walk() for t in each.tensors}
+    made = ((each.index, tensor) for each in graph.walk() for node in each.nodes for tensor in node.outputs)
+    if any(shapes.get((number, t.index), t.shape) != t.shape for number, t in made):
+        return f"{WHEEL} trusts the file's shapes, and some are missing or stale"
     root = schema.generated("Model").Model.GetRootAs(model.flatbuffer, 0)
     if any(root.Buffers(number).Offset() > 1 for number in range(root.BuffersLength())):
         return f"{WHEEL} misreads weights that are stored after the model"
@@ -132,7 +136,7 @@ def _unshared(model: Model, graph: Graph, library: Path) -> Runner:
 
 def _checked(model: Model, graph: Graph, subject: _Subject, runs: Sequence[Inputs], folder: Path) -> Check:
     """The wheel shows its inner tensors only in a mode that refuses some files, so it gets a second try without."""
-    why_not = _why_not_wheel(model)
+    why_not = _why_not_wheel(model, graph)
     wheel = partial(runners.tflite_micro, file=model.flatbuffer, arena_bytes=AMPLE_BYTES, outputs=len(graph.outputs))
     for inner in () if why_not else dict.fromkeys([subject.inner, ()]):
         try:
