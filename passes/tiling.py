@@ -35,6 +35,8 @@ PEAKS = 128
 _PRICES = np.array([0.001, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 3.0])
 """What all the allowed work is worth, as a share of the untiled peak."""
 _LOWEST_PEAK = 1 / 16
+_SLOPE = 1.3
+"""A place is narrow if a neighbour holds this many times as much, or none holds less."""
 _TYPES = (DType.INT8, DType.INT16, DType.FLOAT32)
 _WEIGHTED = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "TRANSPOSE_CONV")
 
@@ -197,7 +199,8 @@ class _Survey:
         before, after = (self._layers[i] if 0 <= i < len(self._layers) else None for i in (place - 1, place))
         if before is None or after is None or before.axis != after.axis:
             return True
-        return self._across[place] <= min(self._across[place - 1], self._across[place + 1])
+        here, beside = self._across[place], (self._across[place - 1], self._across[place + 1])
+        return here <= min(beside) or here * _SLOPE <= max(beside)
 
     def choices(self, end: int, peaks: Array) -> Iterator[_Choice]:
         """For the runs that end there."""

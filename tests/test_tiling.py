@@ -141,6 +141,15 @@ def test_bands_shrink_the_scratch_of_a_transposed_convolution():
     assert assert_runs(model)[0].arena_bytes * 4 < sum(head_and_tail(model))
 
 
+def test_a_network_that_only_narrows_is_cut_where_it_pays():
+    b = Builder()
+    x = b.pool(b.conv(b.input((1, 64, 64, 1)), 16, 3))
+    for channels in (24, 32, 48):
+        x = b.conv(x, channels, 3, stride=2)
+    model = b.build(x)
+    assert assert_runs(model)[0].arena_bytes * 2 < sum(head_and_tail(model))
+
+
 def test_what_needs_a_whole_tensor_is_not_cut():
     b = Builder()
     x = b.conv(b.input((1, 8, 8, 4)), 4)
