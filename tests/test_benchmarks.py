@@ -5,7 +5,7 @@ import csv
 import pytest
 
 import planner
-from benchmarks import firmware, layers
+from benchmarks import firmware, kinds, layers
 from tests.support import Builder, check_plan
 
 
@@ -43,3 +43,19 @@ def test_firmware_is_compared_with_the_fastest_baseline_for_its_processor(model,
     assert row["speed_ratio"] == mean["speed_ratio"] == f"{100000 / int(row['instructions']):.2f}"
     assert row["ram_ratio"] == f"{4500 / (int(row['arena']) + int(row['stack'])):.2f}"
     assert row["flash_ratio"] == f"{32000 / int(row['flash']):.2f}"
+
+
+@pytest.mark.parametrize(
+    ("kind", "m4", "m55"),
+    [
+        ("1x1, 64 to 64", 1.0, 0.2),
+        ("3x3, 1 to 8", 4.3, 1.6),
+        ("3x3, 32 to 32 in 4 groups", 1.7, 0.6),
+        ("1x32 at stride 4, 1 to 16", 2.0, 1.1),
+        ("depthwise 3x3, 3 to 24", 4.4, 1.4),
+        ("depthwise 7x7 over a whole 7x7x64", 2.5, 1.1),
+    ],
+)
+def test_no_kind_of_layer_falls_to_a_slow_kernel(kind, m4, m55):
+    assert kinds.instructions_per_product(kind, "cortex-m4") < m4
+    assert kinds.instructions_per_product(kind, "cortex-m55") < m55

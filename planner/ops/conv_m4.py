@@ -21,7 +21,7 @@ def tasks(layer: Layer) -> list[Task]:
         return conv_portable.tasks(layer)
     if layer.is_depthwise:
         is_plain = layer.out_channels == layer.groups >= LANES
-        return _Depthwise(layer).tasks() if is_plain else conv_portable.tasks(layer)
+        return _Depthwise(layer).tasks() if is_plain else conv_portable.depthwise(layer, product_cost=1.5)
     if layer.accumulates:
         whole = _Convolution(layer).taps()[:1] if layer.group_channels >= 4 else []
         return [*whole, _accumulate(layer)]

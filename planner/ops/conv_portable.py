@@ -22,7 +22,7 @@ FINISH_CHANNELS = 16
 def tasks(layer: Layer, lanes: int = LANES) -> list[Task]:
     """The ways to run a layer, fastest first."""
     if layer.is_depthwise:
-        return _depthwise(layer)
+        return depthwise(layer)
     convolution = _Convolution(layer, lanes)
     if layer.accumulates:
         return [convolution.accumulate()]
@@ -147,13 +147,15 @@ def blocks_cost(layer: Layer, run_depth: int, dot: Callable[[int], float], finis
     return lambda units: 90 + units * (25 + sliding.out_width * pixel)
 
 
-def _depthwise(layer: Layer) -> list[Task]:
+def depthwise(layer: Layer, product_cost: float = 2) -> list[Task]:
+    """`product_cost` is lower where one instruction multiplies and adds."""
     channels = layer.out_channels
     loops = portable_loops(layer, "depthwise", float, layer.weights.reshape(channels, -1).T)
     is_plain = channels == layer.groups
     fours, ones = divmod(channels, LANES) if is_plain or channels // layer.groups % 2 == 0 else (0, channels)
-    four = 22 + 21 * layer.taps if is_plain else 30 + 20 * layer.taps
-    pixel = 25 + fours * four + ones * (14 + 8.5 * layer.taps) + _finish_cost(loops, channels)
+    four = 22 + (13 + 4 * product_cost) * layer.taps if is_plain else 30 + (12 + 4 * product_cost) * layer.taps
+    one = 14 + (5.5 + 1.5 * product_cost) * layer.taps
+    pixel = 25 + fours * four + ones * one + _finish_cost(loops, channels)
     loops = replace(loops, instructions=layer.tapping_cost(pixel, 40))
     if layer.accumulates and is_plain:
         return [layer.by_taps(loops, in_channel_order=True), depthwise_accumulate(layer)]
