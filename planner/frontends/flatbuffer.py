@@ -131,7 +131,7 @@ class _Subgraph:
         output_indices = self._indices(self._table, "Outputs", "the list of outputs")
         outputs = tuple(self._source(index, "the list of outputs") for index in output_indices)
         for port in inputs + outputs:
-            if port.dtype is DType.INT4 and not port.is_constant:
+            if port.dtype is DType.INT4:
                 raise UnsupportedError(f"{port} is an input or output, but only weights can be int4; make it int8")
         return Graph(_runnable_order(nodes), inputs, outputs, self._index)
 

@@ -55,7 +55,8 @@ def test_weights_after_the_flatbuffer_are_read():
 
 def test_int4_is_unpacked_with_its_sign():
     b = Builder()
-    assert load_bytes(b.build(b.constant([-8, 7, -1], "int4"))).graph.outputs[0].data.tolist() == [-8, 7, -1]
+    model = b.build(b.op("CAST", [b.constant([-8, 7, -1], "int4")], b.tensor((3,), "float32")))
+    assert load_bytes(model).graph.nodes[0].constant(0).tolist() == [-8, 7, -1]
 
 
 FAULTS = [

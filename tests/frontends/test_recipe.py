@@ -23,7 +23,8 @@ def cook(text):
 
 
 def constant(fields):
-    return cook(f'output: "c" operand {{ name: "c" {fields} }}').graph.outputs[0]
+    reader = 'output: "y" operand { name: "y" } operation { type: "Cast" input: "c" output: "y" }'
+    return cook(f'{reader} operand {{ name: "c" {fields} }}').graph.nodes[0].input(0)
 
 
 def filled(dtype, count, tag, *arguments):
