@@ -256,6 +256,11 @@ def test_live_bytes_over_the_capacity_name_the_fewest_buffers():
         assert (placement.status, placement.lower_bound, placement.conflict) == ("infeasible", 111, (1, 2))
 
 
+def test_a_buffer_that_is_too_large_is_named_alone_though_the_proof_needs_more():
+    refused = solve(Problem((*GAP.buffers, box(7, 8, 7))), 6)
+    assert (refused.lower_bound, refused.conflict) == (8, (4,))
+
+
 def test_only_a_proof_turns_undecided_into_infeasible():
     assert (lower_bound(GAP), pack(GAP).status, pack(GAP, 7).status) == (7, "feasible", "undecided")
     assert (solve(GAP).status, solve(GAP, 7).status, solve(GAP, 7).lower_bound) == ("optimal", "infeasible", 8)

@@ -27,6 +27,7 @@ COLUMNS = (*REQUIRED, "alignment", "offset")
 DELIMITERS = ",;\t|"
 
 _DECIMAL = re.compile(r"([+-]?\d{1,30})(?:[.,]00?)?")
+_TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 _HEXADECIMAL = re.compile(r"0[xX][0-9a-fA-F]{1,30}")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([\s_',.])\d{3}(?:\1\d{3}){0,8}")
 
@@ -72,6 +73,7 @@ def parse_buffers(text: str) -> BufferList:
         lines[buffer.name] = line
         buffers.append(buffer)
         rows.append(tuple(row))
+    _check_total(buffers, lines)
     _check_fixed(buffers, lines)
     return BufferList(Problem(tuple(buffers)), columns, tuple(rows))
 
@@ -145,6 +147,17 @@ def _integer(cell: str, delimiter: str) -> int | None:
         may_be_decimal = mark in ",." and mark != delimiter and cell.count(mark) == 1
         return None if may_be_decimal else int(cell.replace(mark, ""))
     return None
+
+
+def _check_total(buffers: list[Buffer], lines: dict[str, int]) -> None:
+    """A spreadsheet's row of totals reads as a buffer, and would double the arena."""
+    sizes = sum(buffer.size for buffer in buffers)
+    for buffer in buffers:
+        if _TOTAL.fullmatch(buffer.name) and len(buffers) > 2 and 2 * buffer.size == sizes:
+            raise InputError(
+                f"line {lines[buffer.name]}: {buffer.name!r} looks like a row of totals;"
+                " delete it, or rename it if it is a buffer"
+            )
 
 
 def _check_fixed(buffers: list[Buffer], lines: dict[str, int]) -> None:

@@ -13,23 +13,30 @@ class Bound(NamedTuple):
     """These alone need that height."""
 
 
-def simple_bound(layout: Layout, capacity: int | None = None) -> Bound:
-    """The highest of: the end of one buffer, the peak of live bytes, and that peak with the padding of alignment.
+def simple_bound(layout: Layout) -> Bound:
+    """The highest of: the end of one buffer, the peak of live bytes, and that peak with the padding of alignment."""
+    return max(_simple_bounds(layout), key=lambda bound: bound.height)
 
-    If live bytes alone pass the capacity, it names only the largest buffers that do so.
-    """
+
+def conflict(layout: Layout, proved: Bound, capacity: int) -> Ints:
+    """The fewest buffers that are known not to fit together, given a bound that is over the capacity."""
+    suspects = [bound.buffers for bound in (*_simple_bounds(layout), proved) if bound.height > capacity]
+    if layout.load.max(initial=0) > capacity:
+        peak = int(layout.load.argmax())
+        live, sizes = layout.during(peak, peak + 1), np.zeros_like(layout.extent)
+        np.add.at(sizes, layout.owner[live], layout.size[live])
+        largest = np.argsort(-sizes, kind="stable")
+        suspects.insert(0, largest[: np.searchsorted(sizes[largest].cumsum(), capacity, "right") + 1])
+    return min(suspects, key=len)
+
+
+def _simple_bounds(layout: Layout) -> list[Bound]:
     ends = np.maximum(layout.fixed, 0) + layout.extent
     bounds = [Bound(int(ends.max(initial=0)), np.argsort(-ends, kind="stable")[:1])]
     if layout.sections:
         peak = int(layout.load.argmax())
-        live = layout.during(peak, peak + 1)
-        sizes = np.zeros_like(ends)
-        np.add.at(sizes, layout.owner[live], layout.size[live])
-        buffers = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
-        if capacity is not None:
-            buffers = buffers[: np.searchsorted(sizes[buffers].cumsum(), capacity, "right") + 1]
-        bounds += [Bound(int(layout.load[peak]), buffers), _padded(layout)]
-    return max(bounds, key=lambda bound: bound.height)
+        bounds += [Bound(int(layout.load[peak]), layout.owners(layout.during(peak, peak + 1))), _padded(layout)]
+    return bounds
 
 
 def _padded(layout: Layout) -> Bound:

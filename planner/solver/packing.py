@@ -27,7 +27,7 @@ DIVE_WORK = 20_000
 DIVE_WORK_PER_BUFFER = 130
 FIRST_STEP = 0.25
 """The share of the gap that an attempt starts by aiming to close."""
-PLAIN_TURNS, STREAMED_TURNS = (300_000, 2.0), (0, 0.15)
+PLAIN_TURNS, STREAMED_TURNS = (300_000, 2.0), (1, 0.15)
 """The skyline search's head start, and its work for each unit of ejection's. It is the better of the two on plain
 rectangles, where its head start often saves loading Numba, and the worse once there are staircases or overlaps."""
 
@@ -60,17 +60,15 @@ class Packing:
         self._attempts: dict[int, Iterator[tuple[int, int]]] = {}
         self._work = 0
 
-    def try_orders(self) -> None:
-        best = self.best
-        while best.height > self._goal and (offsets := next(self._fits, None)) is not None:
-            if best.layout.height(offsets) < best.height:
-                best.move(slice(None), offsets, "first-fit")
-            best.report()
-
     def improve(self, effort: float, *, must: bool) -> None:
         """Goes on until the goal is met or this much effort is spent in all; less, if a near miss will do."""
-        self.try_orders()
-        best, layout, goal = self.best, self.best.layout, max(self._goal, self.best.bound.height)
+        if self.best.bound.height > self._goal:
+            self._goal, self._attempts = self.best.bound.height, {}
+        best, layout, goal = self.best, self.best.layout, self._goal
+        while best.height > goal and (offsets := next(self._fits, None)) is not None:
+            if layout.height(offsets) < best.height:
+                best.move(slice(None), offsets, "first-fit")
+            best.report()
         if best.height <= goal:
             return
         buffers = len(best.offsets)

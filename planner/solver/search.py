@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from planner.ir.options import Solver
-from planner.solver.bounds import Bound, simple_bound
+from planner.solver.bounds import Bound, conflict, simple_bound
 from planner.solver.layout import lay_out
 from planner.solver.neighbours import Neighbours
 from planner.solver.packing import Best, Packing
@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
 MUST_FIT_EFFORT = 8
 """An answer of `undecided` helps nobody, so `solve` spends this many times its effort on meeting a capacity."""
-QUICK_PROOF_EFFORT = 2
+QUICK_EFFORT = 2
+FIRST_LOOK = 0.1
+"""The first search gets this share of the effort, and it and the first proof count no effort over QUICK_EFFORT."""
 
 
 def lower_bound(problem: Problem) -> int:
@@ -64,7 +66,7 @@ class _Search:
         self._layout, self._progress = lay_out(problem), progress
         self._neighbours = Neighbours(self._layout)
         self.room = None if capacity is None else capacity // self._layout.unit_bytes
-        self.bound = simple_bound(self._layout, self.room)
+        self.bound = simple_bound(self._layout)
         self.bests: list[Best] = []
 
     @property
@@ -93,16 +95,16 @@ class _Search:
                 packing.improve(effort, must=True)
 
     def minimise(self, effort: float) -> None:
-        """A quick proof comes before the long search, so that the search knows when to stop."""
+        """A quick proof comes between a short search and a long one, so that the long one knows when to stop."""
         if not self.bests or self._best.height > self._proved.height:
             packing = self.start(None)
-            packing.try_orders()
+            packing.improve(min(effort, QUICK_EFFORT) * FIRST_LOOK, must=False)
             if packing.best.height > self.bound.height:
-                self._exact(packing.best, min(effort, QUICK_PROOF_EFFORT)).prove()
+                self._exact(packing.best, min(effort, QUICK_EFFORT)).prove()
                 packing.improve(effort, must=False)
                 exact = self._exact(packing.best, effort)
                 exact.lower_top()
-                if effort > QUICK_PROOF_EFFORT:
+                if effort > QUICK_EFFORT:
                     exact.prove()
 
     def hand_to_cp_sat(self, effort: float) -> None:
@@ -120,8 +122,10 @@ class _Search:
     def result(self, interrupted: bool = False) -> Placement:
         best, bound, unit = self._best, self._proved, self._layout.unit_bytes
         status: Status = "optimal" if best.height == bound.height else "feasible"
-        if self.room is not None and best.height > self.room:
-            status = "infeasible" if bound.height > self.room else "undecided"
-        conflict = tuple(bound.buffers.tolist()) if status == "infeasible" else ()
+        named: tuple[int, ...] = ()
+        if self.room is not None and bound.height > self.room:
+            status, named = "infeasible", tuple(conflict(self._layout, bound, self.room).tolist())
+        elif self.room is not None and best.height > self.room:
+            status = "undecided"
         offsets = tuple((best.offsets * unit).tolist())
-        return Placement(offsets, best.height * unit, bound.height * unit, status, best.solver, conflict, interrupted)
+        return Placement(offsets, best.height * unit, bound.height * unit, status, best.solver, named, interrupted)

@@ -1,0 +1,98 @@
+"""Places buffer lists, and prints heights and CPU times as a Markdown table, beside MiniMalloc's if asked.
+
+    python -m benchmarks.packing lists/ [--arena 1048576] [--minimalloc PATH]
+
+Each run is a whole process, and every placement is checked. MiniMalloc needs a capacity: without --arena it is given
+the height that arenaplan reached. The ratio is its time over ours, where both fit.
+"""
+
+import argparse
+import json
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from planner import PlanError
+from planner.frontends.buffers import read_buffers
+from planner.solver import validate
+from planner.solver.problem import Problem
+
+PLAN = (sys.executable, "-c", "import sys, planner.cli; sys.exit(planner.cli.main())")
+
+
+def timed(command: Sequence[str | Path]) -> tuple[subprocess.CompletedProcess[str], float]:
+    """Also gives the CPU seconds."""
+    before = os.times()
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    after = os.times()
+    return done, max(after.children_user + after.children_system - before.children_user - before.children_system, 0.01)
+
+
+def check(problem: Problem, placed: Path, capacity: int) -> None:
+    offsets = {buffer.name: buffer.offset or 0 for buffer in read_buffers(placed).problem.buffers}
+    validate(problem, [offsets[buffer.name] for buffer in problem.buffers], capacity)
+
+
+def measure(path: Path, given: argparse.Namespace, folder: Path) -> tuple[list[str], float | None]:
+    """A row's cells, and its ratio."""
+    problem = read_buffers(path).problem
+    budget = [] if given.arena is None else ["--arena", str(given.arena)]
+    done, ours = timed([*PLAN, path, "--json", "--effort", given.effort, *budget])
+    if not done.stdout:
+        raise PlanError(done.stderr.strip())
+    plan = json.loads(done.stdout)
+    height, bound = plan["arena_bytes"], plan["lower_bound_bytes"]
+    validate(problem, [buffer["offset"] for buffer in plan["buffers"]], height)
+    name, gap = re.sub(r"[^\w .+-]", "?", path.stem), height / bound - 1 if bound else 0
+    cells = [name, f"{len(problem.buffers):,}", f"{height:,}", f"{gap:.2%}", plan["status"], f"{ours:.2f}"]
+    if not given.minimalloc:
+        return cells, None
+    capacity, placed = height if given.arena is None else given.arena, folder / "placed.csv"
+    options = [f"--capacity={capacity}", f"--input={path}", f"--output={placed}", f"--timeout={given.timeout}s"]
+    done, theirs = timed([given.minimalloc, *options])
+    if done.returncode:
+        return [*cells, f"no fit in {theirs:.2f}", ""], None
+    check(problem, placed, capacity)
+    ratio = theirs / ours if height <= capacity else None
+    return [*cells, f"{theirs:.2f}", f"{ratio:.2f}" if ratio else ""], ratio
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("lists", type=Path, nargs="+", help=".csv files, or folders of them")
+    parser.add_argument("--arena", type=int, metavar="BYTES", help="the capacity of every list")
+    parser.add_argument("--effort", default="1")
+    parser.add_argument("--minimalloc", type=lambda text: Path(text).resolve(), metavar="PATH", help="its executable")
+    parser.add_argument("--timeout", type=int, default=60, metavar="SECONDS", help="for MiniMalloc")
+    given = parser.parse_args(arguments)
+    if given.minimalloc and not (given.minimalloc.is_file() and os.access(given.minimalloc, os.X_OK)):
+        parser.error(f"{given.minimalloc} is not an executable")
+    paths = [path for each in given.lists for path in (sorted(each.glob("*.csv")) if each.is_dir() else [each])]
+    if not paths:
+        parser.error("there is no .csv file there")
+    columns = ["List", "Buffers", "Height", "Over bound", "Status", "Seconds"]
+    columns += ["MiniMalloc", "Ratio"] * bool(given.minimalloc)
+    print(f"| {' | '.join(columns)} |\n|---{'|--:' * (len(columns) - 1)}|")
+    ratios, status = [], 0
+    for path in paths:
+        try:
+            with tempfile.TemporaryDirectory() as folder:
+                cells, ratio = measure(path, given, Path(folder))
+        except PlanError as error:
+            print(f"{path.name}: {error}", file=sys.stderr)
+            status = 1
+            continue
+        ratios += [ratio] if ratio else []
+        print(f"| {' | '.join(cells)} |", flush=True)
+    if ratios:
+        print(f"\nGeometric mean of {len(ratios)} ratios: {statistics.geometric_mean(ratios):.2f}")
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,66 @@
+"""Times the planning of generated models of 200 and 2,000 operators, as a Markdown table.
+
+    python -m benchmarks.scaling [--target tflite]
+
+Times are CPU seconds within one process, after a plan that loads every library.
+"""
+
+import argparse
+import random
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import planner
+from tests.support import Builder
+
+
+def dense(operators: int) -> bytes:
+    b, chance = Builder(), random.Random(0)
+    x = b.input((1, 64))
+    for _ in range(operators):
+        x = b.dense(x, chance.randrange(8, 128))
+    return b.build()
+
+
+def chain(operators: int) -> bytes:
+    b, chance = Builder(), random.Random(0)
+    x = b.input((1, 16, 16, 8))
+    for _ in range(operators // 2):
+        x = b.conv(b.depthwise(x), chance.choice((4, 8, 12, 16)))
+    return b.build()
+
+
+def residual(operators: int) -> bytes:
+    b, chance = Builder(), random.Random(0)
+    x = b.input((1, 16, 16, 8))
+    for _ in range(operators // 4):
+        x = b.add(x, b.conv(b.depthwise(b.conv(x, chance.choice((16, 24, 48)))), 8))
+    return b.build()
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--target", default="c")
+    parser.add_argument("--operators", type=int, default=200, help="in the shorter model")
+    given = parser.parse_args(arguments)
+
+    def seconds(model: bytes) -> float:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "generated.tflite")
+            path.write_bytes(model)
+            start = time.process_time()
+            planner.plan(path, target=given.target)
+            return time.process_time() - start
+
+    print(f"| Model | {given.operators:,} operators | {10 * given.operators:,} | Ratio |\n|---|--:|--:|--:|")
+    for make in (dense, chain, residual):
+        _, short, long = (seconds(make(times * given.operators)) for times in (1, 1, 10))
+        print(f"| {make.__name__} | {short:.2f} | {long:.2f} | {long / short:.1f} |", flush=True)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
