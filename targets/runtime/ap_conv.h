@@ -128,8 +128,8 @@ AP_WALK int ap_conv_by_patches(const ap_call *call, int32_t first_slot, int32_t 
   const ap_window *w = &p->window;
   int8_t *const scratch = p->on_stack ? (int8_t *)own : call->scratch;
   int8_t *const waiting = (int8_t *)own + AP_STACK_SCRATCH_BYTES - p->held * p->out_channels;
-  int8_t *in[AP_MAX_TILE], *out[AP_MAX_TILE];
-  const int8_t *rows[AP_STACK_ROWS];
+  int8_t *out[AP_MAX_TILE];
+  const int8_t *in[AP_MAX_TILE], *rows[AP_STACK_ROWS];
   const ap_window_runs runs = {rows,         w->size_y, ap_data(call, p->padding), w->stride_x * w->channels,
                                p->run_depth, slot_bytes};
   int32_t filled = 0;
@@ -142,16 +142,16 @@ AP_WALK int ap_conv_by_patches(const ap_call *call, int32_t first_slot, int32_t 
       if (column >= p->first_inside && column < p->end_inside) {
         int32_t pixels = p->end_inside - column < p->tile - filled ? p->end_inside - column : p->tile - filled;
         int8_t *next = row + (column - p->held) * p->out_channels;
-        gather(&runs, in[filled], left * w->channels, w->size_x * w->channels, pixels);
+        gather(&runs, (int8_t *)in[filled], left * w->channels, w->size_x * w->channels, pixels);
         column += pixels;
         do out[filled++] = next, next += p->out_channels;
         while (--pixels);
       } else {
-        ap_conv_gather_pieces(call, unit, left, rows, in[filled], gather);
+        ap_conv_gather_pieces(call, unit, left, rows, (int8_t *)in[filled], gather);
         out[filled++] = ap_conv_place(p, row, waiting, column++);
       }
       if (filled == p->tile || (column == w->out_width && (p->held || unit + 1 == call->end))) {
-        multiply(call, (const int8_t *const *)in, out, filled, scratch);
+        multiply(call, in, out, filled, scratch);
         filled = 0;
       }
     }
@@ -190,8 +190,7 @@ AP_WALK int ap_conv_by_pixels(const ap_call *call, ap_multiply_pixels *multiply)
  *
  * Without scratch, a unit is an output row. With it, the window covers the input's whole height, a unit is an input
  * row, and the sums wait in scratch for the next call. */
-AP_WALK int ap_conv_by_blocks(const ap_call *call, int accumulates, int32_t lanes, ap_dot *dot,
-                              ap_finish *finish) {
+AP_WALK int ap_conv_by_blocks(const ap_call *call, int accumulates, int32_t lanes, ap_dot *dot, ap_finish *finish) {
   const ap_conv_params *p = call->params;
   const ap_window *w = &p->window;
   const int32_t group_in = w->channels / p->groups, group_out = p->out_channels / p->groups;

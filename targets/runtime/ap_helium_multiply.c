@@ -107,7 +107,7 @@
   "mov r3, r7\n"                                                                                       \
   "b 4b\n"
 
-#define AP_ARGUMENTS                                                           \
+#define AP_ARGUMENTS                                                                   \
   AP_IN_REGISTER const ap_helium_layer *layer, AP_IN_REGISTER const int8_t *const *in, \
   AP_IN_REGISTER int8_t *const *out, AP_IN_REGISTER int32_t pixels
 
