@@ -11,14 +11,15 @@ from passes.tflm_sharing import ELEMENTWISE, RESHAPES
 from passes.tiling_bands import index_constant, nested_concatenation
 from planner.ir.errors import UnsupportedError
 from planner.ir.graph import DType, Graph, Node, Tensor
-from planner.machine.tflm import VERSION
+from planner.machine.tflm import VERSION, is_activation
 from planner.machine.tflm_kernels import BUILTINS
 from planner.machine.tflm_types import refused_operand
 from planner.ops.padding import paddings
 from planner.ops.reshape import reshape_node
 from planner.ops.window import window_of
 
-_WEIGHTED = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED")
+_CONVOLUTIONS = ("CONV_2D", "DEPTHWISE_CONV_2D")
+_WEIGHTED = (*_CONVOLUTIONS, "FULLY_CONNECTED")
 _MAX_SHARED_INDICES = 16
 
 
@@ -29,8 +30,31 @@ def runnable(graph: Graph) -> Graph:
 
 def lean(graph: Graph) -> Graph:
     """Without the pads and reshapes that it can do without."""
-    graph = drop_dead(_with_standard_padding(_without_idle_pads(graph)))
+    graph = with_standard_padding(_without_idle_pads(graph))
     return min(graph, drop_dead(_in_four_dimensions(graph)), key=lambda each: len(each.nodes))
+
+
+def with_separate_pads(graph: Graph, growth: float) -> Graph:
+    """A SAME convolution whose output is at least that many times its input becomes a PAD and a VALID one.
+
+    Cut into bands, it then copies its input instead of computing rows in vain.
+    """
+    nodes = (part for node in graph.nodes for part in _separate_pad(node, growth))
+    return replace(graph, nodes=tuple(nodes))
+
+
+def _separate_pad(node: Node, growth: float) -> list[Node]:
+    if node.op not in _CONVOLUTIONS or node.options.get("padding", "SAME") != "SAME":
+        return [node]
+    source = node.input(0)
+    y, x = (window_of(node, axis, node.input(1).shape[axis]) for axis in (1, 2))
+    pairs = [(0, 0), (y.before, y.after), (x.before, x.after), (0, 0)]
+    if not np.any(pairs) or not is_activation(source) or node.output.size_bytes < growth * source.size_bytes:
+        return [node]
+    shape = tuple(size + sum(pair) for size, pair in zip(source.shape, pairs, strict=True))
+    padded = Tensor(f"{source.name} padded", source.dtype, shape, source.quantization)
+    pad = Node("PAD", (source, index_constant("paddings", pairs)), (padded,))
+    return [pad, replace(node, inputs=(padded, *node.inputs[1:]), options={**node.options, "padding": "VALID"})]
 
 
 def check_kernels(graphs: Iterable[Graph]) -> None:
@@ -132,7 +156,7 @@ def _is_image_of(sequence: Tensor, *images: Tensor) -> bool:
     return all((image.shape, image.quantization, image.is_variable) == wanted for image in images)
 
 
-def _with_standard_padding(graph: Graph) -> Graph:
+def with_standard_padding(graph: Graph) -> Graph:
     """A PAD goes where SAME padding does the same."""
     known = set(graph.tensors)
     convolutions = {}
@@ -143,4 +167,4 @@ def _with_standard_padding(graph: Graph) -> Graph:
             sizes = enumerate(node.input(1).shape[1:3], 1)
             if all(window_of(same, axis, size) == window_of(node, axis, size) for axis, size in sizes):
                 convolutions[node.outputs] = same
-    return replace(graph, nodes=tuple(convolutions.get(node.outputs, node) for node in graph.nodes))
+    return drop_dead(replace(graph, nodes=tuple(convolutions.get(node.outputs, node) for node in graph.nodes)))

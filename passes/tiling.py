@@ -35,6 +35,7 @@ PEAKS = 128
 _PRICES = np.array([0.001, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 3.0])
 """What all the allowed work is worth, as a share of the untiled peak."""
 _LOWEST_PEAK = 1 / 16
+_FEW_LAYERS = 24
 _SLOPE = 1.3
 """A place is narrow if a neighbour holds this many times as much, or none holds less."""
 _TYPES = (DType.INT8, DType.INT16, DType.FLOAT32)
@@ -51,9 +52,10 @@ class Cut(NamedTuple):
 
 class Tiling(NamedTuple):
     estimate_bytes: int
-    """The head, and what the bands add to the tail."""
+    """Of the head and the tail."""
     extra_macs: int
     cuts: tuple[Cut, ...]
+    peak_bytes: int
 
     @property
     def identity(self) -> tuple[object, ...]:
@@ -88,14 +90,14 @@ def anchors(tiling: Tiling) -> Iterator[tuple[Tensor, bool]]:
             yield max(tensors, key=lambda tensor: tensor.size_bytes), on_top
 
 
-def tilings(layout: Layout, allowed_macs: int, cautious: bool = False) -> list[Tiling]:
+def tilings(layout: Layout, allowed_macs: int, cautious: bool = False, least_peak: int = 1) -> list[Tiling]:
     """Ways to cut the main graph that add no more than that work and promise a smaller arena, smallest first.
 
     Estimates count the live bytes. Cautious ones add a gap that placement often cannot avoid.
     """
     survey = _Survey(layout, cautious)
     peak = max(survey.loads, default=0)
-    floor = max(survey.floor_bytes, int(peak * _LOWEST_PEAK), 1)
+    floor = max(survey.floor_bytes, int(peak * _LOWEST_PEAK), least_peak)
     if floor >= peak:
         return []
     peaks = np.geomspace(floor, peak, PEAKS, endpoint=False).astype(np.int64)
@@ -103,7 +105,7 @@ def tilings(layout: Layout, allowed_macs: int, cautious: bool = False) -> list[T
     found = {
         tiling.identity: tiling
         for tiling in _shortest_paths(survey, peaks, prices)
-        if tiling.extra_macs <= allowed_macs and tiling.estimate_bytes < peak
+        if tiling.extra_macs <= allowed_macs and tiling.estimate_bytes < peak + survey.tail_bytes
     }
     return sorted(found.values(), key=lambda tiling: tiling[:2])
 
@@ -153,9 +155,10 @@ def _shortest_paths(survey: _Survey, peaks: Array, prices: Array) -> Iterator[Ti
                 path.append(choices[number])
                 end, side = path[-1].first, 1 - side
         yield Tiling(
-            int(peaks[level] + sum(choice.added_bytes[level] for choice in path)),
+            int(peaks[level] + survey.tail_bytes + sum(choice.added_bytes[level] for choice in path)),
             int(sum(choice.extra_macs[level] for choice in path)),
             tuple(choice.cut(level) for choice in reversed(path)),
+            int(peaks[level]),
         )
 
 
@@ -165,6 +168,7 @@ class _Survey:
     def __init__(self, layout: Layout, cautious: bool) -> None:
         self._cautious, interpreter = cautious, layout.interpreter
         graph, build = interpreter.graphs[0], interpreter.build
+        self.tail_bytes = interpreter.tail_bytes
         self._last_use = {t: i for i, node in enumerate(graph.nodes) for t in (*node.outputs, *node.reads)}
         self._last_use |= dict.fromkeys(graph.outputs, len(graph.nodes))
         self._born = {tensor: i + 1 for i, node in enumerate(graph.nodes) for tensor in node.outputs}
@@ -197,7 +201,7 @@ class _Survey:
     def _is_narrow(self, place: int) -> bool:
         """Runs start and end where little is live, or where they must."""
         before, after = (self._layers[i] if 0 <= i < len(self._layers) else None for i in (place - 1, place))
-        if before is None or after is None or before.axis != after.axis:
+        if before is None or after is None or before.axis != after.axis or len(self._layers) <= _FEW_LAYERS:
             return True
         here, beside = self._across[place], (self._across[place - 1], self._across[place + 1])
         return here <= min(beside) or here * _SLOPE <= max(beside)

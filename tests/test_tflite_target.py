@@ -31,7 +31,7 @@ def test_a_budget_adds_no_more_work_than_it_needs():
     least, untouched = planned(model)[0], sum(head_and_tail(model))
     roomy, file = planned(model, arena=untouched)
     assert roomy.summary.extra_work == 0 and "SLICE" not in operators(file)
-    between, _ = assert_runs(model, arena=(untouched + least.arena_bytes) // 2)
+    between, _ = assert_runs(model, arena=(untouched + 3 * least.arena_bytes) // 4)
     assert 0 < between.summary.extra_work < least.summary.extra_work
     assert roomy.summary.min_arena_bytes == between.summary.min_arena_bytes == least.arena_bytes
     assert planned(model, arena=least.arena_bytes)[0].fits

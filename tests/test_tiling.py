@@ -150,6 +150,16 @@ def test_a_network_that_only_narrows_is_cut_where_it_pays():
     assert assert_runs(model)[0].arena_bytes * 2 < sum(head_and_tail(model))
 
 
+@pytest.mark.parametrize("dtype", ["int8", "int16", "float32"])
+def test_bands_of_a_widening_convolution_compute_nothing_twice(dtype):
+    b = Builder()
+    y = b.conv(b.pool(b.conv(b.input((1, 48, 40, 1), dtype), 32, (4, 3), dilation=2), size=8), 64, 3)
+    plan, file = assert_runs(b.build(y))
+    assert plan.summary.extra_work == 0
+    *bands, last = (node for node in load_bytes(file).graph.nodes if node.op == "CONV_2D")
+    assert len(bands) > 2 and last.options["padding"] == "SAME"
+
+
 def test_what_needs_a_whole_tensor_is_not_cut():
     b = Builder()
     x = b.conv(b.input((1, 8, 8, 4)), 4)
@@ -167,5 +177,4 @@ def test_the_estimates_are_close_and_the_work_is_exact():
     for way in ways[::5]:
         banded = Interpreter([tiled(graph, way)], build)
         assert macs(banded.graphs[0].nodes) - macs(graph.nodes) == way.extra_macs
-        added = banded.footprint({}).tail_bytes - whole.footprint({}).tail_bytes
-        assert lower_bound(share(banded).problem()) + added == pytest.approx(way.estimate_bytes, rel=0.08)
+        assert lower_bound(share(banded).problem()) + banded.tail_bytes == pytest.approx(way.estimate_bytes, rel=0.08)

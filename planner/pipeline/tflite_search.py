@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from passes.order import order
-from passes.tflm_forms import keeping_inputs, lean, with_shared_indices
+from passes.tflm_forms import keeping_inputs, lean, with_separate_pads, with_shared_indices, with_standard_padding
 from passes.tflm_sharing import Layout, share
 from passes.tiling import Tiling, anchors, tiled, tilings
 from planner.ir.graph import Graph, Tensor
@@ -18,6 +18,8 @@ from planner.solver.validate import collisions
 
 TILINGS_PLACED = 8
 HEIGHTS_TRIED = 6
+LEAST_PEAK_SHARE = 0.8
+PAD_GROWTHS = (1, 2)
 MARGIN_PER_MISS = 0.004
 """Each tiling that misses the budget makes the next one need this much more of it to spare."""
 
@@ -36,8 +38,8 @@ class Candidate:
         return self.footprint.arena_bytes
 
 
-_Way = tuple[Tiling, Candidate]
-"""A tiling, and the plan of the order that it cuts."""
+_Way = tuple[Tiling, Layout]
+"""A tiling, and the form of the model that it cuts."""
 
 
 def custom_bytes(options: Options) -> int:
@@ -70,9 +72,13 @@ def search(
     orders = [graphs] if all(a.nodes == b.nodes for a, b in zip(graphs, ordered, strict=True)) else [graphs, ordered]
     if options.keep_inputs:
         orders, incoming = [[keeping_inputs(main), *others] for main, *others in orders], None
-    whole = [searcher.whole(each) for each in orders]
+    whole = [_packed(searcher.shared(each)) for each in orders]
     progress("tiling")
-    cautious, bold = (_ways(whole, allowed_macs, each) for each in (True, False))
+    main, *others = _least(whole).layout.interpreter.graphs
+    padded = {len(graph.nodes): graph for graph in (with_separate_pads(main, growth) for growth in PAD_GROWTHS)}
+    bases = [each.layout for each in whole]
+    bases += [searcher.shared([graph, *others]) for count, graph in padded.items() if count > len(main.nodes)]
+    cautious, bold = _ways(bases, allowed_macs)
     best, count = _least(whole), math.ceil(TILINGS_PLACED * options.effort)
     for tiling, base in _unique(cautious[:count] + bold[:count]):
         best = _least([best, *searcher.banded(tiling, base, best.arena_bytes)])
@@ -94,9 +100,16 @@ def _least(candidates: Sequence[Candidate]) -> Candidate:
     )
 
 
-def _ways(whole: Sequence[Candidate], allowed_macs: int, cautious: bool) -> list[_Way]:
-    found = ((tiling, base) for base in whole for tiling in tilings(base.layout, allowed_macs, cautious))
-    return sorted(found, key=lambda way: way[0][:2])
+def _ways(bases: Sequence[Layout], allowed_macs: int) -> tuple[list[_Way], list[_Way]]:
+    """The cautious ones and the others, smallest first. After the first survey, hopelessly low peaks are skipped."""
+    found: tuple[list[_Way], list[_Way]] = [], []
+    least_peak = 1
+    for base in bases:
+        for ways, cautious in zip(found, (True, False), strict=True):
+            ways += ((tiling, base) for tiling in tilings(base, allowed_macs, cautious, least_peak))
+            ways.sort(key=lambda way: way[0][:2])
+            least_peak = max(int(ways[0][0].peak_bytes * LEAST_PEAK_SHARE), 1) if ways else least_peak
+    return found
 
 
 def _unique(ways: list[_Way]) -> list[_Way]:
@@ -148,13 +161,14 @@ class _Searcher:
         build = Build(self._options.cpu, self._options.kernels)
         return Interpreter([with_shared_indices(graph) for graph in graphs], build)
 
-    def whole(self, graphs: Sequence[Graph]) -> Candidate:
-        return _packed(share(self._interpreter(graphs)))
+    def shared(self, graphs: Sequence[Graph]) -> Layout:
+        return share(self._interpreter(graphs))
 
-    def banded(self, tiling: Tiling, whole: Candidate, limit_bytes: int) -> Iterator[Candidate]:
+    def banded(self, tiling: Tiling, base: Layout, limit_bytes: int) -> Iterator[Candidate]:
         """Its placements, as long as they may come out within the limit and lower than the last."""
-        main, *others = whole.layout.interpreter.graphs
-        interpreter = self._interpreter([tiled(main, tiling), *others])
+        main, *others = base.interpreter.graphs
+        main = with_standard_padding(tiled(main, tiling))
+        interpreter = self._interpreter([keeping_inputs(main) if self._options.keep_inputs else main, *others])
         layouts = {len(layout.groups): layout for layout in (share(interpreter, crops=c) for c in (False, True))}
         for layout in layouts.values():
             if lower_bound(layout.problem()) + interpreter.tail_bytes <= limit_bytes:
@@ -181,7 +195,7 @@ class _Searcher:
         yield from given
         margin = 0
         for tiling, base in sorted(ways, key=lambda way: (way[0].extra_macs, way[0].bands, way[0].estimate_bytes)):
-            if tiling.estimate_bytes + base.footprint.tail_bytes + margin <= room:
+            if tiling.estimate_bytes + margin <= room:
                 margin += int(room * MARGIN_PER_MISS) + 1
                 for candidate in self.banded(tiling, base, room):
                     fits = candidate.arena_bytes <= room
