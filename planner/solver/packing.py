@@ -20,7 +20,7 @@ SMALL_PROBLEM_BUFFERS = 400
 """Beyond this many, each buffer is allowed more work in proportion."""
 MAX_WORK = 3_000_000
 FULL_WORK_GAP = 0.02
-LEAST_SHARE = 0.15
+LEAST_SHARE = 0.4
 """A placement that is nearer to the bound than FULL_WORK_GAP is worth less work, down to this share."""
 REPAIR_WORK = 3000
 DIVE_WORK = 20_000
