@@ -12,17 +12,18 @@ import numpy as np
 
 import planner
 from planner.ops import element_costs
-from tests.support import BOARDS, random_inputs, run_plan
+from tests.support import random_inputs, run_plan
 from tests.support.element_cases import element_models
 
 SEEDS = range(24)
-MEASURED = ("rv32imc", "cortex-m4", "cortex-m55")
+MEASURED = [("generic", "rv32imc"), ("generic", "cortex-m4"), ("cortex-m4", "cortex-m4"), ("cortex-m55", "cortex-m55")]
 
 
-def measure(model: bytes, board: str) -> list[tuple[element_costs.Cost, float]]:
+def measure(model: bytes, cpu: str, board: str) -> list[tuple[element_costs.Cost, float]]:
     """Each step's cost, with the instructions that QEMU counts for one of its units."""
-    with patch.object(element_costs.Cost, "per_unit", 100):
-        plan = planner.plan(model, cpu=BOARDS[board].cpu, arena="3m")
+    arbitrary = property(lambda cost: 100 + hash(tuple(cost.counts)) % 100)  # so that every form is sometimes chosen
+    with patch.object(element_costs.Cost, "per_unit", arbitrary):
+        plan = planner.plan(model, cpu=cpu, arena="3m")
     run = run_plan(plan, random_inputs(model, 1), board, profile=True)
     return [
         (step.task.instructions, (counted - step.calls * element_costs.PER_CALL) / step.task.units)
@@ -34,32 +35,31 @@ def measure(model: bytes, board: str) -> list[tuple[element_costs.Cost, float]]:
 def fit(samples: list[tuple[element_costs.Cost, float]]) -> tuple[list[float], float]:
     """Weights that are not negative, for the least squared relative error; and the largest such error."""
     shares = np.array([np.array(cost.counts) / counted for cost, counted in samples])
-    kept = np.ones(shares.shape[1], bool)
+    kept = shares.any(axis=0)
     while True:
         weights = np.linalg.lstsq(shares * kept, np.ones(len(shares)))[0] * kept
         if weights.min() >= 0:
-            return [round(float(weight), 2) + 0.0 for weight in weights], float(np.abs(shares @ weights - 1).max())
+            return [round(float(weight), 3) + 0.0 for weight in weights], float(np.abs(shares @ weights - 1).max())
         kept[np.argmin(weights * shares.mean(axis=0))] = False
 
 
 def uses_floats(loop: str) -> bool:
-    return any(word in loop for word in ("float", "quantize", "cast"))
+    return any(word in loop for word in ("float", "f32", "quantize", "cast"))
 
 
 def main() -> None:
     weights: dict[str, dict[str, list[float]]] = defaultdict(dict)
-    for board in MEASURED:
+    for cpu, board in MEASURED:
         samples = defaultdict(list)
         for seed in SEEDS:
             for model in element_models(seed):
-                for cost, counted in measure(model, board):
-                    samples[cost.loop].append((cost, counted))
+                for cost, counted in measure(model, cpu, board):
+                    if cpu != "generic" or uses_floats(cost.loop) == (board == "cortex-m4"):
+                        samples[cost.loop].append((cost, counted))
         for loop, found in samples.items():
-            weights[loop][BOARDS[board].cpu], error = fit(found)
-            if error > 0.15 and not (board == "rv32imc" and uses_floats(loop)):
-                print(f"{board}: {loop} is off by up to {error:.0%}")
-    for loop in filter(uses_floats, weights):
-        weights[loop]["generic"] = weights[loop]["cortex-m4"]
+            weights[loop][cpu], error = fit(found)
+            if error > 0.15:
+                print(f"{cpu}: {loop} is off by up to {error:.0%}")
     lines = ",\n".join(f"{json.dumps(loop)}: {json.dumps(weights[loop])}" for loop in sorted(weights))
     Path(element_costs.__file__).with_suffix(".json").write_text(f"{{\n{lines}\n}}\n")
 

@@ -1,8 +1,8 @@
-"""What the elementwise, pooling, reducing and normalising kernels cost, in instructions.
+"""What the elementwise, pooling, reducing, general and recurrent kernels cost, in instructions.
 
 A unit costs a weighted sum of counts, such as its spans and its elements. The weights in `element_costs.json` are
 least-squares fits to QEMU, made by `python -m benchmarks.element_costs`. Portable code is measured on RV32IMC, except
-that float kernels are taken to have an FPU.
+that float kernels are measured on a Cortex-M4, which has an FPU.
 """
 
 import json

@@ -4,6 +4,8 @@ Weights and bias are operands in the model's own layout, so they need not be con
 """
 
 from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 
@@ -13,13 +15,15 @@ from planner.ir.options import Cpu
 from planner.ir.task import Access, Param, Task
 from planner.ops.dots import (
     POINTER_BYTES,
+    WIDE_KINDS,
+    cut_multiplier,
     float_limits,
     require_one_scale,
     require_symmetric_int16,
     scale_pairs,
 )
 from planner.ops.fixed_point import activation_range
-from planner.ops.layer_walk import Form, Walk
+from planner.ops.layer_walk import Form, Walk, is_vectorised
 
 _KINDS = {
     (DType.FLOAT32, DType.FLOAT32): "f32",
@@ -30,6 +34,15 @@ _KINDS = {
     (DType.INT16, DType.INT4): "s16",
     (DType.INT16, DType.INT16): "s16x16",
 }
+
+
+class _Rounding(IntEnum):
+    """As in `ap_layer.h`."""
+
+    TWICE = 0
+    WIDE = 1
+    SHRINK_TWICE = 2
+    SHRINK_ONCE = 3
 
 
 @dataclass(frozen=True)
@@ -60,24 +73,49 @@ class Layer:
         return kind
 
     @property
-    def sum_bytes(self) -> int:
-        return 8 if self.source.dtype == DType.INT16 else 4
-
-    @property
     def is_wide(self) -> bool:
         stated = self.bias.dtype if self.bias else self.node.options.get("quantized_bias_type", "").lower()
         return self.source.dtype == DType.INT16 and not (self.may_be_narrow and stated == DType.INT32)
+
+    @cached_property
+    def kernel(self) -> str:
+        """The kind, unless int16 sums need 64 bits, or a rescaling that 32 do not allow."""
+        if self.kind != "s16" or not self.is_wide:
+            return self.kind
+        if self.bias and not self.bias.is_constant:
+            return "s16_wide"
+        largest_bias = np.abs(np.asarray(self.bias.data, float)).max(initial=0) if self.bias else 0
+        fits = 32768 * _largest_weight_sum(self) + largest_bias < 2**31
+        return "s16" if fits and np.abs(_multipliers(self)).max() < 0.249 else "s16_wide"
+
+    @property
+    def sum_bytes(self) -> int:
+        return 8 if self.kernel in WIDE_KINDS else 4
+
+
+def _largest_weight_sum(layer: Layer) -> float:
+    """A bound on the magnitudes of an output channel's weights, added up."""
+    weights = layer.weights
+    if weights.data is None or not weights.is_constant:
+        return 128 * (weights.shape[-1] if layer.is_product else weights.count // layer.channels)
+    magnitudes = np.abs(weights.data.astype(np.int16))
+    if layer.is_product:
+        return float(magnitudes.sum(-1, np.int64).max())
+    is_depthwise = layer.node.op == "DEPTHWISE_CONV_2D" and len(magnitudes) != layer.channels
+    by_channel = magnitudes.reshape(-1, layer.channels).T if is_depthwise else magnitudes.reshape(layer.channels, -1)
+    return float(by_channel.sum(1, np.int64).max())
 
 
 def layer_task(
     layer: Layer, form: Form, window: dict[str, int], read: Access, cpu: Cpu, groups: int = 1, batched: bool = False
 ) -> Task:
     """`window` is an `ap_window`. With `batched`, each batch entry has weights of its own."""
-    kind, units = layer.kind, len(read.first)
+    kind, units = layer.kernel, len(read.first)
     _check_reach(layer.node, window)
     weights = _signed(layer)
-    walk = Walk(form, window, layer.channels, groups, _quad_channels(layer, window) if form == Form.DEPTHWISE else 0)
-    quantization = _quantization(layer, weights)
+    blocked = _block_channels(layer, window, cpu) if form == Form.DEPTHWISE else 0
+    walk = Walk(form, window, layer.channels, groups, blocked)
+    quantization = _quantization(layer, weights, cpu)
     params = {
         **walk.params(),
         "batched_weights": int(batched),
@@ -89,14 +127,13 @@ def layer_task(
         batch = np.arange(units) // window["out_height"]
         weight_read = Access(weights, weights.size_bytes * window["out_height"] // units, batch, batch + 1)
     accumulates = form == Form.ACCUMULATING
-    per_unit = walk.unit_instructions(kind, cpu, has_weight_zero=bool(quantization["weight_zero"]))
     return Task(
         layer.node,
         f"layer_{kind}",
         params,
         (read, weight_read, Access.whole(_bias(layer), units)),
         ((Access.at_end if accumulates else Access.by_rows)(layer.node.output, units),),
-        lambda band: 90 + band * per_unit,
+        walk.cost(kind, cpu, has_weight_zero=bool(quantization["weight_zero"])),
         layer.channels * layer.sum_bytes if accumulates else walk.scratch_bytes(kind),
         scratch_alignment=layer.sum_bytes if accumulates else POINTER_BYTES,
         keeps_scratch=accumulates,
@@ -125,25 +162,25 @@ def _signed(layer: Layer) -> Tensor:
 def _bias(layer: Layer) -> Tensor:
     """The bias in the type of the kernel's sums."""
     bias = layer.bias
-    dtype = DType.FLOAT32 if layer.kind == "f32" else DType.INT64 if layer.is_wide else DType.INT32
+    is_long = layer.is_wide and layer.sum_bytes == 8
+    dtype = DType.FLOAT32 if layer.kind == "f32" else DType.INT64 if is_long else DType.INT32
     if bias is None:
         return Tensor("no bias", dtype, (layer.channels,), data=np.zeros(layer.channels, dtype.numpy))
     if bias.count != layer.channels:
         raise InputError(f"{layer.node} has {layer.channels} output channels, but its bias is {bias}")
     if bias.dtype == dtype:
         return bias
-    if bias.data is None or bias.is_variable or not layer.is_wide or bias.dtype not in (DType.INT16, DType.INT32):
+    is_integer = bias.dtype in (DType.INT16, DType.INT32, DType.INT64)
+    if bias.data is None or bias.is_variable or not layer.is_wide or not is_integer:
         raise UnsupportedError(f"{layer.node} on {layer.source.dtype} with a bias of {bias.dtype}")
-    return replace(bias, dtype=dtype, data=bias.data.astype(np.int64))
+    return replace(bias, dtype=dtype, data=bias.data.astype(dtype.numpy))
 
 
-def _quantization(layer: Layer, weights: Tensor) -> dict[str, Param]:
-    fields: dict[str, Param] = dict.fromkeys(("input_zero", "weight_zero", "output_zero", "low", "high", "wide"), 0)
+def _quantization(layer: Layer, weights: Tensor, cpu: Cpu) -> dict[str, Param]:
     if layer.kind == "f32":
-        return fields | {"scales": None}
+        return dict.fromkeys(("input_zero", "weight_zero", "output_zero", "low", "high", "rounding", "scales"), 0)
     node, source, output = layer.node, layer.source, layer.node.output
-    require_one_scale(node, source, output)
-    multipliers, heeds_weight_zero = _multipliers(layer), _heeds_weight_zero(layer)
+    (rounding, scales), heeds_weight_zero = _scales(layer, cpu), _heeds_weight_zero(layer)
     require_symmetric_int16(node, source, output, *[weights] * heeds_weight_zero)
     low, high = activation_range(node)
     return {
@@ -152,9 +189,23 @@ def _quantization(layer: Layer, weights: Tensor) -> dict[str, Param]:
         "output_zero": output.zero_point,
         "low": low - output.zero_point,
         "high": high - output.zero_point,
-        "wide": int(layer.is_wide),
-        "scales": scale_pairs(node, multipliers.tolist(), layer.is_wide),
+        "rounding": int(rounding),
+        "scales": np.array(scales).astype(np.int32),
     }
+
+
+def _scales(layer: Layer, cpu: Cpu) -> tuple[_Rounding, tuple[Array, Array]]:
+    """The quickest way to rescale the sums, with its multipliers and shifts."""
+    is_long = layer.is_wide and layer.sum_bytes == 8
+    multipliers, shifts = scale_pairs(layer.node, _multipliers(layer).tolist(), is_long).astype(np.int64).T
+    if is_long:
+        return _Rounding.WIDE, (multipliers, shifts)
+    if layer.is_wide:
+        return _Rounding.SHRINK_ONCE, (cut_multiplier(multipliers) << 16, np.maximum(-shifts - 2, 0))
+    shrinks = ((multipliers > 0) & (shifts <= -2)) | (multipliers == 0)
+    if layer.source.dtype == DType.INT16 or cpu == Cpu.CORTEX_M55 or not shrinks.all():
+        return _Rounding.TWICE, (multipliers, shifts)
+    return _Rounding.SHRINK_TWICE, (2 * np.maximum(multipliers, 1 << 30), np.where(multipliers, -shifts - 1, 31))
 
 
 def _heeds_weight_zero(layer: Layer) -> bool:
@@ -165,14 +216,17 @@ def _heeds_weight_zero(layer: Layer) -> bool:
 
 def _multipliers(layer: Layer) -> Array:
     source, weights, output = layer.source, layer.weights, layer.node.output
+    require_one_scale(layer.node, source, output)
     scales = weights.quantization.scales if weights.quantization else ()
     if len(scales) not in (1, layer.channels) or (len(scales) > 1 and layer.kind == "u8"):
         raise InputError(f"{layer.node} has {layer.channels} output channels, but {weights} has {len(scales)} scales")
     return np.broadcast_to(source.scale * np.array(scales) / output.scale, layer.channels)
 
 
-def _quad_channels(layer: Layer, window: dict[str, int]) -> int:
-    """Depthwise channels go four at a time if each has an input channel to itself and its sum fits 32 bits."""
+def _block_channels(layer: Layer, window: dict[str, int], cpu: Cpu) -> int:
+    """Depthwise channels go several at a time if each has an input channel to itself and its sum fits 32 bits."""
     largest_product = 1 << (7 + 8 * layer.weights.dtype.item_bytes + 7)
-    overflows = layer.source.dtype == DType.INT16 and window["size_y"] * window["size_x"] * largest_product >= 1 << 31
-    return 0 if overflows or layer.channels != window["channels"] else layer.channels // 4 * 4
+    overflows = layer.sum_bytes == 8 and window["size_y"] * window["size_x"] * largest_product >= 1 << 31
+    if overflows or layer.channels != window["channels"]:
+        return 0
+    return layer.channels if is_vectorised(layer.kernel, cpu) else layer.channels // 4 * 4

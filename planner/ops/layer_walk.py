@@ -7,17 +7,11 @@ import numpy as np
 
 from planner.ir.options import Cpu
 from planner.ir.task import Param
-from planner.ops.dots import DOT_ROWS, POINTER_BYTES, dot_instructions
+from planner.ops.dots import POINTER_BYTES, WIDE_KINDS, chunks, dot_counts
+from planner.ops.element_costs import Cost
 
-_FINISH_INSTRUCTIONS = {"f32": 14, "s8": 30, "u8": 30, "s16": 28, "s16x16": 30}
-_QUAD_TAP_INSTRUCTIONS = {"f32": 22, "s8": 30, "u8": 30, "s16": 17, "s16x16": 17}
-"""For one tap of four depthwise channels."""
-_FASTER_QUAD_TAPS = {
-    Cpu.CORTEX_M4: {"s8": 19, "u8": 19, "s16": 15},
-    Cpu.CORTEX_M55: {"s8": 17, "u8": 17, "s16": 16, "f32": 9},
-}
 _LISTED_TAP_BYTES = 8
-_VALUE_BYTES = {"f32": 4, "s8": 1, "u8": 1, "s16": 2, "s16x16": 2}
+_VALUE_BYTES = {"f32": 4, "s8": 1, "u8": 1, "s16": 2, "s16_wide": 2, "s16x16": 2}
 
 
 class Form(IntEnum):
@@ -28,6 +22,11 @@ class Form(IntEnum):
     GATHERED = 4
 
 
+def is_vectorised(kind: str, cpu: Cpu) -> bool:
+    """Whether Helium rescales the sums, and takes depthwise channels eight at a time."""
+    return cpu == Cpu.CORTEX_M55 and kind in ("s8", "u8", "s16")
+
+
 @dataclass(frozen=True)
 class Walk:
     form: Form
@@ -36,7 +35,7 @@ class Walk:
     channels: int
     """Of the output."""
     groups: int
-    quad_channels: int
+    block_channels: int
 
     @property
     def depth(self) -> int:
@@ -59,38 +58,33 @@ class Walk:
             "group_depth": self.depth,
             "group_filters": self.channels // self.groups,
             "filter_size": self.filter_size,
-            "quad_channels": self.quad_channels,
+            "block_channels": self.block_channels,
         }
 
-    def unit_instructions(self, kind: str, cpu: Cpu, has_weight_zero: bool) -> float:
-        finish = self.channels * _FINISH_INSTRUCTIONS[kind]
-        if self.form == Form.ACCUMULATING:
-            mixing = self._mix(kind, cpu, has_weight_zero, 1, 1, self.depth)
-            return 60 + 14 * self.channels + mixing + finish / self.window["height"]
-        rows, columns = self._mean_taps("y"), self._mean_taps("x")
+    def cost(self, kind: str, cpu: Cpu, has_weight_zero: bool) -> Cost:
+        rows, columns = (1.0, 1.0) if self.form == Form.ACCUMULATING else map(self._mean_taps, "yx")
+        pixels = self.window["out_width"]
         if self.form == Form.DEPTHWISE:
-            taps, quad_tap = rows * columns, (_QUAD_TAP_INSTRUCTIONS | _FASTER_QUAD_TAPS.get(cpu, {}))[kind]
-            pixel = 40 + rows * 12 + taps * 6 + self.quad_channels / 4 * (25 + taps * quad_tap)
-            pixel += (self.channels - self.quad_channels) * (25 + taps * 8)
-        elif self.form == Form.GATHERED:
-            copying = 60 + rows * self._copy_instructions(kind, columns)
-            pixel = copying + self._mix(kind, cpu, has_weight_zero, 1, 1, self.filter_size)
+            blocks = -(-self.block_channels // (8 if is_vectorised(kind, cpu) else 4))
+            singles = self.channels - self.block_channels
+            taps = rows * columns
+            of_pixel = (1, rows, taps, chunks(kind, self.channels), self.channels)
+            summing = blocks, blocks * taps, singles, singles * taps
+            loop = f"layer_{'s16_wide' if kind in WIDE_KINDS else kind} depthwise"
+            return Cost(loop, cpu, (1, rows, *(pixels * each for each in (*of_pixel, *summing))))
+        copied, carried = rows * (self.form == Form.GATHERED), self.channels * (self.form == Form.ACCUMULATING)
+        if self.form == Form.GATHERED:
+            runs, count = 1.0, float(self.filter_size)
         elif self.groups == self.window["dilation_x"] == 1 and self.form == Form.SLIDING:
-            pixel = self._mix(kind, cpu, has_weight_zero, rows, 1, columns * self.depth)
+            runs, count = rows, columns * self.depth
         else:
-            pixel = self._mix(kind, cpu, has_weight_zero, rows, columns, self.depth)
-        return 60 + rows * 20 + self.window["out_width"] * (120 + pixel + finish)
-
-    def _copy_instructions(self, kind: str, columns: float) -> float:
-        """The C library copies by words only where all is aligned."""
-        tap_bytes = self.depth * _VALUE_BYTES[kind]
-        return 35 + columns * tap_bytes * (4 if tap_bytes % 4 or columns * tap_bytes < 16 else 0.9)
-
-    def _mix(self, kind: str, cpu: Cpu, has_weight_zero: bool, rows: float, runs: float, count: float) -> float:
-        filters = self.channels // self.groups
-        walking = -(-filters // DOT_ROWS) * (70 + rows * (18 + runs * 12))
-        each_run = dot_instructions(kind, filters, count, cpu) + has_weight_zero * (20 + 5 * count)
-        return self.groups * (walking + rows * runs * each_run)
+            runs, count = rows * columns, self.depth
+        filters, centred = self.channels // self.groups, self.groups * runs * has_weight_zero
+        finished = self.channels / (self.window["height"] if carried else 1)
+        walking = not carried, self.groups * chunks(kind, filters), finished, carried, centred, centred * count
+        copying = copied, copied * columns * self.depth * _VALUE_BYTES[kind], bool(copied) * self.filter_size
+        dots = dot_counts(kind, filters, count, cpu, self.groups * runs)
+        return Cost(f"layer_{kind}", cpu, (1, rows, *(pixels * each for each in (*walking, *copying, *dots))))
 
     def _mean_taps(self, axis: str) -> float:
         """How many of the kernel's taps along an axis lie on the input, for the average output."""

@@ -10,7 +10,8 @@ from planner.ir.options import Cpu
 from planner.ir.task import Access, Param, Task
 from planner.ops.arguments import ranked
 from planner.ops.definition import Lowering, Op
-from planner.ops.dots import FLOAT_MAX, dot_instructions, require_one_scale, require_symmetric_int16, scale_pairs
+from planner.ops.dots import FLOAT_MAX, dot_counts, require_one_scale, require_symmetric_int16, scale_pairs
+from planner.ops.element_costs import Cost
 from planner.ops.fixed_point import round_away
 from planner.ops.recurrent import require_shape, require_state, require_types, state_access, weights
 from planner.ops.sigmoid16 import sigmoid_table
@@ -19,7 +20,6 @@ _INPUT_WEIGHTS, _RECURRENT_WEIGHTS, _BIASES = range(1, 5), range(5, 9), range(12
 _PROJECTION, _HIDDEN, _CELL = 16, 18, 19
 _EXTRAS = {"peepholes": range(9, 12), "a projection": range(16, 18), "layer normalisation": range(20, 24)}
 _KINDS = {DType.INT8: "s8", DType.INT16: "s16", DType.FLOAT32: "f32"}
-_CELL_INSTRUCTIONS = {"s8": 490, "s16": 580, "f32": 520}
 _GATE_INPUT_SCALE, _GATE_OUTPUT_SCALE = 2.0**-12, 2.0**-15
 
 
@@ -76,8 +76,8 @@ def _lower(node: Node, lowering: Lowering) -> list[Task]:
     params = {"layer": layer} | ({"cell_limit": _cell_limit(node)} if kind == "f32" else _integer_params(node))
     batch = np.arange(units) // batch_stride % batches
     writes = (Access.by_rows(output, units), state_access(hidden, batch), state_access(cell, batch))
-    per_unit = _unit_instructions(kind, source.shape[2], output.shape[2], lowering.cpu)
-    return [Task(node, f"lstm_{kind}", params, (Access.by_rows(source, units),), writes, lambda n: 40 + n * per_unit)]
+    cost = _cost(kind, source.shape[2], output.shape[2], lowering.cpu)
+    return [Task(node, f"lstm_{kind}", params, (Access.by_rows(source, units),), writes, cost)]
 
 
 def _by_cell(node: Node, slots: range, *dtypes: DType) -> Array:
@@ -88,7 +88,13 @@ def _by_cell(node: Node, slots: range, *dtypes: DType) -> Array:
 def _bias(node: Node) -> Array:
     if node.input(0).dtype == DType.INT16:
         return _by_cell(node, _BIASES, DType.INT32, DType.INT64).astype(np.int64)
-    return _by_cell(node, _BIASES, DType.INT32 if node.input(0).dtype == DType.INT8 else DType.FLOAT32)
+    if node.input(0).dtype == DType.FLOAT32:
+        return _by_cell(node, _BIASES, DType.FLOAT32)
+    direct, recurrent = (
+        -node.input(vector).zero_point * _by_cell(node, slots, DType.INT8).sum(2, np.int64)
+        for vector, slots in ((0, _INPUT_WEIGHTS), (_HIDDEN, _RECURRENT_WEIGHTS))
+    )
+    return np.stack([direct + _by_cell(node, _BIASES, DType.INT32), recurrent], axis=1).astype(np.int32)
 
 
 def _cell_limit(node: Node) -> float:
@@ -113,7 +119,6 @@ def _integer_params(node: Node) -> dict[str, Param]:
         raise InputError(f"{node}: the scale {cell.scale:g} of {cell} is outside 2^-26 to 2^2")
     limit = int(min(_cell_limit(node) / cell.scale, 32767))
     return {
-        "input_zero": source.zero_point,
         "hidden_zero": hidden.zero_point,
         "input_scales": gate_scales(source, _INPUT_WEIGHTS),
         "recurrent_scales": gate_scales(hidden, _RECURRENT_WEIGHTS),
@@ -128,9 +133,9 @@ def _integer_params(node: Node) -> dict[str, Param]:
     }
 
 
-def _unit_instructions(kind: str, depth: int, cells: int, cpu: Cpu) -> float:
-    products = dot_instructions(kind, 4, depth, cpu) + dot_instructions(kind, 4, cells, cpu)
-    return 120 + cells * (products + _CELL_INSTRUCTIONS[kind])
+def _cost(kind: str, depth: int, cells: int, cpu: Cpu) -> Cost:
+    dots = (dot_counts("centred" if kind == "s8" else kind, 4 * cells, count, cpu) for count in (depth, cells))
+    return Cost(f"lstm_{kind}", cpu, (1, -(-cells // 4), *np.sum([*dots], axis=0).tolist()))
 
 
 OPS = (Op("UNIDIRECTIONAL_SEQUENCE_LSTM", _infer, _lower, types="int8, int16, float32"),)

@@ -4,6 +4,7 @@ from planner.ir.errors import InputError
 from planner.ir.graph import Node, Shape
 from planner.ir.task import Access, Copy, Task, Work
 from planner.ops.definition import Lowering, Op
+from planner.ops.move_kernel import BLOCK_BYTES, line_instructions, run_alignment
 
 
 def stored_shapes(node: Node) -> list[Shape]:
@@ -35,10 +36,14 @@ def _lower_read(node: Node, lowering: Lowering) -> list[Copy]:
 def _lower_assign(node: Node, lowering: Lowering) -> list[Work]:
     """With the option `appends`, which only `passes.delay_lines` sets, the value is shifted in at the end."""
     variable, value = node.input(0), node.input(1)
+    if not value.count:
+        return []
     if not node.options.get("appends"):
-        return [Copy(node, value, variable, variable.size_bytes)] if variable.count else []
+        return [Copy(node, value, variable, variable.size_bytes)]
     params = {"kept_bytes": variable.size_bytes - value.size_bytes, "new_bytes": value.size_bytes}
-    cost = 110 + variable.size_bytes * (4 if value.size_bytes % 4 else 0.7)
+    alignment = run_alignment(variable.size_bytes, value.size_bytes)
+    kept, new = (line_instructions(lowering.cpu, 1, size, alignment) for size in params.values())
+    cost = 60 + new + (kept if value.size_bytes >= BLOCK_BYTES else params["kept_bytes"] * (4 if alignment == 1 else 1))
     return [Task(node, "append", params, (Access.whole(value),), (Access.whole(variable),), lambda _: cost)]
 
 

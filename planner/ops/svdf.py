@@ -11,7 +11,8 @@ from planner.ir.task import Access, Param, Task, Work
 from planner.ops.arguments import ranked
 from planner.ops.definition import Lowering, Op
 from planner.ops.delegation import lower_as
-from planner.ops.dots import dot_instructions, float_limits, require_one_scale, scale_pairs
+from planner.ops.dots import dot_counts, float_limits, require_one_scale, scale_pairs
+from planner.ops.element_costs import Cost
 from planner.ops.recurrent import require_shape, require_state, require_types, weights
 
 _FEATURE, _TIME, _BIAS, _STATE = 1, 2, 3, 4
@@ -39,9 +40,9 @@ def _lower(node: Node, lowering: Lowering) -> list[Work]:
         kernel, params = "svdf", _integer_params(node)
     else:
         raise UnsupportedError(f"{node} on {source.dtype} with {state.dtype} state")
-    batches, per_unit = source.shape[0], _unit_instructions(node, lowering.cpu)
+    batches = source.shape[0]
     reads, writes = (Access.by_rows(source, batches),), tuple(Access.by_rows(t, batches) for t in (output, state))
-    return [Task(node, kernel, params, reads, writes, lambda units: 30 + units * per_unit)]
+    return [Task(node, kernel, params, reads, writes, _cost(node, lowering.cpu))]
 
 
 def _then_tanh(node: Node, lowering: Lowering) -> list[Work]:
@@ -94,13 +95,10 @@ def _integer_params(node: Node) -> dict[str, Param]:
     }
 
 
-def _unit_instructions(node: Node, cpu: Cpu) -> float:
+def _cost(node: Node, cpu: Cpu) -> Cost:
     (filters, memory), depth, dtype = node.input(_TIME).shape, node.input(0).shape[1], node.input(_STATE).dtype
-    if dtype == DType.FLOAT32:
-        return 80 + dot_instructions("f32", filters, depth, cpu) + filters * (28 + 7 * memory)
-    by_pairs = dtype == DType.INT16 and cpu in (Cpu.CORTEX_M4, Cpu.CORTEX_M55)
-    remembering = filters * (55 + memory * (3.5 if by_pairs else 6))
-    return 80 + dot_instructions("s8", filters, depth, cpu) + remembering + 40 * node.output.shape[1]
+    dots = dot_counts("f32" if dtype == DType.FLOAT32 else "s8", filters, depth, cpu)
+    return Cost(f"svdf {dtype}", cpu, (1, node.output.shape[1], filters, filters * memory, *dots))
 
 
 OPS = (Op("SVDF", _infer, _lower, types="int8 (int8 or int16 state), float32"),)

@@ -5,7 +5,7 @@
 #include "ap_runtime.h"
 
 typedef struct {
-  uint32_t kept_bytes, new_bytes;
+  int32_t kept_bytes, new_bytes; /* some are new */
 } ap_append_params;
 
 int ap_append(const ap_call *call);

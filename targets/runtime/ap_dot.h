@@ -9,7 +9,7 @@
 #include "ap_fixed_point.h"
 
 /* Callers take at most so many rows at once, with the sums on the stack. */
-enum { AP_DOT_ROWS = 16 };
+enum { AP_DOT_ROWS = 32, AP_DOT_WIDE_ROWS = 8 };
 
 typedef struct {
   int32_t rows, count, stride;
@@ -18,9 +18,10 @@ typedef struct {
 
 void ap_dot_s8(uint32_t *sums, const int8_t *input, const int8_t *weights, const ap_dot_shape *shape);
 void ap_dot_u8(uint32_t *sums, const uint8_t *input, const int8_t *weights, const ap_dot_shape *shape);
+void ap_dot_s16(uint32_t *sums, const int16_t *input, const int8_t *weights, const ap_dot_shape *shape);
 
-/* These sums do not wrap. */
-void ap_dot_s16(int64_t *sums, const int16_t *input, const int8_t *weights, const ap_dot_shape *shape);
+/* These sums do not wrap, and have at most AP_DOT_WIDE_ROWS rows. */
+void ap_dot_s16_wide(int64_t *sums, const int16_t *input, const int8_t *weights, const ap_dot_shape *shape);
 
 /* Keeps a loop's registers, or a rare path, apart from those of its caller. */
 #if defined(__GNUC__)

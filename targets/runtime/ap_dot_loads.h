@@ -6,8 +6,6 @@
 
 #include "ap_config.h"
 
-#define AP_DOT_HAS_PAIRS (AP_CPU_CORTEX_M4 || AP_CPU_CORTEX_M55)
-
 typedef enum { AP_S8, AP_U8, AP_S16 } ap_input_type;
 
 /* Such a function is written once, and compiled for each constant type or count that it is given. */
@@ -21,7 +19,7 @@ AP_SPECIALISED const void *advance(ap_input_type type, const void *input, int32_
   return (const uint8_t *)input + (type == AP_S16 ? 2 * count : count);
 }
 
-#if AP_DOT_HAS_PAIRS
+#if AP_CPU_CORTEX_M4
 
 static inline uint32_t load_four(const void *bytes) {
   uint32_t word;

@@ -1,5 +1,7 @@
 #include "ap_layer.h"
 
+#include "ap_runs.h"
+
 /* Along one axis, `count` inputs from `first` lie under the kernel, the first of them at `tap`. */
 typedef struct {
   int32_t first, tap, count;
@@ -42,7 +44,7 @@ static void gather(ap_patch *patch, int32_t value_bytes) {
   }
   for (int32_t row = 0; row < patch->row_count; row++) {
     const uint8_t *from = (const uint8_t *)patch->rows[row] + patch->offset * value_bytes;
-    ap_copy_bytes(run + (patch->tap + row * w->size_x) * tap_bytes, from, (size_t)(patch->columns * tap_bytes));
+    ap_copy_run(run + (patch->tap + row * w->size_x) * tap_bytes, from, patch->columns * tap_bytes);
   }
   patch->row_count = 1;
   patch->columns = taps;

@@ -22,11 +22,19 @@ enum {
   AP_LAYER_GATHERED      /* as sliding, with one group; each patch is first copied into one run in the scratch */
 };
 
+/* How sums are rescaled. The last two are quicker forms of the first two, for right shifts by r of at least 2. */
+enum {
+  AP_ROUND_TWICE,  /* by ap_rescale */
+  AP_ROUND_WIDE,   /* by ap_rescale_wide; the bias is int64 */
+  AP_SHRINK_TWICE, /* the multiplier is doubled, less 2^32; the shift is r - 1 */
+  AP_SHRINK_ONCE   /* the 15-bit multiplier is in the upper half; the shift is r - 2 */
+};
+
 typedef struct {
-  int32_t input_zero, weight_zero, output_zero;
+  int32_t input_zero, weight_zero, output_zero; /* assembly loads these and the limits in this order */
   int32_t low, high;  /* the output's limits, less its zero point */
-  int32_t wide;       /* the bias is int64, and `scales` are for ap_rescale_wide */
-  ap_constant scales; /* int32_t[out_channels][2]: multiplier and shift */
+  int32_t rounding;
+  ap_constant scales; /* int32_t[2][out_channels]: multipliers, then shifts */
 } ap_layer_quantization;
 
 typedef struct {
@@ -35,7 +43,7 @@ typedef struct {
   int32_t out_channels;
   int32_t group_depth, group_filters; /* the input and output channels of a group */
   int32_t filter_size;                /* the weights of an output channel */
-  int32_t quad_channels;   /* depthwise: how many channels go four at a time, with 32-bit sums */
+  int32_t block_channels;  /* depthwise: how many channels go several at a time, with 32-bit sums */
   int32_t batched_weights; /* each batch entry has its own row of the weights operand */
   ap_layer_quantization quantization;
   float low, high;

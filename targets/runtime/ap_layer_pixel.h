@@ -1,9 +1,9 @@
 /* One output pixel of the general layer, for the type of the .c file that includes this. That file first defines:
  *
  *   ap_value, ap_weight, ap_sum   the types of activations, weights and sums
- *   ap_part                       a type that holds a depthwise channel's sum if it is one of `quad_channels`
+ *   ap_part                       a type that holds a depthwise channel's sum if it is one of `block_channels`
  *   AP_INPUT_ZERO(layer), AP_WEIGHT_ZERO(layer)
- *   AP_INPUT_TYPE                 if the weights are int8: the activations' ap_input_type
+ *   AP_INPUT_TYPE                 if the sums have 32 bits: the activations' ap_input_type
  *   AP_DOT(sums, input, weights, shape)          as in ap_dot.h
  *   finish(patch, sums, channel, count, output)  adds the bias, rescales, and writes output[0 .. count)
  */
@@ -13,6 +13,9 @@
 #include "ap_dot.h"
 #include "ap_dot_loads.h"
 #include "ap_layer.h"
+
+/* The channels that are summed at once. */
+enum { AP_CHUNK = sizeof(ap_sum) == 8 ? AP_DOT_WIDE_ROWS : AP_DOT_ROWS };
 
 /* What the weights' zero point adds to each sum of a group: it is left out of the dot products. */
 static ap_sum zero_point_term(const ap_patch *patch, int32_t offset, int32_t depth) {
@@ -32,12 +35,12 @@ static void mix(const ap_patch *patch, void *output) {
   const int32_t depth = p->group_depth, is_one_run = patch->column_step == depth && patch->tap_step_x == 1;
   const int32_t runs = is_one_run ? 1 : patch->columns;
   ap_dot_shape shape = {0, is_one_run ? patch->columns * depth : depth, p->filter_size, AP_INPUT_ZERO(p)};
-  ap_sum sums[AP_DOT_ROWS];
+  ap_sum sums[AP_CHUNK];
   for (int32_t channel = 0, offset = patch->offset; channel < p->out_channels; offset += depth) {
     const ap_sum start = AP_WEIGHT_ZERO(p) ? zero_point_term(patch, offset, depth) : 0;
     for (const int32_t end = channel + p->group_filters; channel < end; channel += shape.rows) {
       const ap_weight *filter = (const ap_weight *)patch->weights + channel * shape.stride;
-      shape.rows = end - channel < AP_DOT_ROWS ? end - channel : AP_DOT_ROWS;
+      shape.rows = end - channel < AP_CHUNK ? end - channel : AP_CHUNK;
       for (ap_sum *sum = sums; sum < sums + shape.rows; sum += 4) sum[0] = sum[1] = sum[2] = sum[3] = start;
       if (patch->carried) {
         for (int32_t lane = 0; lane < shape.rows; lane++) sums[lane] += ((const ap_sum *)patch->carried)[channel + lane];
@@ -80,18 +83,48 @@ static const ap_layer_tap *list_taps(const ap_patch *patch) {
 
 static inline const void *shifted(const void *start, int32_t bytes) { return (const uint8_t *)start + bytes; }
 
-/* Four neighbouring channels. */
-AP_APART void depthwise_quad(const ap_value *input, const ap_weight *weights, const ap_layer_tap *tap,
-                             const ap_layer_tap *end, const ap_layer_params *p, ap_sum sums[4]) {
+/* A block of neighbouring channels, from at least one tap. Only Helium's may have fewer than AP_BLOCK_CHANNELS. */
+#if AP_CPU_CORTEX_M55 && defined(AP_INPUT_TYPE)
+
+enum { AP_BLOCK_CHANNELS = 8 };
+
+#define AP_BLOCK_LOOP(start, centre)                                                                              \
+  __asm__ volatile(start "vctp.16 %[left]\n vmov.i32 q0, #0\n vmov.i32 q1, #0\n dls lr, %[taps]\n"                \
+                   "1: ldrd r0, r1, [%[tap]], #8\n add r0, %[input]\n add r1, %[weights]\n"                       \
+                   "vpstt\n" AP_LOAD_EIGHT " q2, [r0]\n vldrbt.s16 q3, [r1]\n" centre                             \
+                   "vmullb.s16 q4, q2, q3\n vadd.i32 q0, q0, q4\n vmullt.s16 q4, q2, q3\n vadd.i32 q1, q1, q4\n"  \
+                   "le lr, 1b\n vst20.32 {q0, q1}, [%[sums]]\n vst21.32 {q0, q1}, [%[sums]]"                      \
+                   : [tap] "+&r"(tap)                                                                             \
+                   : [left] "r"(left), [taps] "r"(end - tap), [input] "r"(input), [weights] "r"(weights),         \
+                     [sums] "r"(sums), [zeros] "r"(&p->quantization.input_zero)                                   \
+                   : "r0", "r1", "lr", "q0", "q1", "q2", "q3", "q4", "q5", "q6", "memory")
+
+AP_APART void depthwise_block(const ap_value *input, const ap_weight *weights, const ap_layer_tap *tap,
+                              const ap_layer_tap *end, const ap_layer_params *p, int32_t left, ap_sum *sums) {
+  if (AP_INPUT_TYPE == AP_S16) {
+    AP_BLOCK_LOOP("", "");
+  } else {
+    AP_BLOCK_LOOP("ldrd r0, r1, [%[zeros]]\n vdup.16 q5, r0\n vdup.16 q6, r1\n",
+                  "vsub.i16 q2, q2, q5\n vsub.i16 q3, q3, q6\n");
+  }
+}
+
+#else
+
+enum { AP_BLOCK_CHANNELS = 4 };
+
+AP_APART void depthwise_block(const ap_value *input, const ap_weight *weights, const ap_layer_tap *tap,
+                              const ap_layer_tap *end, const ap_layer_params *p, int32_t left, ap_sum *sums) {
+  (void)left;
   ap_part s0 = 0, s1 = 0, s2 = 0, s3 = 0;
-#if AP_DOT_HAS_PAIRS && defined(AP_INPUT_TYPE)
+#if AP_CPU_CORTEX_M4 && defined(AP_INPUT_TYPE)
   const uint32_t input_offsets = pair_offsets(AP_INPUT_ZERO(p)), weight_offsets = pair_offsets(AP_WEIGHT_ZERO(p));
-  for (; tap != end; tap++) {
+  do {
     const ap_pairs x = load_pairs(AP_INPUT_TYPE, shifted(input, tap->input), input_offsets);
     const ap_pairs w = load_pairs(AP_S8, shifted(weights, tap->weights), weight_offsets);
     __asm__("smlabb %0, %2, %3, %0\n smlatt %1, %2, %3, %1" : "+r"(s0), "+r"(s2) : "r"(x.even), "r"(w.even));
     __asm__("smlabb %0, %2, %3, %0\n smlatt %1, %2, %3, %1" : "+r"(s1), "+r"(s3) : "r"(x.odd), "r"(w.odd));
-  }
+  } while (++tap != end);
 #else
   const ap_part input_zero = AP_INPUT_ZERO(p), weight_zero = AP_WEIGHT_ZERO(p);
   for (; tap != end; tap++) {
@@ -105,6 +138,8 @@ AP_APART void depthwise_quad(const ap_value *input, const ap_weight *weights, co
 #endif
   sums[0] = s0, sums[1] = s1, sums[2] = s2, sums[3] = s3;
 }
+
+#endif
 
 static inline ap_sum depthwise_single(const ap_layer_params *p, const ap_value *input, const ap_weight *weights,
                                       const ap_layer_tap *tap, const ap_layer_tap *end) {
@@ -124,13 +159,13 @@ static void depthwise(const ap_patch *patch, void *output) {
   const ap_layer_tap *taps = patch->spare, *taps_end = list_taps(patch);
   const ap_value *input = taps == taps_end ? NULL : (const ap_value *)patch->rows[0] + patch->offset;
   const ap_weight *weights = (const ap_weight *)patch->weights + patch->tap * p->out_channels;
-  for (int32_t first = 0; first < p->out_channels; first += AP_DOT_ROWS) {
-    const int32_t end = p->out_channels - first < AP_DOT_ROWS ? p->out_channels : first + AP_DOT_ROWS;
-    const int32_t quads_end = end < p->quad_channels ? end : p->quad_channels;
-    ap_sum sums[AP_DOT_ROWS], *sum = sums;
+  for (int32_t first = 0; first < p->out_channels; first += AP_CHUNK) {
+    const int32_t end = p->out_channels - first < AP_CHUNK ? p->out_channels : first + AP_CHUNK;
+    const int32_t blocks_end = end < p->block_channels ? end : p->block_channels;
+    ap_sum sums[AP_CHUNK], *sum = sums;
     int32_t channel = first;
-    for (; input && channel < quads_end; channel += 4, sum += 4) {
-      depthwise_quad(input + channel, weights + channel, taps, taps_end, p, sum);
+    for (; input && channel < blocks_end; channel += AP_BLOCK_CHANNELS, sum += AP_BLOCK_CHANNELS) {
+      depthwise_block(input + channel, weights + channel, taps, taps_end, p, blocks_end - channel, sum);
     }
     for (; channel < end; channel++) {
       *sum++ = input ? depthwise_single(p, input + channel / p->group_filters, weights + channel, taps, taps_end) : 0;

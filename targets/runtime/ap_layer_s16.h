@@ -1,4 +1,4 @@
-/* The general layer on int16, with int8 weights. */
+/* The general layer on int16, with int8 weights and sums that fit 32 bits. */
 #ifndef AP_LAYER_S16_H
 #define AP_LAYER_S16_H
 

@@ -14,6 +14,6 @@ static void dot_s16x16(int64_t *sums, const int16_t *input, const int16_t *weigh
   }
 }
 
-#include "ap_layer_16_bit.h"
+#include "ap_layer_wide.h"
 
 int ap_layer_s16x16(const ap_call *call) { return run_layer(call); }

@@ -1,8 +1,12 @@
 #include "ap_lstm.h"
 
 #include "ap_dot.h"
-#include "ap_fixed_point.h"
+#include "ap_packed.h"
 #include "ap_sigmoid16.h"
+
+typedef struct {
+  uint32_t sums[AP_GATES];
+} ap_gates;
 
 /* In the form that compilers turn into one SSAT. */
 static inline int32_t saturate(int32_t value) {
@@ -31,29 +35,46 @@ static int32_t update(const ap_lstm_params *p, const uint16_t *table, const int3
   return scaled(squashed * ap_sigmoid16(table, gates[AP_OUTPUT_GATE]), p->hidden_scale);
 }
 
+/* Takes `count` cells a step on, from their gates' sums over the input and over the hidden values. */
+#if AP_CPU_CORTEX_M55 && defined(__OPTIMIZE__) /* unoptimised intrinsics take too much stack */
+#include "ap_lstm_vector.h"
+#else
+
+static void step_cells(const ap_lstm_params *p, const uint16_t *table, const int32_t *direct, const int32_t *recurrent,
+                       int32_t count, int16_t *cell, int8_t *output) {
+  for (const int8_t *end = output + count; output != end; direct += AP_GATES, recurrent += AP_GATES) {
+    int32_t gates[AP_GATES];
+    for (int gate = 0; gate < AP_GATES; gate++) {
+      gates[gate] = gate_input(scaled(direct[gate], p->input_scales + 2 * gate),
+                               scaled(recurrent[gate], p->recurrent_scales + 2 * gate));
+    }
+    *output++ = ap_saturate_int8(saturate(update(p, table, gates, cell++)) + p->hidden_zero);
+  }
+}
+
+#endif
+
 int ap_lstm_s8(const ap_call *call) {
   const ap_lstm_params *p = call->params;
   const ap_lstm_layer *layer = &p->layer;
+  const int32_t all_rows = layer->cells * AP_GATES;
   const int8_t *input_weights = ap_data(call, layer->input_weights);
   const int8_t *recurrent_weights = ap_data(call, layer->recurrent_weights);
-  const uint32_t *bias = ap_data(call, layer->bias);
-  const ap_dot_shape across_input = {AP_GATES, layer->depth, layer->depth, p->input_zero};
-  const ap_dot_shape across_hidden = {AP_GATES, layer->cells, layer->cells, p->hidden_zero};
   for (int32_t unit = call->first; unit < call->end; unit++) {
     const ap_lstm_rows rows = ap_lstm_rows_of(call, layer, unit);
-    int8_t *output = rows.output;
-    int16_t *cell = rows.cell;
-    for (int32_t row = 0; row < layer->cells * AP_GATES; row += AP_GATES) {
-      uint32_t direct[AP_GATES] = {bias[row], bias[row + 1], bias[row + 2], bias[row + 3]}, recurrent[AP_GATES] = {0};
-      int32_t gates[AP_GATES];
-      ap_dot_s8(direct, rows.input, input_weights + row * layer->depth, &across_input);
-      ap_dot_s8(recurrent, rows.hidden, recurrent_weights + row * layer->cells, &across_hidden);
-      for (int gate = 0; gate < AP_GATES; gate++) {
-        gates[gate] = gate_input(scaled((int32_t)direct[gate], p->input_scales + 2 * gate),
-                                 scaled((int32_t)recurrent[gate], p->recurrent_scales + 2 * gate));
+    const ap_gates *start = ap_data(call, layer->bias);
+    for (int32_t first = 0; first < all_rows; first += AP_DOT_ROWS) {
+      const int32_t count = all_rows - first < AP_DOT_ROWS ? all_rows - first : AP_DOT_ROWS;
+      const ap_dot_shape across_input = {count, layer->depth, layer->depth, 0};
+      const ap_dot_shape across_hidden = {count, layer->cells, layer->cells, 0};
+      uint32_t direct[AP_DOT_ROWS], recurrent[AP_DOT_ROWS];
+      for (int32_t row = 0; row < count; row += AP_GATES, start += 2) {
+        *(ap_gates *)(direct + row) = start[0], *(ap_gates *)(recurrent + row) = start[1];
       }
-      const int32_t hidden = update(p, ap_data(call, p->table), gates, cell++);
-      *output++ = (int8_t)ap_clamp(saturate(hidden) + p->hidden_zero, INT8_MIN, INT8_MAX);
+      ap_dot_s8(direct, rows.input, input_weights + first * layer->depth, &across_input);
+      ap_dot_s8(recurrent, rows.hidden, recurrent_weights + first * layer->cells, &across_hidden);
+      step_cells(p, ap_data(call, p->table), (int32_t *)direct, (int32_t *)recurrent, count / AP_GATES,
+                 (int16_t *)rows.cell + first / AP_GATES, (int8_t *)rows.output + first / AP_GATES);
     }
     ap_copy_bytes(rows.hidden, rows.output, (size_t)layer->cells);
   }
@@ -74,8 +95,8 @@ int ap_lstm_s16(const ap_call *call) {
     for (int32_t row = 0; row < layer->cells * AP_GATES; row += AP_GATES) {
       int64_t direct[AP_GATES] = {0}, recurrent[AP_GATES] = {0};
       int32_t gates[AP_GATES];
-      ap_dot_s16(direct, rows.input, input_weights + row * layer->depth, &across_input);
-      ap_dot_s16(recurrent, rows.hidden, recurrent_weights + row * layer->cells, &across_hidden);
+      ap_dot_s16_wide(direct, rows.input, input_weights + row * layer->depth, &across_input);
+      ap_dot_s16_wide(recurrent, rows.hidden, recurrent_weights + row * layer->cells, &across_hidden);
       for (int gate = 0; gate < AP_GATES; gate++) {
         const uint64_t biased = (uint64_t)direct[gate] + bias[row + gate];
         gates[gate] = gate_input(scaled_wide(biased, p->input_scales + 2 * gate),

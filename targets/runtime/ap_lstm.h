@@ -4,10 +4,11 @@
 
 #include "ap_lstm_layer.h"
 
-/* A scale is a multiplier and a shift. On int16 the gates' scales are for ap_rescale_wide, and the bias is int64. */
+/* A scale is a multiplier and a shift. On int16 the gates' scales are for ap_rescale_wide, and the bias is int64.
+ * On int8 a cell has two biases to a gate, for the input and the hidden values, which take their zero points away. */
 typedef struct {
   ap_lstm_layer layer;
-  int32_t input_zero, hidden_zero;
+  int32_t hidden_zero;
   int32_t input_scales[8], recurrent_scales[8]; /* gate by gate */
   int32_t forget_scale[2], update_scale[2], hidden_scale[2];
   int32_t cell_low, cell_high;

@@ -2,11 +2,12 @@
 
 #include "ap_config.h"
 
+/* It doubles first: Clang 14 miscompiles a doubling that is then converted, once it has vectorised it for Helium. */
 static inline int32_t quantized(const ap_quantize_params *p, float real) {
-  float steps = real / p->scale;
-  steps = steps > p->low ? steps : p->low;
-  steps = steps < p->high ? steps : p->high;
-  int32_t halves = (int32_t)(steps + steps);
+  const float low = 2 * p->low, high = 2 * p->high;
+  float doubled = 2 * real / p->scale;
+  doubled = doubled > low ? doubled : low;
+  const int32_t halves = (int32_t)(doubled < high ? doubled : high);
   return ((halves + 1 + (halves >> 31)) >> 1) + p->zero_point;
 }
 

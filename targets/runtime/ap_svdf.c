@@ -6,6 +6,30 @@
 
 /* Each of these moves a filter's memory down by one, puts `newest` last, and returns its weighted sum. */
 
+#if AP_CPU_CORTEX_M55
+
+#define AP_REMEMBER(name, type, bits, letter)                                                                    \
+  static inline uint32_t name(type *memory, const type *weights, int32_t count, type newest) {                   \
+    type *const last = memory + count - 1;                                                                       \
+    const type *older = memory + 1;                                                                              \
+    uint32_t sum = (uint32_t)(newest * weights[count - 1]);                                                      \
+    __asm__ volatile("wlstp." #bits " lr, %[count], 2f\n"                                                        \
+                     "1: vldr" letter "." #bits " q0, [%[older]], #16\n"                                         \
+                     "vldr" letter "." #bits " q1, [%[weights]], #16\n"                                          \
+                     "vstr" letter "." #bits " q0, [%[memory]], #16\n"                                           \
+                     "vmlava.s" #bits " %[sum], q0, q1\n letp lr, 1b\n 2:"                                       \
+                     : [sum] "+&Te"(sum), [older] "+&r"(older), [weights] "+&r"(weights), [memory] "+&r"(memory) \
+                     : [count] "r"(count - 1)                                                                    \
+                     : "lr", "q0", "q1", "memory");                                                              \
+    *last = newest;                                                                                              \
+    return sum;                                                                                                  \
+  }
+
+AP_REMEMBER(remember_8, int8_t, 8, "b")
+AP_REMEMBER(remember_16, int16_t, 16, "h")
+
+#else
+
 static uint32_t remember_8(int8_t *memory, const int8_t *weights, int32_t count, int8_t newest) {
   uint32_t sum = 0;
   for (const int8_t *last = memory + count - 1; memory != last; memory++) {
@@ -20,7 +44,7 @@ static uint32_t remember_8(int8_t *memory, const int8_t *weights, int32_t count,
 static uint32_t remember_16(int16_t *memory, const int16_t *weights, int32_t count, int16_t newest) {
   const int16_t *last = memory + count - 1;
   uint32_t sum = 0;
-#if AP_DOT_HAS_PAIRS
+#if AP_CPU_CORTEX_M4
   for (int32_t left = (count - 1) >> 1; left > 0; left--, memory += 2, weights += 2) {
     const uint32_t values = load_four(memory + 1), factors = load_four(weights);
     __builtin_memcpy(memory, &values, sizeof values);
@@ -35,6 +59,8 @@ static uint32_t remember_16(int16_t *memory, const int16_t *weights, int32_t cou
   *memory = newest;
   return sum + (uint32_t)(newest * *weights);
 }
+
+#endif
 
 static uint32_t remember(const ap_svdf_params *p, void *state, const void *weights, int32_t filter, uint32_t feature) {
   const int32_t count = p->layer.memory, at = filter * count;

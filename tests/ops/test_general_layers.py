@@ -6,6 +6,7 @@ import pytest
 import planner
 from planner.ir.errors import InputError, UnsupportedError
 from tests.support import Builder, assert_matches
+from tests.support.weighted import lstm, product, svdf, transposed
 
 SIMD_BOARDS = ("host", "cortex-m4", "cortex-m55")
 
@@ -23,6 +24,7 @@ def convolutions(dtype):
     b.depthwise(b.conv(x, 20), 3, dilation=2)
     b.depthwise(b.input((1, 5, 5, 1), dtype), 3, multiplier=5)
     b.conv(b.input((1, 1, 9, 3), dtype), 4, (1, 3))
+    b.depthwise(b.conv(b.input((1, 3, 3, 24), dtype), 75))
     if dtype != "uint8":
         b.conv(x, 10, 3, groups=2)
         b.conv(x, 4, 3, bias=False)
@@ -35,15 +37,18 @@ def test_convolutions(dtype, board):
     assert_matches(convolutions(dtype), "litert" if dtype == "uint8" else "tflm", board, runs=2)
 
 
+@pytest.mark.parametrize("board", SIMD_BOARDS[1:])
 @pytest.mark.parametrize(("compiler", "optimize"), [("gcc", "-O0"), ("clang", "-Os")])
-def test_the_assembly_suits_other_builds(compiler, optimize):
+def test_the_assembly_suits_other_builds(compiler, optimize, board):
     b = Builder(11)
     for dtype in ("int8", "int16", "float32"):
         for depth in (4, 8, 15):
             x = b.input((2, depth), dtype)
             b.dense(x, 5) if dtype == "int16" else product(b, x, b.input((5, depth), dtype), adj_y=True)
     b.depthwise(b.input((1, 3, 3, 4), "int16"))
-    assert_matches(b.build(), board="cortex-m4", runs=1, compiler=compiler, optimize=optimize)
+    lstm(b, b.input((1, 2, 5)), 3)
+    svdf(b, b.input((1, 5)), 3, 1, 4, "int16")
+    assert_matches(b.build(), board=board, runs=1, compiler=compiler, optimize=optimize)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int16"])
@@ -73,12 +78,31 @@ def test_int16_sums_pass_32_bits_and_rescale_at_every_shift(board):
     b.depthwise(b.reshape(x, (1, 275, 1, 4)), (275, 1), padding="VALID", weights=-128, weight_scale=1e-5, scale=1.0)
     scales = np.outer([1.37, -1.37], 2.0 ** np.arange(-30, 6)).ravel()
     b.conv(b.input((1, 4, 4, 2), "int16", scale=1.0), len(scales), weight_scale=scales, scale=1.0, bias=False)
+    image = b.input((1, 4, 4, 2), "int16", scale=1.0)
+    shrinking = np.append(scales[np.abs(scales) < 0.2], 1e-20)
+    b.conv(image, len(shrinking), weight_scale=shrinking, scale=1.0, bias=False)
+    b.conv(b.reshape(x, (1, 1, 4, 275)), 5, weights=-128, weight_scale=2.0**-16, scale=1.0)
     small = (b.rng.integers(-32768, 32767, (1, 4, 4, 2)) >> np.arange(16).reshape(4, 4, 1)).astype(np.int16)
-    inputs = [[np.full(x.shape, value, np.int16), small] for value in (-32768, 32767)]
-    assert_matches(b.build(), board=board, inputs=inputs)
+    inputs = [[np.full(x.shape, value, np.int16), small, small] for value in (-32768, 32767)]
+    steps = assert_matches(b.build(), board=board, inputs=inputs).executables[0].program.steps
+    assert sorted(step.task.kernel for step in steps) == ["layer_s16"] * 3 + ["layer_s16_wide"] * 2
 
 
-def test_an_int32_bias_on_int16_rescales_in_32_bits():
+@pytest.mark.parametrize("board", SIMD_BOARDS)
+def test_int8_sums_rescale_at_every_shift(board):
+    """Powers of two make exact ties."""
+    b = Builder(12)
+    x = b.input((1, 16, 16, 1), scale=1.0, zero_point=0)
+    for exponents in (np.arange(-34, -2), np.arange(-5, 3)):
+        scales = np.outer([1, 1.37], 2.0**exponents).ravel()
+        kernel = b.input((len(scales), 1, 1, 1), scale=scales.tolist(), zero_point=0)
+        bias = b.constant(np.minimum(20 / scales, 2**30) * b.rng.choice([-1, 1], len(scales)), "int32", scale=scales)
+        b.op("CONV_2D", [x, kernel, bias], b.tensor((1, 16, 16, len(scales)), "int8", 1.0, -3), stride_h=1, stride_w=1)
+    assert_matches(b.build(), board=board)
+
+
+@pytest.mark.parametrize("board", ["host", "cortex-m55"])
+def test_an_int32_bias_on_int16_rescales_in_32_bits(board):
     b = Builder(5)
     x = b.input((1, 6, 6, 4), "int16", scale=1e-3)
     bias = b.constant(b.rng.integers(-9999, 9999, 8), "int32", scale=1e-5)
@@ -86,7 +110,7 @@ def test_an_int32_bias_on_int16_rescales_in_32_bits():
     b.op("CONV_2D", [x, weights, bias], b.tensor((1, 6, 6, 8), "int16", 3e-3), stride_h=1, stride_w=1)
     matrix = b.constant(b.rng.integers(-127, 128, (8, 4)), "int8", scale=1e-2)
     b.op("FULLY_CONNECTED", [x, matrix, bias], b.tensor((36, 8), "int16", 3e-3))
-    assert_matches(b.build())
+    assert_matches(b.build(), board=board)
 
 
 @pytest.mark.parametrize("dtype", ["int8", "float32"])
@@ -102,24 +126,6 @@ def test_weights_computed_at_run_time(dtype):
     layer("DEPTHWISE_CONV_2D", (1, 3, 3, 6), (1, 5, 4, 6), stride_h=1, stride_w=1, depth_multiplier=1)
     layer("FULLY_CONNECTED", (9, 6), (20, 9))
     assert_matches(b.build())
-
-
-def transposed(b, x, channels, size, stride, padding="SAME", trim=0, bias=True, activation="NONE"):
-    sides = [
-        n * s - trim if padding == "SAME" else (n - 1) * s + k
-        for n, k, s in zip(x.shape[1:3], size, stride, strict=True)
-    ]
-    shape, weight_shape = (x.shape[0], *sides, channels), (channels, *size, x.shape[3])
-    if x.dtype == "float32":
-        operands = [b.constant(b.rng.normal(size=weight_shape), "float32"), x, b.rng.normal(size=channels).tolist()]
-    else:
-        scales = b.rng.uniform(1e-3, 2e-3, channels)
-        weights = b.constant(b.rng.integers(-127, 128, weight_shape), "int8", scale=scales)
-        offsets = b.rng.integers(-999, 999, channels)
-        operands = [weights, x, b.constant(offsets, "int64" if x.dtype == "int16" else "int32", scale=scales * x.scale)]
-    options = {"stride_h": stride[0], "stride_w": stride[1], "padding": padding}
-    inputs = [list(shape), *operands[: 3 if bias else 2]]
-    return b.op("TRANSPOSE_CONV", inputs, b.like(x, shape), fused_activation_function=activation, **options)
 
 
 @pytest.mark.parametrize("dtype", ["int8", "int16", "float32"])
@@ -139,13 +145,6 @@ def test_a_transposed_convolution_streams():
     wide = transposed(b, b.input((1, 32, 32, 2)), 16, (3, 3), (2, 2))
     b.conv(wide, 1, 3, stride=2)
     assert assert_matches(b.build()).to_json()["arena_bytes"] < np.prod(wide.shape) / 8
-
-
-def product(b, left, right, adj_x=False, adj_y=False):
-    outer = np.broadcast_shapes(left.shape[:-2], right.shape[:-2])
-    shape = (*outer, left.shape[-1 if adj_x else -2], right.shape[-2 if adj_y else -1])
-    out = b.like(left, shape, scale=left.scale and left.scale * 8)
-    return b.op("BATCH_MATMUL", [left, right], out, adj_x=adj_x, adj_y=adj_y)
 
 
 @pytest.mark.parametrize(

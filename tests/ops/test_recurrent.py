@@ -1,35 +1,14 @@
 """SVDF and the sequence LSTM, over enough invocations that their state matters."""
 
-import numpy as np
 import pytest
 
 import planner
 from planner.ir.errors import InputError, UnsupportedError
 from tests.support import Builder, assert_matches
+from tests.support.weighted import lstm, svdf, weights
 
 
-def weights(b, shape, dtype, spread):
-    if dtype == "float32":
-        return b.constant(b.rng.normal(0, spread, shape), dtype)
-    limit = np.iinfo(dtype).max
-    return b.constant(b.rng.integers(-limit, limit + 1, shape), dtype, scale=spread * b.rng.uniform(1, 2) / limit)
-
-
-def svdf(b, x, units, rank, memory, state_type, state_zero=0, activation="RELU"):
-    (batches, depth), filters = x.shape, units * rank
-    feature = weights(b, (filters, depth), x.dtype, depth**-0.5)
-    time = weights(b, (filters, memory), state_type, (memory * rank) ** -0.5)
-    if x.dtype == "float32":
-        state, bias = b.variable((batches, filters * memory), x.dtype), weights(b, (units,), x.dtype, 0.3)
-    else:
-        scale = 40 / np.iinfo(state_type).max if state_type == "int16" else 0.04
-        state = b.variable((batches, filters * memory), state_type, scale=scale, zero_point=state_zero)
-        bias = b.constant(b.rng.normal(0, 0.3 / scale / time.scale, units), "int32", scale=scale * time.scale)
-    out = b.like(x, (batches, units))
-    return b.op("SVDF", [x, feature, time, bias, state], out, rank=rank, fused_activation_function=activation)
-
-
-@pytest.mark.parametrize("board", ["host", "cortex-m4"])
+@pytest.mark.parametrize("board", ["host", "cortex-m4", "cortex-m55"])
 def test_svdf(board):
     b = Builder(1)
     x, real = b.input((2, 13)), b.input((2, 13), "float32")
@@ -37,29 +16,11 @@ def test_svdf(board):
     svdf(b, x, 18, 1, 4, "int16")
     svdf(b, x, 3, 2, 1, "int16")
     svdf(b, x, 9, 2, 4, "int8", state_zero=-9)
+    for state_type in ("int8", "int16"):
+        svdf(b, x, 35, 1, 18, state_type)
     for activation in ("NONE", "RELU", "RELU_N1_TO_1", "TANH"):
         svdf(b, real, 7, 3, 4, "float32", activation=activation)
     assert_matches(b.build(), board=board, runs=7)
-
-
-def lstm(b, x, cells, cell_scale=2.0**-11, hidden_zero=0, changes=(), **options):
-    batches, depth = x.shape[1 if options.get("time_major") else 0], x.shape[2]
-    weight_type = "float32" if x.dtype == "float32" else "int8"
-    direct = [weights(b, (cells, depth), weight_type, 1.5 * depth**-0.5) for _ in range(4)]
-    recurrent = [weights(b, (cells, cells), weight_type, 2 * cells**-0.5) for _ in range(4)]
-    if x.dtype == "float32":
-        biases = [weights(b, (cells,), x.dtype, 1) for _ in direct]
-        hidden, cell = (b.variable((batches, cells), x.dtype) for _ in range(2))
-    else:
-        bias_type, scales = "int32" if x.dtype == "int8" else "int64", [x.scale * w.scale for w in direct]
-        biases = [b.constant(b.rng.normal(0, 1 / scale, cells), bias_type, scale=scale) for scale in scales]
-        hidden = b.variable((batches, cells), x.dtype, scale=0.9 / np.iinfo(x.dtype).max, zero_point=hidden_zero)
-        cell = b.variable((batches, cells), "int16", scale=cell_scale)
-    inputs = [x, *direct, *recurrent, None, None, None, *biases, None, None, hidden, cell, None, None, None, None]
-    for slot, tensor in dict(changes).items():
-        inputs[slot] = tensor
-    options = {"fused_activation_function": "TANH"} | options
-    return b.op("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, b.like(hidden, (*x.shape[:2], cells)), **options)
 
 
 @pytest.mark.parametrize("board", ["host", "cortex-m4", "cortex-m55"])
@@ -70,6 +31,7 @@ def test_lstm(board):
         lstm(b, lstm(b, x, 9, hidden_zero=-7 * (dtype == "int8")), 4, cell_scale=2.0**-12)
         lstm(b, x, 5, time_major=True, cell_clip=0.6, cell_scale=2.0**-15)
         lstm(b, x, 1, cell_scale=0.003)
+        lstm(b, b.input((1, 9, 37), dtype, x.scale and x.scale * 9), 19, cell_scale=2.0**-9)
     assert_matches(b.build(), board=board)
 
 

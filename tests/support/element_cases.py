@@ -3,6 +3,7 @@
 import numpy as np
 
 from tests.support.layers import Builder
+from tests.support.weighted import lstm, product, svdf, transposed
 
 _FLOAT_FUNCTIONS = "RELU LEAKY_RELU HARD_SWISH ABS NEG SQUARE LOGISTIC TANH ELU GELU FLOOR CEIL ROUND EXP SIN COS"
 
@@ -88,8 +89,41 @@ def _add_reductions(b):
     b.op("ARG_MAX", [x, axis], b.tensor(np.delete(x.shape, axis), "int32"), output_type="INT32")
 
 
+def _add_layers(b):
+    def pick(*choices):
+        return int(b.rng.choice(choices))
+
+    def image(dtype, channels=None):
+        return b.input((1, pick(1, 3, 5), pick(2, 4, 7), channels or pick(1, 3, 8, 16, 22, 40, 64)), dtype)
+
+    def filters():
+        return pick(1, 2, 8, 16, 23, 48, 70)
+
+    for dtype in ("uint8", "int16", "float32"):
+        b.conv(image(dtype, pick(8, 21, 64, 200)), filters())
+        b.conv(image(dtype), filters(), (pick(2, 3), pick(1, 3)), stride=2)
+        b.conv(image(dtype), filters(), 2, dilation=2)
+        b.dense(image(dtype), filters())
+        for _ in range(2):
+            b.depthwise(image(dtype, pick(3, 8, 22, 64, 100)), (pick(1, 3, 5), pick(2, 3)))
+    for _ in range(2):
+        b.conv(image("int16"), filters(), (pick(1, 2), pick(1, 3)), dilation=pick(1, 2), weight_scale=1.0)
+        b.depthwise(image("int16", pick(3, 8, 22, 64)), (pick(1, 3, 5), pick(2, 3)), weight_scale=1.0)
+    for dtype in ("int8", "int8", "int16"):
+        depth = pick(4, 16, 31, 64)
+        product(b, b.input((2, pick(1, 5, 9), depth), dtype), b.input((2, filters(), depth), dtype), adj_y=True)
+    transposed(b, image("int8", pick(3, 8, 24)), filters(), (3, 3), (2, 2))
+    x, size = image("int8", pick(3, 8, 22, 64)), (pick(1, 3, 5), pick(2, 3))
+    kernel = b.input((1, *size, x.shape[3]), zero_point=0)
+    b.op("DEPTHWISE_CONV_2D", [x, kernel], b.like(x, scale=1.0), stride_h=1, stride_w=1, depth_multiplier=1)
+    for dtype in ("int8", "int16", "float32"):
+        lstm(b, b.input((1, 2, pick(3, 16, 41, 128)), dtype), pick(2, 8, 19, 48))
+    for dtype, state_type in [("int8", "int8"), ("int8", "int16"), ("float32", "float32")]:
+        svdf(b, b.input((1, pick(8, 21, 96)), dtype), filters(), pick(1, 2), pick(2, 8, 10, 32), state_type)
+
+
 def element_models(seed: int):
-    for add in (_add_maps, _add_pairs, _add_reductions):
+    for add in (_add_maps, _add_pairs, _add_reductions, _add_layers):
         b = Builder(seed)
         add(b)
         yield b.build()

@@ -1,0 +1,8 @@
+#include "ap_layer_s16_wide.h"
+
+typedef int8_t ap_weight;
+#define AP_DOT ap_dot_s16_wide
+
+#include "ap_layer_wide.h"
+
+int ap_layer_s16_wide(const ap_call *call) { return run_layer(call); }
