@@ -3,6 +3,7 @@
 They work in a child process, because a model that they dislike can abort them.
 """
 
+import faulthandler
 import multiprocessing
 import warnings
 
@@ -44,6 +45,7 @@ def in_child(function):
     receiver, sender = context.Pipe(duplex=False)
 
     def report():
+        faulthandler.disable()  # a judge that crashes is a result, and needs no dump
         try:
             sender.send(function())
         except (RuntimeError, ValueError) as error:
