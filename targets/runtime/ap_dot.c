@@ -10,8 +10,8 @@ enum { AP_NARROW_COUNT = 504 };
 #define AP_ADD_ROW(bits, lanes, sum, row) \
   "vldrb.s" #bits " q1, [" row "], #" #lanes "\n vmlava.s" #bits " " sum ", q0, q1\n"
 
-/* Four rows at a time, then one. `load` takes inputs from r1 to q0, with the zero point in q2. The rows are at r2, r3, r5
- * and r7; r9 is the count, r11 the stride and r12 the rows left. */
+/* Four rows at a time, then one. `load` takes inputs from r1 to q0, with the zero point in q2. The rows are at r2, r3,
+ * r5 and r7; r9 is the count, r11 the stride and r12 the rows left. */
 #define AP_ALL_ROWS(name, bits, lanes, load)                                                               \
   __attribute__((naked, noinline)) static void name(                                                       \
       __attribute__((unused)) uint32_t *sums, __attribute__((unused)) const void *input,                   \

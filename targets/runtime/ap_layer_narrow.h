@@ -65,7 +65,8 @@ AP_SPECIALISED void finish_by(int rounding, const ap_patch *patch, const ap_sum 
   const uint32_t *bias = (const uint32_t *)patch->bias + channel;
   const int32_t *multiplier = patch->scales + channel, *shift = multiplier + patch->layer->out_channels;
   for (const ap_sum *end = sums + count; sums != end;) {
-    *output++ = (ap_value)(lowest + rescaled(rounding, (int32_t)(*sums++ + *bias++), *multiplier++, *shift++, low, range));
+    const int32_t sum = (int32_t)(*sums++ + *bias++);
+    *output++ = (ap_value)(lowest + rescaled(rounding, sum, *multiplier++, *shift++, low, range));
   }
 }
 

@@ -42,9 +42,9 @@ static inline int32x4_t tanh_lanes(const uint16_t *table, int32x4_t x) {
 
 static inline int32x4_t gate_lanes(const ap_lstm_params *p, const int32_t *direct, const int32_t *recurrent, int gate) {
   const uint32x4_t cells = vidupq_n_u32(0, AP_GATES);
-  const int32x4_t first = scale_lanes(vldrwq_gather_shifted_offset_s32(direct + gate, cells), p->input_scales + 2 * gate);
-  const int32x4_t second =
-      scale_lanes(vldrwq_gather_shifted_offset_s32(recurrent + gate, cells), p->recurrent_scales + 2 * gate);
+  int32x4_t first = vldrwq_gather_shifted_offset_s32(direct + gate, cells);
+  int32x4_t second = vldrwq_gather_shifted_offset_s32(recurrent + gate, cells);
+  first = scale_lanes(first, p->input_scales + 2 * gate), second = scale_lanes(second, p->recurrent_scales + 2 * gate);
   return vmulq_n_s32(saturate_lanes(vaddq_s32(saturate_lanes(first), saturate_lanes(second))), 3);
 }
 

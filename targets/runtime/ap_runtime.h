@@ -68,8 +68,9 @@ typedef struct {
   void *context;
 } ap_session;
 
-/* A kernel runs a subgraph without nesting the runner on the stack. It sets `subgraph` and returns a stage other than 0.
- * The subgraph runs in the call's scratch, after an `ap_position`. Then the kernel is called again, and takes `stage`. */
+/* A kernel runs a subgraph without nesting the runner on the stack: it sets `subgraph` and returns a stage other
+ * than 0. The subgraph runs in the call's scratch, after an `ap_position`. Then the kernel is called again, and takes
+ * `stage`. */
 typedef struct {
   ap_constant subgraph;
   int32_t stage;
