@@ -193,7 +193,11 @@ def transposed_to(shape, stride=2):
     [
         (hybrid, UnsupportedError, "dynamic-range"),
         (lambda b: b.conv(b.input((1, 2, 2, 2), "int16", zero_point=3), 2), UnsupportedError, "zero point"),
-        (lambda b: b.conv(b.input((1, 2, 2, 2), "float32"), 2, 2, dilation=2**30), UnsupportedError, "dilation"),
+        (
+            lambda b: transposed(b, b.input((1, 1, 1, 20000)), 1, (1, 2), (1, 30000), "VALID"),
+            UnsupportedError,
+            "stride",
+        ),
         (lambda b: b.conv(b.input((1, 2, 2, 2), "int16"), 2, weight_scale=1e9), UnsupportedError, "scales"),
         (lambda b: product(b, b.input((2, 3)), b.input((4, 2))), InputError, "cannot multiply"),
         (lambda b: product(b, b.input((2, 3), scale=None), b.input((3, 2))), InputError, "quantisation scale"),
