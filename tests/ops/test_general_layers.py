@@ -194,7 +194,7 @@ def transposed_to(shape, stride=2):
         (hybrid, UnsupportedError, "dynamic-range"),
         (lambda b: b.conv(b.input((1, 2, 2, 2), "int16", zero_point=3), 2), UnsupportedError, "zero point"),
         (
-            lambda b: transposed(b, b.input((1, 1, 1, 20000)), 1, (1, 2), (1, 30000), "VALID"),
+            lambda b: transposed(b, b.input((1, 2, 1, 20000)), 1, (1, 2), (1, 30000), "VALID"),
             UnsupportedError,
             "stride",
         ),
