@@ -13,7 +13,7 @@ from planner.ir.errors import UnsupportedError
 from planner.ir.graph import DType, Graph, Node, Tensor
 from planner.machine.tflm import VERSION, is_activation
 from planner.machine.tflm_kernels import BUILTINS
-from planner.machine.tflm_types import refused_operand
+from planner.machine.tflm_types import refused_form
 from planner.ops.padding import paddings
 from planner.ops.reshape import reshape_node
 from planner.ops.window import window_of
@@ -91,8 +91,8 @@ def _fault(node: Node) -> str | None:
         return node.op
     if any(0 in tensor.shape and tensor.shape != (0,) for tensor in node.outputs):
         return f"{node.op} with an empty result"
-    if operand := refused_operand(node):
-        return f"{node.op} on {operand.dtype}"
+    if form := refused_form(node):
+        return f"{node.op} {form}"
     if node.op in _WEIGHTED and node.input(0).dtype is DType.FLOAT32 and node.input(1).dtype is not DType.FLOAT32:
         return f"{node.op} with float activations and {node.input(1).dtype} weights"
     return None

@@ -1,12 +1,16 @@
 """The tflite target, judged by the TFLite Micro wheel in an arena of exactly the stated size."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import planner
+from benchmarks import tflite_arena
 from planner.frontends import load_bytes
 from planner.ir.errors import InputError, UnsupportedError
-from tests.support import Builder, assert_same, random_inputs, run_litert, run_tflm
+from tests.support import Builder, assert_same, check_plan, random_inputs, run_litert, run_tflm
+from tests.support.random_graphs import random_graph
 from tests.test_tflm_size import LAYERS, model_of
 from tests.tflm import assert_runs, head_and_tail, inverted_residuals, macs_of, planned
 
@@ -160,6 +164,15 @@ def test_what_tflite_micro_lacks_is_named():
         planned(b.build())
 
 
+def test_forms_that_tflite_micro_lacks_are_named():
+    b = Builder()
+    LAYERS["UNIDIRECTIONAL_SEQUENCE_LSTM"](b)
+    b.graph.operators[0].inputs[9:12] = [b.constant(np.ones(10, np.float32)).index] * 3
+    b.op("QUANTIZE", [b.input((4,), "uint8")])
+    with pytest.raises(UnsupportedError, match=r"LSTM in any form but.*QUANTIZE from uint8 to uint8"):
+        planned(b.build())
+
+
 def test_custom_operators_are_said_to_be_unknown_and_take_a_figure():
     b = Builder()
     b.custom("Mine", [b.input((1, 64))])
@@ -172,3 +185,22 @@ def test_custom_operators_are_said_to_be_unknown_and_take_a_figure():
 def test_the_wheel_has_no_cmsis_nn():
     with pytest.raises(InputError, match="reference"):
         planned(model_of("RELU"), kernels="cmsis-nn")
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_random_graphs_keep_their_bytes(seed):
+    assert_runs(random_graph(seed), effort=0.1)
+
+
+def test_a_recipe_is_cooked_into_a_model_that_runs():
+    recipe = (Path(__file__).parents[1] / "examples" / "keyword.recipe").read_bytes()
+    _, file = assert_runs(recipe, judge=lambda _, inputs: run_tflm(planned(recipe, arena="1m")[1], inputs))
+    check_plan(planner.plan(recipe), file, runs=1)
+
+
+def test_the_benchmark_measures_the_stated_arena(tmp_path, capsys):
+    model = inverted_residuals(32)
+    sizes = [sum(head_and_tail(model)), planned(model)[0].arena_bytes]
+    (tmp_path / "m.tflite").write_bytes(model)
+    assert tflite_arena.main([str(tmp_path)]) == 0
+    assert f"| m | {sizes[0]:,} | {sizes[1]:,} |" in capsys.readouterr().out

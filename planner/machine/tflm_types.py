@@ -1,6 +1,6 @@
 """The types of data that TFLite Micro's kernels take. Many of them object only at the first inference."""
 
-from planner.ir.graph import DType, Node, Tensor
+from planner.ir.graph import DType, Node
 
 _OPERATORS_BY_TYPES = {
     "bool": "LOGICAL_NOT REDUCE_ALL",
@@ -29,9 +29,25 @@ TYPES = {op: tuple(map(DType, types.split())) for types, ops in _OPERATORS_BY_TY
 DATA_SLOTS = {"EMBEDDING_LOOKUP": 1, "FILL": 1, "SELECT_V2": 1, "SPLIT": 1, "TRANSPOSE_CONV": 2}
 """Where the data is not the first operand."""
 
+_QUANTIZES_TO = {
+    DType.FLOAT32: (DType.INT8, DType.INT16),
+    DType.INT8: (DType.INT8, DType.UINT8, DType.INT16, DType.INT32),
+    DType.INT16: (DType.INT8, DType.INT16, DType.INT32),
+    DType.INT32: (DType.INT8, DType.INT16),
+    DType.UINT8: (DType.INT8,),
+}
+_LSTM_INPUTS = [slot < 9 or 12 <= slot < 16 or slot in (18, 19) for slot in range(24)]
 
-def refused_operand(node: Node) -> Tensor | None:
+
+def refused_form(node: Node) -> str | None:
+    """What its kernel would object to, as words that follow the operator's name."""
     if node.op not in TYPES:
         return None
-    data = node.input(DATA_SLOTS.get(node.op, 0))
-    return None if data.dtype in TYPES[node.op] else data
+    dtype = node.input(DATA_SLOTS.get(node.op, 0)).dtype
+    if dtype not in TYPES[node.op]:
+        return f"on {dtype}"
+    if node.op == "QUANTIZE" and node.output.dtype not in _QUANTIZES_TO[dtype]:
+        return f"from {dtype} to {node.output.dtype}"
+    if node.op == "UNIDIRECTIONAL_SEQUENCE_LSTM" and [t is not None for t in node.inputs] != _LSTM_INPUTS:
+        return "in any form but the plain one with 24 operands"
+    return None
