@@ -311,6 +311,13 @@ def test_memory_does_not_grow_with_the_number_of_pairs():
     assert peak_bytes < 6 * count**2
 
 
+def test_a_loop_is_compiled_even_where_it_cannot_be_cached():
+    from planner.solver.moves import _compiled
+
+    has_no_folder = _compiled(eval("lambda number: number + 1"))
+    assert (has_no_folder(2), len(has_no_folder.signatures)) == (3, 1)
+
+
 def test_heavy_libraries_are_imported_only_when_needed():
     script = """
 import sys
