@@ -1,7 +1,6 @@
 """Damaged input is refused with an InputError, or else planned into C that stays inside its arena."""
 
 from contextlib import suppress
-from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -12,11 +11,12 @@ from planner.frontends import load_bytes
 from tests.frontends.mutations import damage_bytes, damage_fields, damage_text
 from tests.frontends.specimens import specimens
 from tests.support import InvokeError, run_plan
+from tests.support.project import EXAMPLES
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 SPECIMENS = specimens()
-RECIPE = (Path(__file__).parents[2] / "examples" / "keyword.recipe").read_bytes()
+RECIPE = (EXAMPLES / "keyword.recipe").read_bytes()
 RUNNABLE_BYTES = 100_000
 
 

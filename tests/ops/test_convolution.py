@@ -8,8 +8,8 @@ import pytest
 
 import planner
 from planner.ir.errors import InputError
-from tests.ops.bench import run_variants
 from tests.support import Builder, assert_matches, random_inputs, run_tflm
+from tests.support.variants import run_variants
 
 RELU = {"activation": "RELU", "zero_point": -128}
 KINDS = [

@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 import pytest
 
-from tests.ops.bench import run_variants
 from tests.support import Builder, random_inputs, run_tflm
+from tests.support.variants import run_variants
 
 RELU = {"activation": "RELU", "zero_point": -128}
 LANE_COUNTS = (1, 3, 4, 8, 12, 15, 16, 17, 24, 32, 33, 48, 64, 80)

@@ -11,8 +11,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.project import ROOT
+
 DEVICE = Path(__file__).parent / "device"
-_CACHE = Path(__file__).parents[2] / "build" / "objects"
+_CACHE = ROOT / "build" / "objects"
 _STRICT = "-std=c99 -Wall -Wextra -Werror -Wvla -ffunction-sections -fdata-sections"
 
 

@@ -1,0 +1,135 @@
+"""--check passes what is right, and names the first tensor of what is wrong."""
+
+import json
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import planner
+from planner.pipeline import api
+from planner.pipeline.check import compare
+from tests.support import Builder
+from tests.support.samples import chain, cnn, saved
+
+pytest.importorskip("tflite_micro", reason="the tflite-micro wheel (Linux x86-64) is not installed")
+
+
+@pytest.fixture
+def no_wheel(monkeypatch):
+    monkeypatch.setattr(compare, "find_spec", lambda _: None)
+
+
+def streamed():
+    b = Builder()
+    return b.build(b.conv(b.conv(b.conv(b.input((1, 12, 6, 2)), 8, 3), 8, 3), 2, 3))
+
+
+def damaged(files, pattern, replacement, name="net.c"):
+    text, count = re.subn(pattern, replacement, files[name].decode(), count=1, flags=re.S)
+    assert count
+    return {**files, name: text.encode()}
+
+
+def with_wrong_weight(files):
+    """One weight of the depthwise layer."""
+    return damaged(files, r"(DEPTHWISE_CONV_2D.*?weights\w* = \{\s*)(-?\d+)", lambda m: f"{m[1]}{int(m[2]) ^ 64}")
+
+
+@pytest.mark.parametrize(
+    ("options", "subject", "tensors"),
+    [
+        (["--feed-rows"], "the emitted code", 3),
+        (["--target", "python"], "the emitted code", 3),
+        (["--cpu", "cortex-m4"], "the --cpu generic code (cortex-m4 code cannot run here)", 3),
+        (["--target", "tflite", "--cpu", "host"], "the planned file", 1),
+    ],
+)
+def test_every_target_is_held_against_tflite_micro(run, options, subject, tensors):
+    status, text, _ = run(saved("net.tflite", streamed()), "--check", "--effort", "0.05", *options)
+    assert status == 0
+    assert f"net: {subject} matches TFLite Micro on {tensors} tensor" in " ".join(text.split())
+
+
+def test_models_that_share_an_arena_are_each_checked():
+    assert [check.tensors for check in planner.plan([chain(2), chain(3)]).check()] == [2, 3]
+
+
+@pytest.mark.parametrize("reference", ["TFLite Micro", "an unshared plan"])
+def test_a_wrong_weight_is_traced_to_its_tensor_and_nothing_is_written(run, monkeypatch, request, reference):
+    if reference != "TFLite Micro":
+        request.getfixturevalue("no_wheel")
+    render = api._render
+    monkeypatch.setattr(api, "_render", lambda *arguments: with_wrong_weight(render(*arguments)))
+    status, output, errors = run(saved("net.tflite", cnn()), "--check", "-o", "out", "--report", "map.html")
+    assert (status, output) == (3, "")
+    assert re.search(rf"first to differ from {reference} is tensor \d+ 'narrow'.*operator 1 DEPTHWISE_CONV_2D", errors)
+    assert [path.name for path in Path().iterdir()] == ["net.tflite"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "said"), [("arena[NET_ARENA_SIZE] ^= 1;", "outside its arena"), ("__builtin_trap();", "died")]
+)
+def test_code_that_misbehaves_fails_the_check(fault, said):
+    plan = planner.plan(chain(1))
+    files = damaged(plan.files("net"), "  return net_rt_invoke", rf"{fault}\g<0>")
+    with pytest.raises(planner.VerificationError, match=said):
+        replace(plan, _render=lambda _: files).check()
+
+
+def test_a_wrong_planned_file_fails_the_check():
+    plan, other = planner.plan(chain(2), target="tflite"), Builder(seed=1)
+    files = {"net.tflite": other.build(other.conv(other.input((1, 4, 4, 4)), 5))}
+    with pytest.raises(planner.VerificationError, match="first to differ from TFLite Micro"):
+        replace(plan, _render=lambda _: files).check()
+
+
+def test_it_says_why_it_used_an_unshared_plan(no_wheel, run):
+    [check] = json.loads(run(saved("net.tflite", chain(2)), "--check", "--json")[1])["checks"]
+    assert (check["reference"], check["tensors"]) == ("an unshared plan", 2)
+    assert "not installed" in check["why_not_tflite_micro"]
+    assert "arenaplan[check]" in run("net.tflite", "--check", "--target", "tflite")[2]
+
+
+def test_what_tflite_micro_cannot_run_gets_an_unshared_plan():
+    b = Builder()
+    [refused] = planner.plan(b.build(b.conv(b.input((1, 4, 4, 2), "uint8"), 2))).check()
+    [resized] = planner.plan(chain(1), input_shapes=["1x6x5x4"]).check()
+    assert refused.reference == resized.reference == "an unshared plan"
+    assert "cannot run the model" in refused.why_not_tflite_micro
+
+
+def test_a_stale_stored_shape_is_no_failure():
+    b = Builder()
+    y = b.conv(b.input((1, 4, 4, 2)), 2)
+    y.table.shape = [1, 1, 1, 2]
+    [check] = planner.plan(b.build(y)).check()
+    assert "missing or stale" in check.why_not_tflite_micro
+
+
+def test_supplied_inputs_are_the_ones_run(run):
+    b = Builder()
+    index = b.input((1,), "int32", name="index")
+    saved("net.tflite", b.build(b.op("GATHER", [b.constant([1.0, 2.0, 3.0]), index], b.tensor((1,), "float32"))))
+    np.save("valid.npy", np.array([[0], [2], [1]], ">i4"))
+    assert "in each of 3 runs" in " ".join(run("net.tflite", "--check-input", "valid.npy")[1].split())
+    status, _, errors = run("net.tflite", "--check-input", saved("far.bin", np.array([1, 3], "<i4").tobytes()))
+    assert status == 2
+    assert "outside a tensor" in errors
+
+
+@pytest.mark.parametrize(
+    ("samples", "cause"),
+    [
+        ([np.zeros((1, 16, 16, 3))], "holds float64"),
+        ([np.zeros(700, np.int8)], "no whole number of samples"),
+        ([np.zeros((1, 3, 16, 16), np.int8)], "transpose or reshape"),
+        ([np.zeros(768, np.int8)] * 2, "once for each"),
+        (["missing.npy"], "cannot read"),
+    ],
+)
+def test_inputs_that_do_not_suit_are_refused(samples, cause):
+    with pytest.raises(planner.InputError, match=cause):
+        planner.plan(cnn(), arena="8k", effort=0.01).check(samples)
