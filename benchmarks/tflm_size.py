@@ -15,7 +15,7 @@ from planner.frontends import load
 from planner.ir.options import Cpu, Kernels
 from planner.machine.tflm import Interpreter
 from planner.machine.tflm_kernels import Build
-from planner.pipeline.tflite import read_subgraphs
+from planner.pipeline.tflite.stored import read_subgraphs
 
 KERNELS: dict[str, Kernels] = {"reference": "reference", "cmsis_nn": "cmsis-nn", "cmsis-nn": "cmsis-nn"}
 

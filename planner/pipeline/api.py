@@ -1,7 +1,7 @@
 """The Python API, of which the command is a thin layer."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,7 @@ from planner.ir.options import Kernels, Options, Solver, Target
 from planner.ir.program import Executable
 from planner.pipeline.curve import curve
 from planner.pipeline.native import Compiled, compile_models
-from planner.pipeline.output import stale_files, write_files
+from planner.pipeline.output import Render, stale_files, write_files
 from planner.pipeline.search import Progress
 from planner.pipeline.settings import InputShapes, parse_shapes, parse_size, resolve
 from planner.pipeline.tactics import Stages
@@ -31,7 +31,6 @@ if TYPE_CHECKING:
 
 StrPath = str | os.PathLike[str]
 Source = StrPath | bytes | bytearray | Model
-Render = Callable[[str], Mapping[str, bytes]]
 
 
 def _silent(message: str) -> None:
@@ -53,6 +52,7 @@ class Plan:
     """The files that it was read from, which `write` never replaces."""
     _progress: Progress = field(default=_silent, repr=False)
     _searches: tuple[Stages, ...] = field(default=(), repr=False)
+    """Kept so that `curve` does not search again for what every budget shares."""
 
     def __repr__(self) -> str:
         return f"<Plan: {words.title(self.summary)} {words.verdict(self.summary)}>"

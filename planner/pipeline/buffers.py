@@ -1,10 +1,11 @@
 """Plans a buffer list: read, place, check, and describe the result as a model's plan is described."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from planner.frontends.buffers import read_buffers
 from planner.ir.options import Options
+from planner.pipeline.output import Render
+from planner.pipeline.search import Progress
 from planner.report.summary import Summary
 from planner.solver import solve, validate
 from planner.solver.problem import Placement
@@ -14,10 +15,7 @@ LIST_EFFORT = 2
 """Placement is the whole job here, so it gets more work than in a model's plan."""
 
 
-def plan_buffers(
-    path: Path, options: Options, progress: Callable[[str], None] | None = None
-) -> tuple[Summary, Callable[[str], dict[str, bytes]]]:
-    """Gives the summary, and a function from a name to the files to write."""
+def plan_buffers(path: Path, options: Options, progress: Progress | None = None) -> tuple[Summary, Render]:
     listed = read_buffers(path)
     problem = listed.problem
     effort = options.effort * LIST_EFFORT

@@ -1,21 +1,21 @@
 """Puts a plan for the arenaplan runtime into the terms of a report."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import accumulate, groupby
+from itertools import groupby
 
 from passes.layout import Layout
 from passes.views import in_arena
-from planner.ir.graph import DType, Graph, Model, Tensor
+from planner.ir.graph import DType, Graph, Model, Node, Tensor
 from planner.ir.options import Cpu, Options
 from planner.ir.program import Executable
+from planner.ir.spans import live_totals
 from planner.ir.task import Access
 from planner.machine.flash import code_bytes
 from planner.pipeline.search import Placed
 from planner.report.summary import Region, StepUse, Summary, TensorUse
 from planner.report.timeline import live_bytes
-from planner.solver.problem import Part
+from planner.solver.problem import Problem
 from targets.image import TABLE, WEIGHTS, Image
 
 
@@ -23,6 +23,7 @@ def describe(model: Model, plan: Placed, executable: Executable, image: Image, o
     program = executable.program
     state_bytes = sum(port.tensor.size_bytes for port in executable.state)
     state = [TensorUse(p.tensor, p.offset, p.tensor.size_bytes, 0, len(program.order) + 2) for p in executable.state]
+    placed = composition(plan.layout.problem, plan.placement.offsets, plan.layout.tensor_buffers, plan.work_bytes)
     notes = [*model.notes]
     if image.externals:
         names = ", ".join(map(repr, image.externals))
@@ -35,7 +36,7 @@ def describe(model: Model, plan: Placed, executable: Executable, image: Image, o
         min_arena_bytes=plan.work_bytes + state_bytes,
         problem=plan.layout.problem,
         placement=plan.placement,
-        composition=_composition(plan) | {"state": state_bytes},
+        composition=placed | {"state": state_bytes},
         inputs=program.inputs,
         outputs=program.outputs,
         tensors=(*_tensors(plan), *state),
@@ -56,45 +57,40 @@ def flash_bytes(images: Sequence[Image], cpu: Cpu) -> dict[str, int]:
 
 def with_hints(summary: Summary, graphs: Sequence[Graph]) -> Summary:
     """Names the options that would shrink a plan that does not fit."""
-    options, hints = summary.options, []
-    if summary.fits:
-        return summary
+    return summary if summary.fits else replace(summary, hints=tuple(_hints(summary, graphs)))
+
+
+def _hints(summary: Summary, graphs: Sequence[Graph]) -> Iterator[str]:
+    options = summary.options
     if options.keep_inputs:
-        hints.append("drop --keep-inputs, so that the input's bytes are used again")
+        yield "drop --keep-inputs, so that the input's bytes are used again"
     first = summary.inputs[0].tensor if summary.inputs else None
     if first and len(first.shape) > 2 and first.shape[0] == 1 and first.shape[1] > 1:
-        if not options.feed_rows and first.size_bytes * 4 > summary.arena_bytes:
-            hints.append(
-                f"--feed-rows pulls the input a row at a time, instead of holding its {first.size_bytes:,} bytes"
-            )
-        hints.append("--input-shape plans a smaller input, if the weights allow it")
+        if options.target != "tflite" and not options.feed_rows and first.size_bytes * 4 > summary.arena_bytes:
+            yield f"--feed-rows pulls the input a row at a time, instead of holding its {first.size_bytes:,} bytes"
+        yield "--input-shape plans a smaller input, if the weights allow it"
     floats = [(graph, t) for graph in graphs for t in graph.inputs + graph.outputs if t.dtype is DType.FLOAT32]
-    if any(
-        node and node.op in ("QUANTIZE", "DEQUANTIZE") for g, t in floats for node in (g.producer(t), *g.readers(t))
-    ):
-        hints.append("--int8-io drops the float conversions at the model's edges")
+    beside_floats = (node for graph, tensor in floats for node in (graph.producer(tensor), *graph.readers(tensor)))
+    if any(node and node.op in ("QUANTIZE", "DEQUANTIZE") for node in beside_floats):
+        yield "--int8-io drops the float conversions at the model's edges"
     elif floats:
-        hints.append("quantising the model to int8 makes its activations a quarter of the size")
-    if summary.options.budget_bytes is not None and summary.lower_bound_bytes <= summary.options.budget_bytes:
-        hints.append(f"--effort {options.effort * 10:g} searches ten times as long for a tighter placement")
-    return replace(summary, hints=tuple(hints))
+        yield "quantising the model to int8 makes its activations a quarter of the size"
+    if options.budget_bytes is not None and summary.lower_bound_bytes <= options.budget_bytes:
+        yield f"--effort {options.effort * 10:g} searches ten times as long for a tighter placement"
+    if options.target == "tflite":
+        yield "--target c streams by rows and needs no bookkeeping"
 
 
-def _peak(parts: Iterable[tuple[int, int, int]]) -> int:
-    changes: Counter[int] = Counter()
-    for lower, upper, size in parts:
-        changes[lower] += size
-        changes[upper] -= size
-    return max(accumulate(changes[time] for time in sorted(changes)), default=0)
-
-
-def _composition(plan: Placed) -> dict[str, int]:
-    """At the time when most is live."""
-    layout = plan.layout
-    time, live = max(live_bytes(layout.problem, plan.placement.offsets).items(), key=lambda entry: entry[1])
-    parts: list[Part] = [part for buffer in layout.problem.buffers[layout.tensor_buffers :] for part in buffer.parts]
+def composition(problem: Problem, offsets: Sequence[int], tensor_buffers: int, height: int) -> dict[str, int]:
+    """What lies below `height` when most is live. The first `tensor_buffers` buffers hold tensors, the rest scratch."""
+    time, live = max(live_bytes(problem, offsets).items(), key=lambda entry: entry[1])
+    parts = (part for buffer in problem.buffers[tensor_buffers:] for part in buffer.parts)
     scratch = sum(part.size for part in parts if part.lower <= time < part.upper)
-    return {"activations": live - scratch, "scratch": scratch, "gaps": plan.work_bytes - live}
+    return {"activations": live - scratch, "scratch": scratch, "gaps": height - live}
+
+
+def step_name(node: Node) -> str:
+    return next((tensor.name for tensor in node.outputs + node.reads), "")
 
 
 def _arena_tensors(layout: Layout) -> list[Tensor]:
@@ -104,7 +100,7 @@ def _arena_tensors(layout: Layout) -> list[Tensor]:
     return [tensor for tensor in dict.fromkeys(named) if in_arena(tensor)]
 
 
-def _tensors(plan: Placed) -> Iterable[TensorUse]:
+def _tensors(plan: Placed) -> Iterator[TensorUse]:
     layout = plan.layout
     for tensor in _arena_tensors(layout):
         root, start = layout.schedule.flow.shared.home(tensor)
@@ -119,12 +115,11 @@ def _tensors(plan: Placed) -> Iterable[TensorUse]:
         if cells:
             whole = len(blocks) == 1 and blocks[0].start <= start and end <= blocks[0].end
             offset = layout.address(plan.placement, Access.whole(tensor)) if whole else None
-            yield TensorUse(
-                tensor, offset, _peak(cells), min(cell[0] for cell in cells), max(cell[1] for cell in cells)
-            )
+            live = live_totals(cells)
+            yield TensorUse(tensor, offset, max(live.values()), min(live), max(live))
 
 
-def _regions(plan: Placed) -> Iterable[Region]:
+def _regions(plan: Placed) -> Iterator[Region]:
     layout, offsets = plan.layout, plan.placement.offsets
     roots = layout.lifetimes.blocks
     for owner, (root, blocks) in enumerate(roots.items()):
@@ -148,7 +143,7 @@ def _steps(layout: Layout) -> tuple[StepUse, ...]:
     return tuple(
         StepUse(
             op=mode.task.node.op,
-            name=next((tensor.name for tensor in mode.task.node.outputs + mode.task.node.reads), ""),
+            name=step_name(mode.task.node),
             times=tuple(layout.lifetimes.times[i]),
             group=groups[i],
             band=mode.band,

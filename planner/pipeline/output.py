@@ -5,12 +5,15 @@ A file whose bytes are the same keeps its timestamp, so that a build does not co
 
 import os
 import shutil
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from planner.ir.errors import InputError
 from targets.c_text import MARK
+
+Render = Callable[[str], Mapping[str, bytes]]
+"""From a name, which prefixes files and symbols, to a plan's files by relative path."""
 
 
 def stale_files(folder: Path, name: str, files: Collection[Path]) -> list[Path]:

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
 from typing import NamedTuple
 
+from planner.ir.spans import live_totals
 from planner.report.summary import Region, Summary
 from planner.solver.problem import Problem
 
@@ -29,19 +29,13 @@ class Peak:
 
 def live_bytes(problem: Problem, offsets: Sequence[int]) -> dict[int, int]:
     """The bytes in use from each time at which that changes, in order. Bytes that two buffers share count once."""
-    changes: Counter[int] = Counter()
-    for buffer in problem.buffers:
-        for part in buffer.parts:
-            changes[part.lower] += part.size
-            changes[part.upper] -= part.size
+    spans = [(part.lower, part.upper, part.size) for buffer in problem.buffers for part in buffer.parts]
     for overlap in problem.overlaps:
         sides = [(problem.buffers[i].parts[part], offsets[i]) for i, part in (overlap.writer, overlap.reader)]
         start = max(offset + part.start for part, offset in sides)
         shared = max(min(offset + part.start + part.size for part, offset in sides) - start, 0)
-        changes[max(part.lower for part, _ in sides)] -= shared
-        changes[min(part.upper for part, _ in sides)] += shared
-    times = sorted(changes) or [0]
-    return dict(zip(times, accumulate(changes[time] for time in times), strict=True))
+        spans.append((max(part.lower for part, _ in sides), min(part.upper for part, _ in sides), -shared))
+    return live_totals(spans) or {0: 0}
 
 
 class Timeline:

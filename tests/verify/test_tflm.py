@@ -3,7 +3,7 @@
 import pytest
 
 from planner.ir.errors import VerificationError
-from planner.pipeline.tflite import read_subgraphs
+from planner.pipeline.tflite.stored import read_subgraphs
 from planner.verify.tflm import OfflinePlan, verify_offline_plan
 from tests.support import Builder
 

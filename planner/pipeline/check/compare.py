@@ -24,6 +24,7 @@ from planner.pipeline.check.runners import Inputs, Linked, Result, RunError, Run
 from planner.pipeline.check.samples import Samples, given_runs, random_runs
 from planner.pipeline.check.traced import NAME, link
 from planner.pipeline.native import MAX_ARENA_BYTES, compile_models
+from planner.pipeline.output import Render
 from planner.pipeline.search import Progress
 from planner.report.summary import Check, Summary
 from targets.c import render_c
@@ -48,7 +49,7 @@ def check(
     models: Sequence[Model],
     summary: Summary,
     executables: Sequence[Executable],
-    files: Callable[[str], Mapping[str, bytes]],
+    files: Render,
     samples: Sequence[Samples],
     progress: Progress,
 ) -> list[Check]:
@@ -93,7 +94,7 @@ def _native(
     models: Sequence[Model],
     options: Options,
     executables: Sequence[Executable],
-    files: Callable[[str], Mapping[str, bytes]],
+    files: Render,
     folder: Path,
 ) -> Iterator[_Subject]:
     is_portable, library = options.cpu in (Cpu.GENERIC, Cpu.HOST), folder / "planned.so"

@@ -1,7 +1,7 @@
 """Chooses among orders, tilings and placements for TFLite Micro, by the whole arena that each needs."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from passes.order import order
@@ -12,6 +12,7 @@ from planner.ir.graph import Graph, Tensor
 from planner.ir.options import Options
 from planner.machine.tflm import ALIGNMENT, Footprint, Interpreter, aligned
 from planner.machine.tflm_kernels import Build
+from planner.pipeline.search import Progress
 from planner.solver import lower_bound, pack, solve, validate
 from planner.solver.problem import Buffer, Placement, Problem, Status
 from planner.solver.validate import collisions
@@ -57,12 +58,12 @@ def following(interpreter: Interpreter, footprint: Footprint, solver: str) -> Ca
     return Candidate(layout, problem, Placement(offsets, footprint.head_bytes, bound, status, solver), footprint)
 
 
-def search(
+def best_candidate(
     graphs: Sequence[Graph],
     incoming: Candidate | None,
     allowed_macs: int,
     options: Options,
-    progress: Callable[[str], None],
+    progress: Progress,
 ) -> tuple[Candidate, int]:
     """The plan to write, and the smallest arena of any. Under a budget it is the one that fits with the least work."""
     progress("ordering")
@@ -154,7 +155,7 @@ def _without_collisions(held: dict[int, Buffer]) -> dict[int, Buffer]:
 
 
 class _Searcher:
-    def __init__(self, options: Options, progress: Callable[[str], None]) -> None:
+    def __init__(self, options: Options, progress: Progress) -> None:
         self._options, self._progress = options, progress
 
     def _interpreter(self, graphs: Sequence[Graph]) -> Interpreter:

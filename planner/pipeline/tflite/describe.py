@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import accumulate
 
 from planner.ir.graph import Model, Tensor
 from planner.ir.options import Cpu, Options
 from planner.ir.program import Port
+from planner.ir.spans import live_profile
 from planner.machine import tflm_cmsis
 from planner.machine.tflm import UNPLANNED, VERSION, WHEEL_VERSION, Interpreter, aligned
 from planner.machine.tflm_kernels import DETECTION
-from planner.pipeline.describe import with_hints
-from planner.pipeline.tflite_search import Candidate, custom_bytes
+from planner.pipeline.describe import composition, step_name, with_hints
+from planner.pipeline.tflite.search import Candidate, custom_bytes
 from planner.report.summary import StepUse, Summary, TensorUse
 
 
@@ -48,9 +48,7 @@ def describe(model: Model, plan: Candidate, options: Options, file_bytes: int, e
         extra_work=extra_work,
         notes=(*model.notes, *validity(interpreter, options), *_remarks(interpreter, extra_work)),
     )
-    hints = [hint for hint in with_hints(summary, [main]).hints if "--feed-rows" not in hint]
-    hints += ["--target c streams by rows and needs no bookkeeping"] * (not summary.fits)
-    return replace(summary, hints=tuple(hints))
+    return with_hints(summary, [main])
 
 
 def validity(interpreter: Interpreter, options: Options) -> list[str]:
@@ -64,14 +62,11 @@ def validity(interpreter: Interpreter, options: Options) -> list[str]:
     lines.append("Other vendors' kernels run the file too, but their scratch is not counted.")
     names = {node.options["custom_code"] for node in interpreter.needs if node.op == "CUSTOM"} - {DETECTION}
     if names:
+        unknown = "What custom operators take from the arena is unknown"
         if options.custom_op_bytes is None:
-            lines.append(
-                "What custom operators take from the arena is unknown and NOT counted; give --custom-op-bytes."
-            )
+            lines.append(f"{unknown} and NOT counted; give --custom-op-bytes.")
         else:
-            lines.append(
-                f"What custom operators take from the arena is unknown; {options.custom_op_bytes:,} bytes are added."
-            )
+            lines.append(f"{unknown}; {options.custom_op_bytes:,} bytes are added.")
         lines.append(f"The custom operators are {', '.join(map(repr, sorted(names)))}.")
     return lines
 
@@ -83,26 +78,9 @@ def _remarks(interpreter: Interpreter, extra_work: float) -> Iterator[str]:
         yield f"Create {count} MicroResourceVariables with the interpreter's allocator; the arena has room for them."
 
 
-def _live_bytes(spans: list[tuple[int, int, int]]) -> list[int]:
-    changes = [0] * (1 + max((upper for _, upper, _ in spans), default=0))
-    for lower, upper, size in spans:
-        changes[lower] += size
-        changes[upper] -= size
-    return list(accumulate(changes))
-
-
 def _composition(plan: Candidate) -> dict[str, int]:
-    """The head is shown at the time when most is live."""
-    footprint, buffers = plan.footprint, plan.problem.buffers
-    live = _live_bytes([(part.lower, part.upper, part.size) for buffer in buffers for part in buffer.parts])
-    time = live.index(max(live))
-    holes = (part for buffer in buffers[len(plan.layout.buffers) :] for part in buffer.parts)
-    scratch = sum(part.size for part in holes if part.lower <= time < part.upper)
-    tail = aligned(footprint.tail_bytes)
-    return {
-        "activations": live[time] - scratch,
-        "scratch": scratch,
-        "gaps": footprint.head_bytes - live[time],
+    footprint, tail = plan.footprint, aligned(plan.footprint.tail_bytes)
+    return composition(plan.problem, plan.placement.offsets, len(plan.layout.buffers), footprint.head_bytes) | {
         "state": footprint.state_bytes,
         "bookkeeping": tail - footprint.state_bytes,
         "start-up": footprint.arena_bytes - footprint.head_bytes - tail,
@@ -111,7 +89,6 @@ def _composition(plan: Candidate) -> dict[str, int]:
 
 def _steps(interpreter: Interpreter) -> Iterator[StepUse]:
     spans = [(life.start, life.stop, tensor.size_bytes) for tensor, life in interpreter.lives.items()]
-    whole = _live_bytes(spans + [(steps.start, steps.stop, 0) for steps in interpreter.steps.values()])
+    whole = live_profile(spans, max((steps.stop for steps in interpreter.steps.values()), default=0))
     for group, (node, steps) in enumerate(sorted(interpreter.steps.items(), key=lambda item: item[1].start)):
-        name = next((tensor.name for tensor in node.outputs + node.reads), "")
-        yield StepUse(node.op, name, (steps.start,), group, unplanned_bytes=whole[steps.start])
+        yield StepUse(node.op, step_name(node), (steps.start,), group, unplanned_bytes=whole[steps.start])
