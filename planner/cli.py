@@ -122,7 +122,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    sys.stdout, sys.stderr = (stream or io.TextIOWrapper(io.BytesIO()) for stream in (sys.stdout, sys.stderr))  # closed
+    # A stream that the caller closed is None.
+    sys.stdout, sys.stderr = (stream or io.TextIOWrapper(io.BytesIO()) for stream in (sys.stdout, sys.stderr))
     try:
         return _run(_parser().parse_intermixed_args(arguments))
     except PlanError as error:
@@ -150,7 +151,8 @@ def _run(given: argparse.Namespace) -> int:
         _print(json.dumps(result.to_json() | ({"checks": [vars(check) for check in checks]} if checks else {})))
     else:
         written = [_listing(paths, given.folder)] if given.folder else []
-        done = {"Checked": map(words.passed, checks), "Wrote": written + [given.report] * bool(given.report)}
+        written += [given.report] if given.report else []
+        done = {"Checked": map(words.passed, checks), "Wrote": written}
         report = text.to_text(result.summary, _is_terminal(sys.stdout) and not os.environ.get("NO_COLOR"), done)
         _print(report if sys.stdout.encoding.lower().startswith("utf") else report.translate(text.TO_ASCII))
     return FITS if result.fits else DOES_NOT_FIT
@@ -189,14 +191,18 @@ def _print(text: str) -> None:
 @contextmanager
 def _progress() -> Iterator[Callable[[str], None]]:
     """Keeps one line of a terminal up to date with the latest message, and clears it at the end."""
-    latest, finished, start = ["starting"], threading.Event(), time.monotonic()
+    latest, finished, start = "starting", threading.Event(), time.monotonic()
+
+    def tell(message: str) -> None:
+        nonlocal latest
+        latest = message
 
     def show() -> None:
         if finished.wait(QUIET_SECONDS):
             return
         while not finished.is_set():
             width = (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - 1
-            line = f"{time.monotonic() - start:.0f} s: {latest[0]}"
+            line = f"{time.monotonic() - start:.0f} s: {latest}"
             print(f"\r{line[:width]}\x1b[K", end="", file=sys.stderr, flush=True)
             finished.wait(0.2)
         print("\r\x1b[K", end="", file=sys.stderr, flush=True)
@@ -204,7 +210,7 @@ def _progress() -> Iterator[Callable[[str], None]]:
     thread = threading.Thread(target=show if _is_terminal(sys.stderr) else None, daemon=True)
     thread.start()
     try:
-        yield lambda message: latest.__setitem__(0, message)
+        yield tell
     finally:
         finished.set()
         thread.join()

@@ -6,7 +6,6 @@ The C target prints the members as one struct, and the Python target stores thei
 from __future__ import annotations
 
 import struct
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -21,6 +20,7 @@ from targets.c_text import c_type
 from targets.library import constants, resolve
 
 TABLE, WEIGHTS = "tables", "weights"
+"""The kinds of member, as the report labels their flash."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,7 @@ class Member:
     data: bytes = field(repr=False)
     kind: str = TABLE
     about: str = ""
+    """What it belongs to, for a comment in the source."""
 
 
 @dataclass(frozen=True)
@@ -90,9 +91,8 @@ class _Builder:
     def build(self) -> Image:
         variables = [self._variable(tensor, offset) for tensor, offset in self._state.items()]
         fields = {"program": self._program(self._executable.program), "variable_count": len(variables)}
-        model = self._typed(
-            "ap_model", fields | {"variables": self._structs("variables", "ap_variable", variables)}, ""
-        )
+        fields["variables"] = self._structs("variables", "ap_variable", variables)
+        model = self._typed("ap_model", fields, "model")
         first = Member("model", "ap_model", model, 0, b"".join(_words(model)))
         return Image((first, *self._members), tuple(self._kernels), tuple(self._externals))
 
@@ -168,14 +168,9 @@ class _Builder:
     def _program(self, program: Program) -> Reference:
         steps = [self._step(step) for step in program.steps]
         self._about = "the schedule"
-        made: Counter[int] = Counter()
-        calls = []
-        for step in program.order:
-            calls += [step, made[step]]
-            made[step] += 1
         fields = {
             "steps": self._structs("steps", "ap_step", steps),
-            "calls": self._array("calls", np.array(calls, np.uint16)),
+            "calls": self._array("calls", np.array(list(program.calls()), np.uint16)),
             "call_count": len(program.order),
         }
         return self._struct("program", "ap_program", fields)

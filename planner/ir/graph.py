@@ -87,17 +87,14 @@ class Tensor:
 
     @property
     def scale(self) -> float:
-        return self._per_tensor().scales[0]
+        if self.quantization is None:
+            raise InputError(f"{self} has no quantisation scale")
+        return self.quantization.scales[0]
 
     @property
     def zero_point(self) -> int:
         """0 if the tensor is not quantised."""
         return self.quantization.zero_points[0] if self.quantization else 0
-
-    def _per_tensor(self) -> Quantization:
-        if self.quantization is None:
-            raise InputError(f"{self} has no quantisation scale")
-        return self.quantization
 
     def __str__(self) -> str:
         number = "" if self.index is None else f" {self.index}"

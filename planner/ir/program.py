@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum
+from itertools import count
 
 from planner.ir.graph import Tensor
 from planner.ir.task import Copy, Task
@@ -65,6 +66,11 @@ class Program:
     """The estimated cost of one invocation."""
     keeps_inputs: bool = False
     feeds_rows: bool = False
+
+    def calls(self) -> Iterator[tuple[int, int]]:
+        """In the order they run: each call's step, and its number among that step's calls."""
+        made = [count() for _ in self.steps]
+        return ((step, next(made[step])) for step in self.order)
 
     def walk(self) -> Iterator[Program]:
         """This program, then those that its steps run in their scratch."""

@@ -1,4 +1,4 @@
-"""The Python API, of which the command is a thin layer."""
+"""The Python API, over which the command is a thin layer."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -106,9 +106,10 @@ class Plan:
         return self._render(self._name(name))
 
     def write(self, folder: StrPath | None, name: str | None = None, report: StrPath | None = None) -> list[Path]:
-        """Writes the target's files into `folder` and the page to `report`: all of them, or none. Gives the former.
+        """Writes the target's files into `folder` and the page to `report`: all of them, or none.
 
-        Unchanged files keep their timestamps, and generated ones that are no longer needed are removed.
+        Unchanged files keep their timestamps, and generated ones that are no longer needed are removed. It returns the
+        paths in `folder`.
         """
         files, stale = {}, []
         if folder is not None:
@@ -196,10 +197,10 @@ def _loaded(source: Source) -> Model:
 def _prepared(models: list[Model], shapes: Sequence[tuple[str | None, Shape]], int8_io: bool) -> tuple[Model, ...]:
     """Among several models, a shape goes to those that have an input of its name."""
     names = [{tensor.name for tensor in model.graph.inputs} for model in models]
-    for name, _ in shapes if len(models) > 1 else ():
-        if not any(name in own for own in names):
-            inputs = ", ".join(map(repr, sorted(set[str]().union(*names))))
-            raise InputError(f"with several models, --input-shape needs NAME= with one of their inputs: {inputs}")
+    known = {name for own in names for name in own}
+    if len(models) > 1 and any(name not in known for name, _ in shapes):
+        inputs = ", ".join(map(repr, sorted(known)))
+        raise InputError(f"with several models, --input-shape needs NAME= with one of their inputs: {inputs}")
     resized = [
         resize_inputs(model, [entry for entry in shapes if len(models) == 1 or entry[0] in own])
         for model, own in zip(models, names, strict=True)

@@ -27,14 +27,14 @@ def parse_size(size: int | str) -> int:
 
 def parse_shapes(shapes: InputShapes) -> list[tuple[str | None, Shape]]:
     entries = shapes.items() if isinstance(shapes, Mapping) else [shapes] if isinstance(shapes, str) else shapes
-    return [parse_shape(each) if isinstance(each, str) else (each[0], _sizes(each[1])) for each in entries]
+    return [_parse_shape(each) if isinstance(each, str) else (each[0], _sizes(each[1])) for each in entries]
 
 
 def _sizes(shape: Sequence[int]) -> Shape:
-    return parse_shape("x".join(map(str, shape)))[1]
+    return _parse_shape("x".join(map(str, shape)))[1]
 
 
-def parse_shape(text: str) -> tuple[str | None, Shape]:
+def _parse_shape(text: str) -> tuple[str | None, Shape]:
     """[NAME=]1x96x96x3, with x or commas between the sizes."""
     name, _, sizes = text.rpartition("=")
     words = re.split(r"\s*[xX,]\s*", sizes.strip(" []()"))

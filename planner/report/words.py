@@ -30,6 +30,7 @@ def rounded(count: float) -> str:
 
 
 def is_buffer_list(summary: Summary) -> bool:
+    """Only a model takes flash."""
     return not summary.flash
 
 
@@ -70,7 +71,9 @@ def facts(summary: Summary) -> Iterator[tuple[str, str]]:
 
 def ports(summary: Summary) -> Iterator[tuple[str, list[str]]]:
     """What a caller must know to fill the inputs and read the outputs."""
-    for label, own in () if summary.models else (("Input", summary.inputs), ("Output", summary.outputs)):
+    if summary.models:
+        return
+    for label, own in (("Input", summary.inputs), ("Output", summary.outputs)):
         lines = [_port(port.tensor) for port in own]
         if label == "Input" and summary.options.feed_rows:
             lines[0] += ", fed by rows"

@@ -31,24 +31,25 @@ def verify_state(executables: Sequence[Executable]) -> None:
     """Every variable must have aligned bytes of its own, which no model's work reaches."""
     spans = [(0, max(executable.program.work_bytes for executable in executables), "the working memory")]
     for executable in executables:
-        offsets = {port.tensor: port.offset for port in executable.state}
-        spans += [(offset, offset + tensor.size_bytes, str(tensor)) for tensor, offset in offsets.items()]
+        spans += [(port.offset, port.offset + port.tensor.size_bytes, str(port.tensor)) for port in executable.state]
         spans.append((executable.arena_bytes, executable.arena_bytes, "the end of the arena"))
-        for step in (step for program in executable.program.walk() for step in program.steps):
-            for access in step.task.reads + step.task.writes:
-                if (
-                    access.tensor.count
-                    and not access.tensor.is_constant
-                    and executable.alignment % access.row_alignment
-                ):
-                    _fail(f"the arena is less aligned than {step.task.node} needs")
-                if access.tensor.is_variable and offsets.get(access.tensor, 0.5) % access.row_alignment:
-                    _fail(f"the variable {access.tensor} has no aligned place")
+        _check_alignments(executable)
     for (_, end, lower), (start, _, upper) in pairwise(sorted(spans)):
         if start < end:
             _fail(f"{upper} lies within {lower}")
     if max(end for _, end, _ in spans) > min(executable.arena_bytes for executable in executables):
         _fail("state lies past the end of the arena")
+
+
+def _check_alignments(executable: Executable) -> None:
+    offsets = {port.tensor: port.offset for port in executable.state}
+    for task in (step.task for program in executable.program.walk() for step in program.steps):
+        for access in task.reads + task.writes:
+            tensor, alignment = access.tensor, access.row_alignment
+            if tensor.count and not tensor.is_constant and executable.alignment % alignment:
+                _fail(f"the arena is less aligned than {task.node} needs")
+            if tensor.is_variable and (tensor not in offsets or offsets[tensor] % alignment):
+                _fail(f"the variable {tensor} has no aligned place")
 
 
 def _fail(reason: str) -> NoReturn:
@@ -123,9 +124,8 @@ class _Replay:
 
     def _operands(self, step: Step) -> tuple[list[_Rows], list[_Rows]]:
         task = step.task
-        if len(step.operands) != len(task.reads + task.writes) or len(step.scratch) < step.calls * bool(
-            task.scratch_bytes
-        ):
+        lacks_scratch = task.scratch_bytes and len(step.scratch) < step.calls
+        if lacks_scratch or len(step.operands) != len(task.reads + task.writes):
             _fail(f"{task.node} lacks an address")
         rows = [self._rows(*pair) for pair in zip(task.reads + task.writes, step.operands, strict=True)]
         return list(filter(None, rows[: len(task.reads)])), list(filter(None, rows[len(task.reads) :]))

@@ -1,32 +1,18 @@
 """The C target: a header, each model's image as one constant struct, and the runtime files that they need."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from planner.ir.options import Cpu
 from planner.ir.program import Executable
 from targets.c.header import header_text
 from targets.c.source import source_text
-from targets.c_text import identifier
+from targets.c_text import distinct_identifiers, model_identifiers
 from targets.image import Image
 from targets.library import runtime_files
 
 
-def distinct_identifiers(texts: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
-    """Names that differ from each other even in upper case."""
-    seen, names = set(taken), []
-    for text in texts:
-        name = base = identifier(text)
-        number = 1
-        while name.lower() in seen or name.lower().startswith("rt_"):
-            number += 1
-            name = f"model_{base}" if name.lower().startswith("rt_") else f"{base}_{number}"
-        seen.add(name.lower())
-        names.append(name)
-    return names
-
-
 def render_c(executables: Sequence[Executable], images: Sequence[Image], cpu: Cpu, name: str) -> dict[str, bytes]:
-    stems = distinct_identifiers((executable.name for executable in executables), taken=["rt"])
+    stems = model_identifiers(executable.name for executable in executables)
     prefixes = [name] if len(executables) == 1 else [f"{name}_{stem}" for stem in stems]
     customs = sorted({external for image in images for external in image.externals})
     functions = {op: f"{name}_custom_{word}" for op, word in zip(customs, distinct_identifiers(customs), strict=True)}

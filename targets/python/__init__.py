@@ -8,15 +8,14 @@ from collections.abc import Mapping, Sequence
 from planner.ir.errors import InputError
 from planner.ir.options import Cpu
 from planner.ir.program import Executable
-from targets.c import distinct_identifiers
-from targets.c_text import MARK
+from targets.c_text import NOTICE, model_identifiers
 from targets.host import shared_library
 from targets.image import Image
 from targets.python.arena_image import arena_image
 from targets.python.sources import c_sources, shipped_text
 from targets.python.user_module import build_files
 
-_BANNER = f"# {MARK}; changes will be lost. SPDX-License-Identifier: MIT-0\n"
+_BANNER = f"# {NOTICE}\n"
 _TAKEN = """bluetooth btree cryptolib deflate ffi framebuf machine manifest micropython network numpy tls uctypes ulab
     vfs websocket"""
 """Beyond CPython's own modules: those that MicroPython would import in the loader's place, and those it would hide."""
@@ -25,7 +24,7 @@ _TAKEN = """bluetooth btree cryptolib deflate ffi framebuf machine manifest micr
 def render_python(executables: Sequence[Executable], images: Sequence[Image], cpu: Cpu, name: str) -> dict[str, bytes]:
     if name.lower() in _TAKEN.split():
         raise InputError(f"{name!r} is already the name of a module; choose another with --name")
-    models = tuple(distinct_identifiers((executable.name for executable in executables), taken=["rt"]))
+    models = tuple(model_identifiers(executable.name for executable in executables))
     packed = [arena_image(executable, image) for executable, image in zip(executables, images, strict=True)]
     sources = c_sources(packed, cpu, name)
     constants: dict[str, object] = {

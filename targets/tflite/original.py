@@ -109,7 +109,7 @@ class Original:
         return start if start >= max(end for _, end in self._known) else len(self._file)
 
     def _resolve_words(self) -> int:
-        """Turns those that are offsets into such. Gives how much of the file they need kept."""
+        """Decides which unknown fields are offsets, and points those into `ending`. Gives the bytes it must keep."""
         self._known.sort()
         reach = np.maximum.accumulate([end for _, end in self._known])
         kept_bytes, last = 0, range(0)

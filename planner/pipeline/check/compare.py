@@ -43,6 +43,7 @@ class _Subject:
     about: str
     runners: tuple[Runner, ...]
     inner: tuple[int, ...] = ()
+    """The tensors that can be seen besides the outputs, by their number in the model's file."""
 
 
 def check(
@@ -58,8 +59,9 @@ def check(
     if samples and len(models) > 1:
         raise InputError("--check-input takes one model; several are checked on random inputs")
     graphs = [simplify(resolve_variables(model.graph)) for model in models]
-    for node in (node for graph in graphs for each in graph.walk() for node in each.nodes if node.op == "CUSTOM"):
-        raise UnsupportedError(f"--check cannot run {node}, whose code you supply; leave the option out")
+    nodes = (node for graph in graphs for each in graph.walk() for node in each.nodes)
+    if custom := next((node for node in nodes if node.op == "CUSTOM"), None):
+        raise UnsupportedError(f"--check cannot run {custom}, whose code you supply; leave the option out")
     runs = [given_runs(graph.inputs, samples) if samples else random_runs(graph.inputs) for graph in graphs]
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
@@ -103,8 +105,9 @@ def _native(
         linked = link(files(NAME), executables, library)
     else:
         linked = _built(models, options if is_portable else replace(options, cpu=Cpu.GENERIC), library)
-    for name, data in files(NAME).items() if is_module else ():
-        (folder / name).write_bytes(data)
+    if is_module:
+        for name, data in files(NAME).items():
+            (folder / name).write_bytes(data)
     about = "the emitted code" if is_portable else f"the --cpu generic code ({options.cpu} code cannot run here)"
     for number, model in enumerate(linked):
         module = partial(runners.python_module, path=f"{folder / NAME}.py", number=number, feeds_rows=model.feeds_rows)

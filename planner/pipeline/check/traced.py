@@ -41,8 +41,7 @@ def _wrapped(table: re.Match[str]) -> str:
 
 def _linked(executable: Executable, library: Path, prefix: str) -> Linked:
     program = executable.program
-    calls = [iter(range(step.calls)) for step in program.steps]
-    writes = [list(_writes(program.steps[number], next(calls[number]))) for number in program.order]
+    writes = [list(_writes(program.steps[step], call)) for step, call in program.calls()]
     sizes = _whole_tensors(program, writes)
     return Linked(
         str(library),
