@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Iterable
 from functools import cache
+from itertools import chain, count
 
 import numpy as np
 
@@ -30,23 +31,19 @@ def identifier(text: str) -> str:
     return f"model_{name}" if taken or name[0].isdigit() else name
 
 
-def distinct_identifiers(texts: Iterable[str], taken: Iterable[str] = ()) -> list[str]:
+def distinct_identifiers(texts: Iterable[str]) -> list[str]:
     """Names that differ from each other even in upper case."""
-    seen, names = set(taken), []
-    for text in texts:
-        name = base = identifier(text)
-        number = 1
-        while name.lower() in seen or name.lower().startswith("rt_"):
-            number += 1
-            name = f"model_{base}" if name.lower().startswith("rt_") else f"{base}_{number}"
-        seen.add(name.lower())
-        names.append(name)
-    return names
+    names: dict[str, str] = {}
+    for base in map(identifier, texts):
+        choices = chain([base], (f"{base}_{number}" for number in count(2)))
+        name = next(choice for choice in choices if choice.lower() not in names)
+        names[name.lower()] = name
+    return list(names.values())
 
 
-def model_identifiers(names: Iterable[str]) -> list[str]:
-    """For models that share an arena. None is `rt`, which stands for the runtime."""
-    return distinct_identifiers(names, taken=["rt"])
+def model_identifiers(texts: Iterable[str]) -> list[str]:
+    """For models that share an arena. None starts with the word `rt`, which stands for the runtime."""
+    return distinct_identifiers(re.sub(r"(?i)^(?=rt(_|$))", "model_", identifier(text)) for text in texts)
 
 
 def checked_name(name: str) -> str:

@@ -7,6 +7,7 @@ import pytest
 
 import planner
 from planner.frontends import load_bytes
+from targets.c_text import model_identifiers
 from tests.support import Builder, assert_matches, random_inputs, run_tflm
 from tests.support.toolchain import require
 
@@ -134,3 +135,8 @@ def test_a_model_of_views_and_constants_has_contiguous_outputs():
 @pytest.mark.parametrize(("stem", "name"), [("my model-v2", "my_model_v2"), ("3d", "model_3d"), ("math", "model_math")])
 def test_the_default_name_comes_from_the_file(stem, name):
     assert f"{name}.h" in planner.plan(load_bytes(convolution(), f"{stem}.tflite")).files()
+
+
+def test_models_get_names_apart_from_each_other_and_from_the_runtime():
+    names = model_identifiers(["rt", "RT", "rt_wake", "rt-wake", "rtos", "wake", "Wake"])
+    assert names == ["model_rt", "model_RT_2", "model_rt_wake", "model_rt_wake_2", "rtos", "wake", "Wake_2"]
