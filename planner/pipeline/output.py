@@ -17,14 +17,23 @@ Render = Callable[[str], Mapping[str, bytes]]
 
 
 def stale_files(folder: Path, name: str, files: Collection[Path]) -> list[Path]:
-    """What an earlier plan of this name generated and this one does not: runtime files, and other models' sources."""
+    """What an earlier plan of this name generated and this one does not: runtime files, and other models' own."""
     with _writing(folder):
-        stale = []
-        for path in folder.glob(f"{name}*"):
-            if path not in files and path.is_file() and _is_generated(data := path.read_bytes()):
-                is_source = folder / f"{name}.h" in files and f'#include "{name}.h"'.encode() in data
-                stale += [path] * (is_source or path.name.startswith(f"{name}_rt_"))
-        return stale
+        found = {path: path.read_bytes() for path in folder.glob(f"{name}*") if path.is_file()}
+    generated = {path: data for path, data in found.items() if _is_generated(data)}
+    # Another plan may be named net_rt or net_rt_v2. Only a plan's header or loader states the size of an arena.
+    entries = [path for path, data in generated.items() if path.suffix in (".h", ".py") and b"ARENA_SIZE" in data]
+    others = [entry for entry in entries if f"{entry.stem}_".startswith(f"{name}_rt_")]
+    ours = [entry for entry in (folder / f"{name}.h", folder / f"{name}.py") if entry in files]
+
+    def belongs(path: Path, entry: Path) -> bool:
+        """It is a runtime file of that header or loader, a source that includes it, or an image that it names."""
+        is_source = f'#include "{entry.name}"'.encode() in generated[path]
+        is_image = repr(path.name).encode() in generated.get(entry, b"")
+        return path == entry or path.name.startswith(f"{entry.stem}_rt_") or is_source or is_image
+
+    old = (path for path in generated if path not in files and any(belongs(path, entry) for entry in ours))
+    return [path for path in old if not any(belongs(path, entry) for entry in others)]
 
 
 def write_files(files: Sequence[tuple[Path, bytes]], sources: Sequence[Path] = (), stale: Iterable[Path] = ()) -> None:

@@ -72,3 +72,19 @@ def test_the_error_names_the_place_that_cannot_be_written(tmp_path):
     (tmp_path / "file").write_text("in the way")
     with pytest.raises(planner.InputError, match=r"file/out/model\.h': a file stands where its folder should be"):
         planner.plan(model()).write(tmp_path / "file" / "out")
+
+
+@pytest.mark.parametrize("target", ["c", "python", "tflite"])
+@pytest.mark.parametrize("other", ["net_rt", "net_rt_v2"])
+def test_a_plan_whose_name_looks_like_the_runtime_of_another_stays(tmp_path, other, target):
+    others = planner.plan(model(), target=target).write(tmp_path, other)
+    planner.plan(model(depthwise=True)).write(tmp_path, "net")
+    after = planner.plan(model()).write(tmp_path, "net")
+    assert set(tmp_path.iterdir()) == {*after, *others}
+
+
+def test_the_images_of_models_that_left_the_set_go_too(tmp_path):
+    others = planner.plan(model(), target="python").write(tmp_path, "net_other")
+    planner.plan([model(), model(depthwise=True)], target="python").write(tmp_path, "net")
+    after = planner.plan(model(), target="python").write(tmp_path, "net")
+    assert set(tmp_path.iterdir()) == {*after, *others}
