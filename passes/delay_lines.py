@@ -76,7 +76,7 @@ def _line(graph: Graph, read: Node, assignment: Node) -> _Line | None:
     is_plain = join.options.get("fused_activation_function", "NONE") == "NONE"
     if source is not read or not is_plain or any(t.quantization != join.output.quantization for t in join.reads):
         return None
-    if not all(_is_private(graph, node.output) for node in (read, *before)) or join.input(0) is join.input(1):
+    if not all(graph.is_private(node.output) for node in (read, *before)) or join.input(0) is join.input(1):
         return None
     variable, news = read.input(0), join.input(1)
     ages = np.arange(variable.count + news.count, dtype=np.int32)[::-1]
@@ -84,12 +84,8 @@ def _line(graph: Graph, read: Node, assignment: Node) -> _Line | None:
     assigned = _through(after, window)
     if not all(part is not None and np.array_equal(part, ages[len(ages) - len(part) :]) for part in (window, assigned)):
         return None
-    carriers = takewhile(lambda node: _is_private(graph, node.output), reversed(after))
+    carriers = takewhile(lambda node: graph.is_private(node.output), reversed(after))
     return _Line(variable, join, assignment, (read, *before, *carriers, assignment))
-
-
-def _is_private(graph: Graph, tensor: Tensor) -> bool:
-    return len(graph.readers(tensor)) == 1 and tensor not in graph.outputs
 
 
 def _through(nodes: list[Node], *values: Array | None) -> Array | None:

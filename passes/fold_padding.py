@@ -12,13 +12,11 @@ from dataclasses import replace
 from passes.simplify import drop_dead
 from planner.ir.graph import Graph, Node, Shape, Tensor
 from planner.ops.blocks import block_and_margins
+from planner.ops.families import CONVOLUTIONS, PADS, RESHAPES
 from planner.ops.movement import zero_of
 from planner.ops.padding import pad_value, paddings
 from planner.ops.reshape import reshape_node
 from planner.ops.window import Window, window_of
-
-_CONVOLUTIONS = ("CONV_2D", "DEPTHWISE_CONV_2D")
-_RESHAPES = ("RESHAPE", "SQUEEZE", "EXPAND_DIMS")
 
 
 def fold_padding(graph: Graph) -> Graph:
@@ -28,13 +26,13 @@ def fold_padding(graph: Graph) -> Graph:
     for node in graph.nodes:
         if node.subgraphs:
             nodes.append(replace(node, subgraphs=tuple(map(fold_padding, node.subgraphs))))
-        elif node.op in _CONVOLUTIONS:
+        elif node.op in CONVOLUTIONS:
             nodes += _without_pads(node, origins)
         elif node.op == "BATCH_TO_SPACE_ND":
             nodes += _dilated(graph, node, origins) or [node]
         else:
             nodes.append(node)
-        origin = origins.get(node.input(0), node) if node.op in _RESHAPES else node
+        origin = origins.get(node.input(0), node) if node.op in RESHAPES else node
         origins.update(dict.fromkeys(node.outputs, origin))
     return drop_dead(replace(graph, nodes=tuple(nodes)))
 
@@ -47,7 +45,7 @@ def _without_pads(conv: Node, origins: dict[Tensor, Node]) -> list[Node]:
 
 
 def _with_pad(conv: Node, pad: Node) -> list[Node] | None:
-    if pad.op not in ("PAD", "PADV2") or not _is_zero(pad_value(pad), conv):
+    if pad.op not in PADS or not _is_zero(pad_value(pad), conv):
         return None
     shape, windows = list(conv.input(0).shape), _windows(conv)
     for pad_axis, (before, after) in enumerate(paddings(pad)):
@@ -69,7 +67,7 @@ def _spatial_axis(shape: Shape, axis: int, image: Shape) -> int | None:
 
 def _dilated(graph: Graph, unbatch: Node, origins: dict[Tensor, Node]) -> list[Node] | None:
     conv = origins.get(unbatch.input(0))
-    if conv is None or conv.op not in _CONVOLUTIONS or not _feeds_only(graph, conv, unbatch):
+    if conv is None or conv.op not in CONVOLUTIONS or not _feeds_only(graph, conv, unbatch):
         return None
     batch = origins.get(conv.input(0))
     if batch is None or batch.op != "SPACE_TO_BATCH_ND" or not _is_zero(zero_of(batch.output), conv):
@@ -100,7 +98,7 @@ def _as_image(tensor: Tensor, axes: Sequence[int]) -> Shape:
 
 def _feeds_only(graph: Graph, node: Node, reader: Node) -> bool:
     while node is not reader:
-        if len(graph.readers(node.output)) != 1 or node.output in graph.outputs:
+        if not graph.is_private(node.output):
             return False
         (node,) = graph.readers(node.output)
     return True

@@ -12,8 +12,7 @@ from passes.simplify import simplify
 from planner.ir import limits
 from planner.ir.errors import InputError
 from planner.ir.graph import Graph, Model, Node, Shape, Tensor, show_shape
-
-_CUSTOM_WITH_SHAPE_RULE = "TFLite_Detection_PostProcess"
+from planner.ops.families import DETECTION
 
 
 def resize_inputs(model: Model, shapes: Sequence[tuple[str | None, Shape]]) -> Model:
@@ -76,7 +75,7 @@ def _refuse_misfits(stored: Graph, resized: Graph) -> None:
     for graph in resized.walk():
         for node in graph.nodes:
             old_graph, old_node = originals[graph.index, node.index]
-            if node.op == "CUSTOM" and node.options["custom_code"] != _CUSTOM_WITH_SHAPE_RULE:
+            if node.op == "CUSTOM" and node.options["custom_code"] != DETECTION:
                 _check_custom(node, old_node)
             elif node.op == "FULLY_CONNECTED":
                 _check_flatten(node, _unflattened(old_graph, old_node.input(0)), _unflattened(graph, node.input(0)))

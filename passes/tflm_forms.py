@@ -7,19 +7,18 @@ import numpy as np
 
 from passes.fold_padding import fold_padding
 from passes.simplify import drop_dead
-from passes.tflm_sharing import ELEMENTWISE, RESHAPES
+from passes.tflm_sharing import ELEMENTWISE
 from passes.tiling_bands import index_constant, nested_concatenation
 from planner.ir.errors import UnsupportedError
 from planner.ir.graph import DType, Graph, Node, Tensor
 from planner.machine.tflm import VERSION, is_activation
 from planner.machine.tflm_kernels import BUILTINS
 from planner.machine.tflm_types import refused_form
+from planner.ops.families import CONVOLUTIONS, PADS, RESHAPES, WEIGHTED
 from planner.ops.padding import paddings
 from planner.ops.reshape import reshape_node
 from planner.ops.window import window_of
 
-_CONVOLUTIONS = ("CONV_2D", "DEPTHWISE_CONV_2D")
-_WEIGHTED = (*_CONVOLUTIONS, "FULLY_CONNECTED")
 _MAX_SHARED_INDICES = 16
 
 
@@ -44,7 +43,7 @@ def with_separate_pads(graph: Graph, growth: float) -> Graph:
 
 
 def _separate_pad(node: Node, growth: float) -> list[Node]:
-    if node.op not in _CONVOLUTIONS or node.options.get("padding", "SAME") != "SAME":
+    if node.op not in CONVOLUTIONS or node.options.get("padding", "SAME") != "SAME":
         return [node]
     source = node.input(0)
     y, x = (window_of(node, axis, node.input(1).shape[axis]) for axis in (1, 2))
@@ -93,7 +92,7 @@ def _fault(node: Node) -> str | None:
         return f"{node.op} with an empty result"
     if form := refused_form(node):
         return f"{node.op} {form}"
-    if node.op in _WEIGHTED and node.input(0).dtype is DType.FLOAT32 and node.input(1).dtype is not DType.FLOAT32:
+    if node.op in WEIGHTED and node.input(0).dtype is DType.FLOAT32 and node.input(1).dtype is not DType.FLOAT32:
         return f"{node.op} with float activations and {node.input(1).dtype} weights"
     return None
 
@@ -118,7 +117,7 @@ def _without_idle_pads(graph: Graph) -> Graph:
 
 
 def _is_idle_pad(node: Node) -> bool:
-    if node.op not in ("PAD", "PADV2") or node.input(0).is_variable or np.any(paddings(node)):
+    if node.op not in PADS or node.input(0).is_variable or np.any(paddings(node)):
         return False
     return node.input(0).quantization == node.output.quantization
 

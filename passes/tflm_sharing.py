@@ -15,11 +15,11 @@ from typing import NamedTuple
 
 from planner.ir.graph import Node, Tensor
 from planner.machine.tflm import ALIGNMENT, Interpreter, aligned
+from planner.ops.families import RESHAPES
 from planner.solver.problem import Buffer, Part, Placement, Problem
 
 MAX_GROUP_TENSORS = 128
 
-RESHAPES = ("RESHAPE", "SQUEEZE", "EXPAND_DIMS")
 ELEMENTWISE = ("ADD", "SUB", "MUL", "RELU", "RELU6", "LEAKY_RELU", "HARD_SWISH", "LOGISTIC", "TANH", "QUANTIZE")
 
 Group = dict[Tensor, int]

@@ -15,7 +15,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -23,8 +23,10 @@ import numpy as np
 from passes.tflm_sharing import Layout, overwritable
 from passes.tiling_bands import Layer, Rows, Run, Spans, cut_into_bands, index_constant, row_bytes, with_rows
 from planner.ir.graph import Array, DType, Graph, Node, Tensor
+from planner.ir.spans import live_profile
 from planner.machine.tflm import ALIGNMENT, operator_bytes, tensor_bytes
 from planner.machine.tflm_kernels import Build, needs
+from planner.ops.families import WEIGHTED
 
 MAX_BANDS = 32
 MAX_EDGES = 96
@@ -39,7 +41,7 @@ _FEW_LAYERS = 24
 _SLOPE = 1.3
 """A place is narrow if a neighbour holds this many times as much, or none holds less."""
 _TYPES = (DType.INT8, DType.INT16, DType.FLOAT32)
-_WEIGHTED = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "TRANSPOSE_CONV")
+_MULTIPLYING = (*WEIGHTED, "TRANSPOSE_CONV")
 
 
 class Cut(NamedTuple):
@@ -69,7 +71,9 @@ class Tiling(NamedTuple):
 def macs(nodes: Sequence[Node]) -> int:
     """The multiply-accumulates of the convolutions and dense layers."""
     walked = (
-        (node, node.input(2) if node.op == "TRANSPOSE_CONV" else node.output) for node in nodes if node.op in _WEIGHTED
+        (node, node.input(2) if node.op == "TRANSPOSE_CONV" else node.output)
+        for node in nodes
+        if node.op in _MULTIPLYING
     )
     return sum(node.input(1).count * math.prod(tensor.shape[:-1]) for node, tensor in walked)
 
@@ -175,10 +179,10 @@ class _Survey:
         self._born |= dict.fromkeys(graph.inputs, 0)
         self._born = {tensor: i for tensor, i in self._born.items() if tensor in interpreter.lives}
         spans = ((i, self._last_use.get(t, -1) + 1, t.size_bytes) for t, i in self._born.items())
-        self._across = _profile(spans, len(graph.nodes) + 1)
+        self._across = live_profile(spans, len(graph.nodes) + 1)
         parts = (part for buffer in layout.problem().buffers for part in buffer.parts)
         times = max((steps.stop for steps in interpreter.steps.values()), default=0) + 1
-        load = _profile(((part.lower, min(part.upper, times), part.size) for part in parts), times)
+        load = live_profile(((part.lower, part.upper, part.size) for part in parts), times)
         self.loads = [max(load[time] for time in interpreter.steps[node]) for node in graph.nodes]
         home = {tensor: number for number, group in enumerate(layout.groups) for tensor in group}
         largest = [-1] * (len(graph.nodes) + 1)
@@ -308,15 +312,6 @@ def _mirrored(spans: Spans, axis: int) -> Spans:
 
 def _same(one: Rows, other: Rows) -> bool:
     return one is other or bool((one.first == other.first).all() and (one.end == other.end).all())
-
-
-def _profile(spans: Iterator[tuple[int, int, int]], length: int) -> list[int]:
-    changes = [0] * (length + 1)
-    for lower, upper, size in spans:
-        if lower < upper:
-            changes[lower] += size
-            changes[upper] -= size
-    return list(accumulate(changes[:-1]))
 
 
 def _layer(node: Node) -> Layer | None:

@@ -16,11 +16,11 @@ import numpy as np
 
 from planner.ir.graph import Array, DType, Graph, Node, Tensor
 from planner.machine.tflm import ALIGNMENT, MAX_CONCATENATION_INPUTS
-from planner.ops import definitions
+from planner.ops import window_along
+from planner.ops.families import PADS
 from planner.ops.padding import paddings
 from planner.ops.window import Window
 
-_PADS = ("PAD", "PADV2")
 _RESIZES = ("RESIZE_NEAREST_NEIGHBOR", "RESIZE_BILINEAR")
 _UPSAMPLINGS = (*_RESIZES, "TRANSPOSE_CONV", "DEPTH_TO_SPACE")
 _MAX_RESIZE_FACTOR = 512
@@ -62,11 +62,10 @@ class Layer:
             return None
         if node.op in _UPSAMPLINGS:
             return _upsampling(node, axis)
-        op = definitions().get(node.op)
-        window = op.window(node, axis) if op and op.window else None
+        window = window_along(node, axis)
         if window is None:
             return None
-        if _slides(node) or node.op in _PADS:
+        if _slides(node) or node.op in PADS:
             sees_only_padding = _slides(node) and max(window.before, window.after) >= window.extent
             return None if sees_only_padding else Layer(node, axis, window, (node.input(0),))
         sources = _aligned_operands(node, axis)
@@ -83,7 +82,7 @@ class Layer:
             return wanted, wanted
         first = np.maximum(wanted.first * window.stride - window.before, 0)
         end = np.minimum((wanted.end - 1) * window.stride - window.before + window.extent, height)
-        if self.node.op in _PADS:
+        if self.node.op in PADS:
             read = Rows(np.minimum(first, height - 1), np.maximum(end, 1))
             return read, wanted.hull(Rows(read.first + window.before, read.end + window.before))
         if not standard or self.node.options.get("padding", "SAME") == "VALID":
@@ -279,7 +278,7 @@ class _Band:
             node = replace(node, inputs=(node.inputs[0], index_constant("size", result.shape[1:3])))
         elif node.op == "TRANSPOSE_CONV":
             node = replace(node, inputs=(index_constant("size", result.shape), *node.inputs[1:]))
-        elif node.op in _PADS:
+        elif node.op in PADS:
             pairs = [margins if i == axis else pair for i, pair in enumerate(paddings(layer.node))]
             if not np.any(pairs) and node.input(0).quantization == result.quantization:
                 self._held[layer.node.output] = node.input(0), written
@@ -293,7 +292,6 @@ class _Band:
 
 
 def _margins(node: Node, axis: int) -> tuple[int, int]:
-    window_along = definitions()[node.op].window
-    window = window_along(node, axis) if window_along else None
+    window = window_along(node, axis)
     assert window is not None
     return window.before, window.after

@@ -41,7 +41,7 @@ def read_graph(file: bytes, index: int = 0) -> Graph:
 
 class _File:
     def __init__(self, file: bytes) -> None:
-        self.root = schema.generated("Model").Model.GetRootAs(file, 0)
+        self.root = schema.open_model(file)
         self.decoder = schema.Decoder()
         self.tensors = TensorReader(file, self.root, self.decoder)
         self.operators = limits.Allowance(limits.MAX_OPERATORS, "operators")

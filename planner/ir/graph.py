@@ -183,6 +183,10 @@ class Graph:
     def readers(self, tensor: Tensor) -> tuple[Node, ...]:
         return tuple(node for node in self.network.succ[tensor] if isinstance(node, Node))
 
+    def is_private(self, tensor: Tensor) -> bool:
+        """Whether one node alone reads it, and it is no output."""
+        return len(self.readers(tensor)) == 1 and tensor not in self.outputs
+
     def substitute(self, new: Mapping[Tensor, Tensor]) -> Graph:
         """This graph on other tensors."""
         return replace(

@@ -76,6 +76,11 @@ def generated(name: str) -> Any:
     return importlib.import_module(f"tflite.{name}")
 
 
+def open_model(file: bytes) -> Any:
+    """The generated reader for a file's root table."""
+    return generated("Model").Model.GetRootAs(file, 0)
+
+
 @cache
 def enum_names(enum: str) -> dict[int, str]:
     members = vars(getattr(generated(enum), enum))

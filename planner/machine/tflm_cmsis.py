@@ -7,6 +7,7 @@ import math
 
 from planner.ir.graph import DType, Node
 from planner.ir.options import Cpu
+from planner.ops.families import CONVOLUTIONS
 from planner.ops.window import Window, window_of
 
 VERSION = "4ab83cc"
@@ -21,7 +22,7 @@ def buffers(node: Node, cpu: Cpu, prepared: Sizes, scratch: Sizes) -> tuple[Size
     """The lasting buffers and the scratch, given those of the reference kernel."""
     dtype, helium = node.output.dtype, cpu is Cpu.CORTEX_M55
     if dtype is DType.FLOAT32:
-        return () if node.op in ("CONV_2D", "DEPTHWISE_CONV_2D") else prepared, scratch
+        return () if node.op in CONVOLUTIONS else prepared, scratch
     match node.op:
         case "CONV_2D":
             return prepared, _if_any(_conv(node, helium))

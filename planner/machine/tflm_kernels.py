@@ -11,8 +11,7 @@ from planner.ir.errors import InputError
 from planner.ir.graph import DType, Node
 from planner.ir.options import Cpu, Kernels
 from planner.machine import tflm_cmsis
-
-DETECTION = "TFLite_Detection_PostProcess"
+from planner.ops.families import CONVOLUTIONS, DETECTION, WEIGHTED
 
 
 @dataclass(frozen=True)
@@ -92,7 +91,7 @@ _STRUCTS = {op: structs for ops, structs in _KERNELS.items() for op in ops.split
 BUILTINS = frozenset(_STRUCTS)
 
 _REDUCTIONS = ("MEAN", "SUM", "REDUCE_ALL", "REDUCE_MAX", "REDUCE_MIN")
-_CONVOLUTIONS = ("CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV")
+_ALL_CONVOLUTIONS = (*CONVOLUTIONS, "TRANSPOSE_CONV")
 _COPY_THEIR_SHAPE = ("DEPTH_TO_SPACE", "GATHER", "GATHER_ND", "L2_POOL_2D", "SPACE_TO_DEPTH")
 _OPTIONS_HOLD_POINTERS = ("FULLY_CONNECTED", "VAR_HANDLE")
 _PREPARED_FOR_INT8 = {"ADD_N": 40, "CUMSUM": 36, "LOG_SOFTMAX": 40}
@@ -119,7 +118,7 @@ def needs(node: Node, build: Build) -> Needs:
 
 def looks_twice(node: Node) -> bool:
     """While it is prepared, it holds two descriptions of its operands."""
-    return node.op in _CONVOLUTIONS or node.op in _REDUCTIONS
+    return node.op in _ALL_CONVOLUTIONS or node.op in _REDUCTIONS
 
 
 def _shape_bytes(rank: int) -> int:
@@ -127,7 +126,7 @@ def _shape_bytes(rank: int) -> int:
 
 
 def _prepared(node: Node, build: Build) -> tuple[int, ...]:
-    if node.op in _CONVOLUTIONS:
+    if node.op in _ALL_CONVOLUTIONS:
         return (4 * node.output.shape[3],) * 2
     if node.op == "FULLY_CONNECTED":
         quantization = node.input(1).quantization
@@ -150,7 +149,7 @@ def _prepared(node: Node, build: Build) -> tuple[int, ...]:
 
 
 def _scratch(node: Node, build: Build) -> tuple[int, ...]:
-    if node.op in ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED"):
+    if node.op in WEIGHTED:
         return (node.input(1).count,) if node.input(1).dtype is DType.INT4 else ()
     if node.op in _REDUCTIONS:
         has_sums = node.op in ("MEAN", "SUM") and node.input(0).dtype in (DType.INT8, DType.INT16)

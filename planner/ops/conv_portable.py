@@ -46,6 +46,11 @@ def portable_loops(
     return Loops(kernel, instructions, packed, bias, scales[: None if step else 1], step, run_depth)
 
 
+def _uncosted(units: int) -> float:
+    """For loops whose cost depends on their packed scales, and so is put in afterwards."""
+    raise AssertionError(f"no cost was given for {units} units")
+
+
 def _scales(layer: Layer) -> Array:
     """An `ap_scale` for each channel, in the merged form if that is exact for all of them.
 
@@ -81,7 +86,7 @@ class _Convolution:
     @cached_property
     def _loops(self) -> Loops:
         weights = self.layer.block_weights(self.lanes).transpose(0, 2, 3, 1)
-        return replace(portable_loops(self.layer, "", float, weights), bias=self.layer.block_bias(self.lanes))
+        return replace(portable_loops(self.layer, "", _uncosted, weights), bias=self.layer.block_bias(self.lanes))
 
     @property
     def _blocks(self) -> int:
@@ -150,7 +155,7 @@ def blocks_cost(layer: Layer, run_depth: int, dot: Callable[[int], float], finis
 def depthwise(layer: Layer, product_cost: float = 2) -> list[Task]:
     """`product_cost` is lower where one instruction multiplies and adds."""
     channels = layer.out_channels
-    loops = portable_loops(layer, "depthwise", float, layer.weights.reshape(channels, -1).T)
+    loops = portable_loops(layer, "depthwise", _uncosted, layer.weights.reshape(channels, -1).T)
     is_plain = channels == layer.groups
     fours, ones = divmod(channels, LANES) if is_plain or channels // layer.groups % 2 == 0 else (0, channels)
     four = 22 + (13 + 4 * product_cost) * layer.taps if is_plain else 30 + (12 + 4 * product_cost) * layer.taps
@@ -164,7 +169,7 @@ def depthwise(layer: Layer, product_cost: float = 2) -> list[Task]:
 
 def depthwise_accumulate(layer: Layer) -> Task:
     sliding, channels = layer.sliding, layer.out_channels
-    loops = portable_loops(layer, "depthwise_accumulate", float, layer.weights.reshape(channels, -1).T)
+    loops = portable_loops(layer, "depthwise_accumulate", _uncosted, layer.weights.reshape(channels, -1).T)
     ends = _finish_cost(loops, channels, channels) + 20 * channels
     row = sliding.out_width * (30 + sliding.x.size * (40 + 6.3 * channels) + ends / sliding.height)
     return layer.by_input_rows(replace(loops, instructions=lambda units: 90 + units * row), channels)

@@ -10,11 +10,12 @@ from planner.ir.task import External, Param, Task
 from planner.ops.control import Operands
 from planner.ops.definition import Lowering, Op
 from planner.ops.dots import POINTER_BYTES
+from planner.ops.families import DETECTION
 from planner.ops.resources import stored_shapes
 
 
 def _infer(node: Node) -> list[Shape]:
-    if node.options["custom_code"] == "TFLite_Detection_PostProcess":
+    if node.options["custom_code"] == DETECTION:
         return _detection_shapes(node)
     for tensor in node.outputs:
         if -1 in (tensor.signature or ())[1:]:

@@ -8,15 +8,14 @@ from numpy.typing import ArrayLike
 from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Array, DType, Node, Tensor
 from planner.ir.options import Cpu
-from planner.ops.fixed_point import activation_limits, quantize_multiplier
+from planner.ops.elements import float_range
+from planner.ops.fixed_point import quantize_multiplier
 
 POINTER_BYTES = 8
 """The room for a pointer in scratch, so that one plan serves a 32-bit device and a 64-bit host."""
 
 WIDE_KINDS = ("s16_wide", "s16x16")
 """Those whose sums have 64 bits."""
-
-FLOAT_MAX = float(np.finfo(np.float32).max)
 
 _HELIUM_LANES = {"s8": 8, "u8": 8, "s16": 8, "s16_wide": 8, "centred": 16, "f32": 4}
 
@@ -38,8 +37,8 @@ def dot_counts(kind: str, rows: int, count: float, cpu: Cpu, times: float = 1) -
 
 
 def float_limits(node: Node) -> dict[str, float]:
-    low, high = activation_limits(node)
-    return {"low": float(max(low, -FLOAT_MAX)), "high": float(min(high, FLOAT_MAX))}
+    low, high = float_range(node)
+    return {"low": low, "high": high}
 
 
 def require_one_scale(node: Node, *activations: Tensor) -> None:

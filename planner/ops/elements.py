@@ -18,6 +18,7 @@ BYTES = (DType.INT8, DType.UINT8)
 QUANTIZED = (*BYTES, DType.INT16)
 REAL = (*QUANTIZED, DType.FLOAT32)
 INTEGERS = (*QUANTIZED, DType.INT32, DType.INT64, DType.UINT16, DType.UINT32)
+FLOAT_MAX = float(np.finfo(np.float32).max)
 
 _ENOUGH_ROWS = 512
 _TYPE_CODES = {dtype: code for code, dtype in enumerate((*INTEGERS, DType.FLOAT32, DType.BOOL))}
@@ -101,9 +102,8 @@ def stored_range(node: Node) -> tuple[int, int]:
 
 def float_range(node: Node) -> tuple[float, float]:
     """The same for a float output. TensorFlow Lite clamps infinities to the largest finite value."""
-    largest = float(np.finfo(np.float32).max)
     low, high = activation_limits(node)
-    return max(float(low), -largest), min(float(high), largest)
+    return max(float(low), -FLOAT_MAX), min(float(high), FLOAT_MAX)
 
 
 def centred(tensor: Tensor, values: Array) -> Indices:

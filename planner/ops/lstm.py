@@ -10,8 +10,9 @@ from planner.ir.options import Cpu
 from planner.ir.task import Access, Param, Task
 from planner.ops.arguments import ranked
 from planner.ops.definition import Lowering, Op
-from planner.ops.dots import FLOAT_MAX, dot_counts, require_one_scale, require_symmetric_int16, scale_pairs
+from planner.ops.dots import dot_counts, require_one_scale, require_symmetric_int16, scale_pairs
 from planner.ops.element_costs import Cost
+from planner.ops.elements import FLOAT_MAX
 from planner.ops.fixed_point import round_away
 from planner.ops.recurrent import require_shape, require_state, require_types, state_access, weights
 from planner.ops.sigmoid16 import sigmoid_table

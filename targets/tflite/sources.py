@@ -6,7 +6,7 @@ import numpy as np
 
 from planner.ir.graph import Node
 from planner.machine.tflm import ALIGNMENT, Interpreter
-from planner.machine.tflm_kernels import DETECTION
+from planner.ops.families import DETECTION
 from targets.c_text import BANNER, comment, identifier, values_text
 
 _IRREGULAR_METHODS = {

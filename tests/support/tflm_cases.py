@@ -3,7 +3,7 @@
 import numpy as np
 from flatbuffers import flexbuffers
 
-from planner.machine.tflm_kernels import DETECTION
+from planner.ops.families import DETECTION
 from tests.support.layers import Builder
 
 SHAPE = (1, 4, 4, 4)

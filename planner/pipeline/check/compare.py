@@ -124,7 +124,7 @@ def _why_not_wheel(model: Model, graph: Graph) -> str:
     made = ((each.index, tensor) for each in graph.walk() for node in each.nodes for tensor in node.outputs)
     if any(shapes.get((number, t.index), t.shape) != t.shape for number, t in made):
         return f"{WHEEL} trusts the file's shapes, and some are missing or stale"
-    root = schema.generated("Model").Model.GetRootAs(model.flatbuffer, 0)
+    root = schema.open_model(model.flatbuffer)
     if any(root.Buffers(number).Offset() > 1 for number in range(root.BuffersLength())):
         return f"{WHEEL} misreads weights that are stored after the model"
     return ""

@@ -9,7 +9,7 @@ from planner.ir.program import Port
 from planner.ir.spans import live_profile
 from planner.machine import tflm_cmsis
 from planner.machine.tflm import UNPLANNED, VERSION, WHEEL_VERSION, Interpreter, aligned
-from planner.machine.tflm_kernels import DETECTION
+from planner.ops.families import DETECTION
 from planner.pipeline.describe import composition, step_name, with_hints
 from planner.pipeline.tflite.search import Candidate, custom_bytes
 from planner.report.summary import StepUse, Summary, TensorUse

@@ -21,7 +21,7 @@ Entries = Sequence[Sequence[int]]
 def read_subgraphs(file: bytes) -> list[Graph]:
     """All of them, in the file's order, whether or not the first calls them."""
     found: dict[int, Graph] = {}
-    count = schema.generated("Model").Model.GetRootAs(file, 0).SubgraphsLength()
+    count = schema.open_model(file).SubgraphsLength()
     for index in range(count):
         if index not in found:
             found = {graph.index: graph for graph in read_graph(file, index).walk()} | found
