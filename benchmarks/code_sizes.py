@@ -12,10 +12,11 @@ from pathlib import Path
 
 from planner.ir.options import Cpu
 from planner.machine.flash import RUNNER
+from tests.support.project import ROOT
 from tests.support.runtime import kernels_for, write_runtime
 from tests.support.toolchain import BOARDS, Board, compile_objects, compiler_command, tool_output
 
-TABLE = Path(__file__).parents[1] / "planner" / "machine" / "code_sizes.json"
+TABLE = ROOT / "planner" / "machine" / "code_sizes.json"
 BOARD_OF = {Cpu.GENERIC: BOARDS["cortex-m4"], Cpu.CORTEX_M4: BOARDS["cortex-m4"], Cpu.CORTEX_M55: BOARDS["cortex-m55"]}
 _INPUT_SECTION = re.compile(r"^ (\.(?:text|rodata)\S*)\s+0x\w+\s+(0x\w+) (\S+)", re.MULTILINE)
 

@@ -7,16 +7,16 @@ flash_code_bytes, model_bytes and instructions. Of several rows, the fastest cou
 over ours; RAM is arena and stack. QEMU counts instructions, not cycles.
 """
 
-import argparse
 import csv
 import statistics
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import planner
-from benchmarks.layers import DEVICES
+from benchmarks.tables import files_in, parser_for, read_tsv
 from tests.support import BOARDS, JudgeError, check_plan
+from tests.support.toolchain import DEVICES
 
 FIGURES = ("arena", "stack", "flash", "flash_estimate", "instructions", "instructions_estimate")
 RATIOS = {
@@ -26,26 +26,17 @@ RATIOS = {
 }
 """The baseline's columns that add up to each, and our figures that do."""
 
-Row = dict[str, str]
-
-
-def read_table(path: Path, columns: Iterable[str]) -> list[Row]:
-    reader = csv.DictReader(path.read_text(encoding="utf-8-sig").splitlines(), delimiter="\t")
-    if missing := [column for column in columns if column not in (reader.fieldnames or ())]:
-        raise ValueError(f"{path} has no column {', '.join(missing)}")
-    return list(reader)
-
 
 def read_baseline(path: Path, cpu: str) -> dict[str, dict[str, int]]:
     columns = [column for theirs, _ in RATIOS.values() for column in theirs]
-    rows = [row for row in read_table(path, ["name", "cpu", *columns]) if row["cpu"] == cpu]
+    rows = [row for row in read_tsv(path, ["name", "cpu", *columns]) if row["cpu"] == cpu]
     rows.sort(key=lambda row: -int(row["instructions"]))
     return {row["name"]: {column: int(row[column]) for column in columns} for row in rows}
 
 
 def read_budgets(place: str) -> dict[str, str]:
     path, _, column = place.rpartition(":")
-    return {row["name"]: row[column] for row in read_table(Path(path), ["name", column]) if row[column]}
+    return {row["name"]: row[column] for row in read_tsv(Path(path), ["name", column]) if row[column]}
 
 
 def measure(path: Path, board: str, budget: str | None) -> dict[str, int]:
@@ -60,8 +51,7 @@ def ratios(ours: dict[str, int], theirs: dict[str, int]) -> list[float]:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("models", type=Path, nargs="+", help=".tflite files, or folders of them")
+    parser = parser_for(__doc__, ".tflite")
     parser.add_argument("--board", choices=DEVICES, default="cortex-m4")
     parser.add_argument("--baseline", type=Path, metavar="TSV")
     parser.add_argument("--budgets", metavar="TSV:COLUMN", help="by name; a model without one gets its smallest plan")
@@ -71,10 +61,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         budgets = read_budgets(given.budgets) if given.budgets else {}
     except (OSError, ValueError) as error:
         parser.error(str(error))
-    paths = [path for each in given.models for path in (sorted(each.glob("*.tflite")) if each.is_dir() else [each])]
     table, compared, status = csv.writer(sys.stdout, delimiter="\t", lineterminator="\n"), [], 0
     table.writerow(["name", *FIGURES, *(RATIOS if baseline else ())])
-    for path in paths:
+    for path in files_in(given.paths, ".tflite"):
         try:
             ours = measure(path, given.board, budgets.get(path.stem))
         except (planner.PlanError, JudgeError, AssertionError) as error:

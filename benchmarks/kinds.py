@@ -9,8 +9,8 @@ import math
 from typing import Any
 
 import planner
-from benchmarks.layers import DEVICES
 from tests.support import BOARDS, Builder, check_plan
+from tests.support.toolchain import DEVICES
 
 KINDS: dict[str, tuple[str, tuple[int, ...], dict[str, Any]]] = {
     "1x1, 64 to 64": ("conv", (1, 16, 16, 64), {"channels": 64}),

@@ -5,17 +5,16 @@
 The figures are instructions, not cycles, and include the runner's share of each call.
 """
 
-import argparse
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import planner
+from benchmarks.tables import parser_for
 from planner.machine.runner import CALL_INSTRUCTIONS
 from tests.support import BOARDS, random_inputs, run_plan
-
-DEVICES = [name for name, board in BOARDS.items() if board.qemu]
+from tests.support.toolchain import DEVICES
 
 
 class Line(NamedTuple):
@@ -59,7 +58,7 @@ def _table(lines: Sequence[Line]) -> Iterator[str]:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("model", type=Path)
     parser.add_argument("--board", choices=DEVICES, default="cortex-m4")
     parser.add_argument("--cpu", help="to plan for, if not the board's own")

@@ -9,20 +9,21 @@ the height that arenaplan reached. The ratio is its time over ours, where both f
 import argparse
 import json
 import os
-import re
-import statistics
 import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
+from benchmarks.tables import Row, files_in, parser_for, tabulate
 from planner import PlanError
 from planner.frontends.buffers import read_buffers
 from planner.solver import validate
 from planner.solver.problem import Problem
+from tests.support.project import COMMAND
 
-PLAN = (sys.executable, "-c", "import sys, planner.cli; sys.exit(planner.cli.main())")
+COLUMNS = ["List", "Buffers", "Height", "Over bound", "Status", "Seconds"]
 
 
 def timed(command: Sequence[str | Path]) -> tuple[subprocess.CompletedProcess[str], float]:
@@ -38,33 +39,32 @@ def check(problem: Problem, placed: Path, capacity: int) -> None:
     validate(problem, [offsets[buffer.name] for buffer in problem.buffers], capacity)
 
 
-def measure(path: Path, given: argparse.Namespace, folder: Path) -> tuple[list[str], float | None]:
-    """A row's cells, and its ratio."""
+def measure(path: Path, given: argparse.Namespace, folder: Path) -> Row:
     problem = read_buffers(path).problem
     budget = [] if given.arena is None else ["--arena", str(given.arena)]
-    done, ours = timed([*PLAN, path, "--json", "--effort", given.effort, *budget])
+    done, ours = timed([sys.executable, "-c", COMMAND, path, "--json", "--effort", given.effort, *budget])
     if not done.stdout:
         raise PlanError(done.stderr.strip())
     plan = json.loads(done.stdout)
     height, bound = plan["arena_bytes"], plan["lower_bound_bytes"]
     validate(problem, [buffer["offset"] for buffer in plan["buffers"]], height)
-    name, gap = re.sub(r"[^\w .+-]", "?", path.stem), height / bound - 1 if bound else 0
-    cells = [name, f"{len(problem.buffers):,}", f"{height:,}", f"{gap:.2%}", plan["status"], f"{ours:.2f}"]
+    gap = height / bound - 1 if bound else 0
+    cells = [f"{len(problem.buffers):,}", f"{height:,}", f"{gap:.2%}", plan["status"], f"{ours:.2f}"]
     if not given.minimalloc:
-        return cells, None
+        return Row(cells)
     capacity, placed = height if given.arena is None else given.arena, folder / "placed.csv"
+    placed.unlink(missing_ok=True)
     options = [f"--capacity={capacity}", f"--input={path}", f"--output={placed}", f"--timeout={given.timeout}s"]
     done, theirs = timed([given.minimalloc, *options])
     if done.returncode:
-        return [*cells, f"no fit in {theirs:.2f}", ""], None
+        return Row([*cells, f"no fit in {theirs:.2f}", ""])
     check(problem, placed, capacity)
     ratio = theirs / ours if height <= capacity else None
-    return [*cells, f"{theirs:.2f}", f"{ratio:.2f}" if ratio else ""], ratio
+    return Row([*cells, f"{theirs:.2f}", f"{ratio:.2f}" if ratio else ""], ratio)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("lists", type=Path, nargs="+", help=".csv files, or folders of them")
+    parser = parser_for(__doc__, ".csv")
     parser.add_argument("--arena", type=int, metavar="BYTES", help="the capacity of every list")
     parser.add_argument("--effort", default="1")
     parser.add_argument("--minimalloc", type=lambda text: Path(text).resolve(), metavar="PATH", help="its executable")
@@ -72,26 +72,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     given = parser.parse_args(arguments)
     if given.minimalloc and not (given.minimalloc.is_file() and os.access(given.minimalloc, os.X_OK)):
         parser.error(f"{given.minimalloc} is not an executable")
-    paths = [path for each in given.lists for path in (sorted(each.glob("*.csv")) if each.is_dir() else [each])]
+    paths = files_in(given.paths, ".csv")
     if not paths:
         parser.error("there is no .csv file there")
-    columns = ["List", "Buffers", "Height", "Over bound", "Status", "Seconds"]
-    columns += ["MiniMalloc", "Ratio"] * bool(given.minimalloc)
-    print(f"| {' | '.join(columns)} |\n|---{'|--:' * (len(columns) - 1)}|")
-    ratios, status = [], 0
-    for path in paths:
-        try:
-            with tempfile.TemporaryDirectory() as folder:
-                cells, ratio = measure(path, given, Path(folder))
-        except PlanError as error:
-            print(f"{path.name}: {error}", file=sys.stderr)
-            status = 1
-            continue
-        ratios += [ratio] if ratio else []
-        print(f"| {' | '.join(cells)} |", flush=True)
-    if ratios:
-        print(f"\nGeometric mean of {len(ratios)} ratios: {statistics.geometric_mean(ratios):.2f}")
-    return status
+    columns = COLUMNS + ["MiniMalloc", "Ratio"] * bool(given.minimalloc)
+    with tempfile.TemporaryDirectory() as folder:
+        return tabulate(columns, paths, partial(measure, given=given, folder=Path(folder)))
 
 
 if __name__ == "__main__":

@@ -7,7 +7,6 @@ in and runs the model. A figure is the least CPU time of several rounds, in whic
 """
 
 import argparse
-import re
 import runpy
 import subprocess
 import sys
@@ -21,10 +20,12 @@ from pathlib import Path
 import numpy as np
 
 import planner
-from benchmarks.arena import model_paths
+from benchmarks.tables import Row, files_in, parser_for, tabulate
 from planner.ir.graph import Array
 from targets.host import OPTIMISATION, compiler
-from tests.support.judges import JudgeError, random_inputs, run_tflm
+from tests.support.judges import JudgeError, random_inputs, run_tflm, tflm_runtime
+
+COLUMNS = ["Model", "CPython (us)", "C (us)", "CPython / C", "Wheel (us)", "Wheel / CPython"]
 
 Timer = Callable[[int], float]
 """The CPU seconds of that many inferences."""
@@ -79,10 +80,8 @@ def c_timer(path: Path, values: Sequence[Array], folder: Path) -> Timer:
     return lambda runs: float(subprocess.check_output([folder / "c", str(runs)], input=data))
 
 
-def tflm_timer(path: Path, values: Sequence[Array]) -> Timer:
-    from tflite_micro.python.tflite_micro.runtime import Interpreter
-
-    interpreter = Interpreter.from_bytes(path.read_bytes(), arena_size=64 << 20)
+def tflm_timer(model: bytes, values: Sequence[Array]) -> Timer:
+    interpreter = tflm_runtime().Interpreter.from_bytes(model, arena_size=64 << 20)
 
     def infer() -> None:
         for slot, value in enumerate(values):
@@ -98,31 +97,28 @@ def microseconds(timers: Sequence[Timer], rounds: int, round_seconds: float) -> 
     return [1e6 * min(column) for column in zip(*table, strict=True)]
 
 
+def measure(path: Path, given: argparse.Namespace) -> Row:
+    model = planner.load(path).flatbuffer
+    values = random_inputs(model, 1)[0]
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            timers = [python_timer(path, values, Path(folder, "python")), c_timer(path, values, Path(folder, "c"))]
+        except ValueError as error:  # the loader wants a function for each custom operator
+            raise planner.UnsupportedError(str(error)) from error
+        with suppress(JudgeError):
+            run_tflm(model, [values])  # in a child first, since a model can abort it
+            timers.append(tflm_timer(model, values))
+        ours, c, *wheel = microseconds(timers, given.rounds, given.round_seconds)
+    theirs = [f"{wheel[0]:,.1f}", f"{wheel[0] / ours:.1f}"] if wheel else ["cannot run it", ""]
+    return Row([f"{ours:,.1f}", f"{c:,.1f}", f"{ours / c:.2f}", *theirs])
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("models", type=Path, nargs="+", help=".tflite files, or folders of them")
+    parser = parser_for(__doc__, ".tflite")
     parser.add_argument("--rounds", type=int, default=25)
     parser.add_argument("--round-seconds", type=float, default=0.02)
-    given, status = parser.parse_args(arguments), 0
-    print("| Model | CPython (us) | C (us) | CPython / C | Wheel (us) | Wheel / CPython |\n|---|--:|--:|--:|--:|--:|")
-    for path in model_paths(given.models):
-        with tempfile.TemporaryDirectory() as folder:
-            try:
-                planner.load(path)
-                values = random_inputs(path.read_bytes(), 1)[0]
-                timers = [python_timer(path, values, Path(folder, "python")), c_timer(path, values, Path(folder, "c"))]
-            except (planner.PlanError, ValueError) as error:
-                print(f"{path.name}: {error}", file=sys.stderr)
-                status = 1
-                continue
-            with suppress(JudgeError):
-                run_tflm(path.read_bytes(), [values])  # in a child first, since a model can abort it
-                timers.append(tflm_timer(path, values))
-            ours, c, *wheel = microseconds(timers, given.rounds, given.round_seconds)
-        row = [re.sub(r"[^\w .+-]", "?", path.stem), f"{ours:,.1f}", f"{c:,.1f}", f"{ours / c:.2f}"]
-        row += [f"{wheel[0]:,.1f}", f"{wheel[0] / ours:.1f}"] if wheel else ["cannot run it", ""]
-        print(f"| {' | '.join(row)} |", flush=True)
-    return status
+    given = parser.parse_args(arguments)
+    return tabulate(COLUMNS, files_in(given.paths, ".tflite"), partial(measure, given=given))
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@
 Times are CPU seconds within one process, after a plan that loads every library.
 """
 
-import argparse
 import random
 import sys
 import tempfile
@@ -14,6 +13,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import planner
+from benchmarks.tables import parser_for, print_header, print_row
 from tests.support import Builder
 
 
@@ -42,7 +42,7 @@ def residual(operators: int) -> bytes:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("--target", default="c")
     parser.add_argument("--operators", type=int, default=200, help="in the shorter model")
     given = parser.parse_args(arguments)
@@ -55,10 +55,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
             planner.plan(path, target=given.target)
             return time.process_time() - start
 
-    print(f"| Model | {given.operators:,} operators | {10 * given.operators:,} | Ratio |\n|---|--:|--:|--:|")
+    print_header(["Model", f"{given.operators:,} operators", f"{10 * given.operators:,}", "Ratio"])
     for make in (dense, chain, residual):
         _, short, long = (seconds(make(times * given.operators)) for times in (1, 1, 10))
-        print(f"| {make.__name__} | {short:.2f} | {long:.2f} | {long / short:.1f} |", flush=True)
+        print_row([make.__name__, f"{short:.2f}", f"{long:.2f}", f"{long / short:.1f}"])
     return 0
 
 

@@ -6,11 +6,11 @@ The table has the columns name, cpu, kernels and arena_bytes, and each NAME.tfli
 1 if any prediction is too small, or more than 5% plus 1 KiB too large.
 """
 
-import argparse
-import csv
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
+from benchmarks.tables import parser_for, read_tsv
 from planner.frontends import load
 from planner.ir.options import Cpu, Kernels
 from planner.machine.tflm import Interpreter
@@ -25,17 +25,17 @@ def predicted_bytes(model: Path, build: Build) -> int:
     return Interpreter(read_subgraphs(load(model).flatbuffer), build).footprint({}).arena_bytes
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = parser_for(__doc__)
     parser.add_argument("baseline", type=Path)
     parser.add_argument("models", type=Path)
-    args = parser.parse_args()
-    rows = list(csv.DictReader(args.baseline.read_text(encoding="utf-8-sig").splitlines(), delimiter="\t"))
+    given = parser.parse_args(arguments)
+    rows = read_tsv(given.baseline, ["name", "cpu", "kernels", "arena_bytes"])
     held = 0
     print(f"{'model':20} {'cpu':11} {'kernels':10} {'measured':>9} {'predicted':>9} {'ratio':>7}")
     for row in rows:
         measured = int(row["arena_bytes"])
-        ours = predicted_bytes(args.models / f"{row['name']}.tflite", Build(Cpu(row["cpu"]), KERNELS[row["kernels"]]))
+        ours = predicted_bytes(given.models / f"{row['name']}.tflite", Build(Cpu(row["cpu"]), KERNELS[row["kernels"]]))
         holds = measured <= ours <= measured * 1.05 + 1024
         held += holds
         figures = f"{measured:9,} {ours:9,} {ours / measured:7.2%}"

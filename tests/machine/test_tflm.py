@@ -8,7 +8,7 @@ from planner.machine.tflm_kernels import BUILTINS, Build
 from planner.machine.tflm_types import DATA_SLOTS, TYPES
 from planner.pipeline.tflite.stored import read_subgraphs
 from tests.support import Builder, JudgeError, random_inputs, run_tflm
-from tests.support.planned_files import head_and_tail
+from tests.support.judges import head_and_tail
 from tests.support.tflm_cases import LAYERS, int8, model_of
 
 WHEEL = Build(Cpu.HOST, "reference")

@@ -16,7 +16,8 @@ from planner.machine.tflm import Interpreter
 from planner.machine.tflm_kernels import Build
 from planner.solver import lower_bound
 from tests.support import Builder, assert_same, check_plan, random_inputs, run_tflm
-from tests.support.planned_files import assert_runs, head_and_tail, inverted_residuals
+from tests.support.judges import head_and_tail
+from tests.support.planned_files import assert_runs, inverted_residuals
 
 
 def random_layers(b, x, count):

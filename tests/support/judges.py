@@ -5,6 +5,9 @@ They work in a child process, because a model that they dislike can abort them.
 
 import faulthandler
 import multiprocessing
+import os
+import re
+import tempfile
 import warnings
 
 import numpy as np
@@ -65,10 +68,29 @@ def in_child(function):
     return result
 
 
-def run_tflm(model: bytes, inputs, arena_bytes: int = 32 << 20):
-    runtime = pytest.importorskip(
+def tflm_runtime():
+    return pytest.importorskip(
         "tflite_micro.python.tflite_micro.runtime", reason="the tflite-micro wheel (Linux x86-64) is not installed"
     )
+
+
+def head_and_tail(model: bytes) -> tuple[int, int]:
+    """The bytes that TFLite Micro takes from its arena: for activations and scratch, and for all that lasts."""
+    runtime = tflm_runtime()
+
+    def measure():
+        with tempfile.TemporaryFile() as log:
+            interpreter = runtime.Interpreter.from_bytes(model, arena_size=64 << 20)
+            os.dup2(log.fileno(), 2)
+            interpreter.print_allocations()
+            log.seek(0)
+            return tuple(map(int, re.findall(rb"Arena allocation (?:head|tail) (\d+)", log.read())))
+
+    return in_child(measure)
+
+
+def run_tflm(model: bytes, inputs, arena_bytes: int = 32 << 20):
+    runtime = tflm_runtime()
 
     def run():
         interpreter, outputs = runtime.Interpreter.from_bytes(model, arena_size=arena_bytes), []

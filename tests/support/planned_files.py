@@ -1,38 +1,17 @@
 """What the tests of the tflite target share: planning a file, and asking the TFLite Micro wheel about it."""
 
-import os
-import re
-import tempfile
-
 import pytest
 
 import planner
 from passes.tiling import macs
 from planner.frontends import load_bytes
 from tests.support import Builder, JudgeError, assert_same, random_inputs, run_tflm
-from tests.support.judges import in_child
 
 
 def planned(model, **options):
     """The plan and its file."""
     plan = planner.plan(model, **{"target": "tflite", "cpu": "host"} | options)
     return plan, plan.files("net")["net.tflite"]
-
-
-def head_and_tail(model):
-    runtime = pytest.importorskip(
-        "tflite_micro.python.tflite_micro.runtime", reason="the tflite-micro wheel (Linux x86-64) is not installed"
-    )
-
-    def measure():
-        with tempfile.TemporaryFile() as log:
-            interpreter = runtime.Interpreter.from_bytes(model, arena_size=8 << 20)
-            os.dup2(log.fileno(), 2)
-            interpreter.print_allocations()
-            log.seek(0)
-            return tuple(map(int, re.findall(rb"Arena allocation (?:head|tail) (\d+)", log.read())))
-
-    return in_child(measure)
 
 
 def assert_runs(model, judge=run_tflm, **options):

@@ -13,7 +13,7 @@ import pytest
 
 from tests.support.project import ROOT
 
-DEVICE = Path(__file__).parent / "device"
+_DRIVER = Path(__file__).parent / "device"
 _CACHE = ROOT / "build" / "objects"
 _STRICT = "-std=c99 -Wall -Wextra -Werror -Wvla -ffunction-sections -fdata-sections"
 
@@ -83,6 +83,7 @@ BOARDS = {
         gcc_flags="--specs=picolibc.specs",
     ),
 }
+DEVICES = [name for name, board in BOARDS.items() if board.qemu]
 
 
 def require(program: str) -> str:
@@ -146,11 +147,11 @@ def compile_objects(sources, board: Board, compiler: str = "gcc", optimize: str 
 def link(objects, board: Board, program: Path, *flags: str) -> None:
     """Links a model's objects with the driver."""
     platform = "driver_bare_metal.c" if board.qemu else "driver_host.c"
-    driver = compile_objects([DEVICE / "driver.c", DEVICE / platform], board, optimize="-O1 -ffreestanding")
+    driver = compile_objects([_DRIVER / "driver.c", _DRIVER / platform], board, optimize="-O1 -ffreestanding")
     if board.qemu:
         layout = {"code_start": board.code_start, "ram_start": board.ram_start, "ram_bytes": RAM_BYTES}
         flags += tuple(f"-Wl,--defsym={name}={value}" for name, value in layout.items())
-        flags += ("-nostartfiles", "-Wl,--gc-sections", "-T", str(DEVICE / "bare_metal.ld"))
+        flags += ("-nostartfiles", "-Wl,--gc-sections", "-T", str(_DRIVER / "bare_metal.ld"))
     tool_output(*compiler_command(board, "gcc"), *flags, *driver, *objects, "-lm", "-o", program)
 
 

@@ -8,7 +8,8 @@ from benchmarks import tflite_arena
 from planner.frontends import load_bytes
 from planner.ir.errors import InputError, UnsupportedError
 from tests.support import Builder, assert_same, check_plan, random_inputs, run_litert, run_tflm
-from tests.support.planned_files import assert_runs, head_and_tail, inverted_residuals, macs_of, planned
+from tests.support.judges import head_and_tail
+from tests.support.planned_files import assert_runs, inverted_residuals, macs_of, planned
 from tests.support.project import EXAMPLES
 from tests.support.random_graphs import random_graph
 from tests.support.tflm_cases import LAYERS, model_of

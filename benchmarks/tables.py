@@ -1,0 +1,68 @@
+"""What the benchmarks share: finding their input files, and reading and printing tables."""
+
+import argparse
+import csv
+import re
+import statistics
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from planner import PlanError
+
+
+class Row(NamedTuple):
+    cells: Sequence[str]
+    """Those after the file's name."""
+    ratio: float | None = None
+    """What it adds to the geometric mean, if anything."""
+
+
+def parser_for(description: str | None, suffix: str | None = None) -> argparse.ArgumentParser:
+    """With a suffix, it takes such files or folders of them as `paths`."""
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    if suffix:
+        parser.add_argument("paths", type=Path, nargs="+", metavar="FILE", help=f"{suffix} files, or folders of them")
+    return parser
+
+
+def files_in(given: Iterable[Path], suffix: str) -> list[Path]:
+    """Each folder stands for its files of that suffix."""
+    return [path for each in given for path in (sorted(each.glob(f"*{suffix}")) if each.is_dir() else [each])]
+
+
+def read_tsv(path: Path, columns: Iterable[str]) -> list[dict[str, str]]:
+    """Raises `ValueError` unless it has those columns."""
+    reader = csv.DictReader(path.read_text(encoding="utf-8-sig").splitlines(), delimiter="\t")
+    if missing := [column for column in columns if column not in (reader.fieldnames or ())]:
+        raise ValueError(f"{path} has no column {', '.join(missing)}")
+    return list(reader)
+
+
+def print_header(columns: Sequence[str]) -> None:
+    """Of a Markdown table whose first column has names, and the others figures."""
+    print_row(columns)
+    print(f"|---{'|--:' * (len(columns) - 1)}|")
+
+
+def print_row(cells: Iterable[str]) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def tabulate(columns: Sequence[str], paths: Iterable[Path], measure: Callable[[Path], Row]) -> int:
+    """Prints a row for each file, then the mean of their ratios. Gives the exit status: 1 if any file was refused."""
+    print_header(columns)
+    ratios, status = [], 0
+    for path in paths:
+        try:
+            cells, ratio = measure(path)
+        except PlanError as error:
+            print(f"{path.name}: {error}", file=sys.stderr)
+            status = 1
+            continue
+        ratios += [ratio] if ratio else []
+        print_row([re.sub(r"[^\w .+-]", "?", path.stem), *cells])
+    if ratios:
+        print(f"\nGeometric mean of {len(ratios)} ratios: {statistics.geometric_mean(ratios):.2f}")
+    return status
