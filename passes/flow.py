@@ -100,6 +100,17 @@ class Mode:
         saved = max((min(_overlap_bytes(task, read, self.band), moved) for read in task.reads), default=0)
         return round(task.scratch_bytes + moved - saved)
 
+    @property
+    def least_bytes(self) -> int:
+        """What is live during its middle call, in any group."""
+        call = self.calls // 2
+        read: dict[int, int] = {}
+        for value, needs, floors, _ in self.readings:
+            read[value] = max(read.get(value, 0), needs[call] - floors[call])
+        filled = sum(ends[call] - (ends[call - 1] if call else 0) for _, ends in self.writings)
+        saved = min(filled, max((reading.overlap_bytes for reading in self.readings), default=0))
+        return self.task.scratch_bytes + sum(read.values()) + filled - saved
+
     @cached_property
     def readings(self) -> list[Reading]:
         result = []

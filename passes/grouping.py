@@ -96,7 +96,7 @@ def smallest(flow: Flow, work: int) -> Schedule:
                 heapq.heappush(queue, (max(peak, cuts[end]), -first, end))
 
     if leanest:
-        leave(0, cuts[0])
+        leave(0, max(cuts[0], cuts[-1], *(mode.least_bytes for mode in leanest)))
     while leanest and len(leanest) not in arrivals:
         peak, first, end = heapq.heappop(queue)
         first = -first
