@@ -120,6 +120,13 @@ def test_supplied_inputs_are_the_ones_run(run):
     assert "outside a tensor" in errors
 
 
+def test_a_divisor_of_zero_is_named_as_that():
+    b = Builder()
+    b.op("FLOOR_DIV", [[6], b.input((1,), "int32")])
+    with pytest.raises(planner.InputError, match="divide by zero"):
+        planner.plan(b.build()).check([np.zeros(1, np.int32)])
+
+
 @pytest.mark.parametrize(
     ("samples", "cause"),
     [

@@ -28,6 +28,7 @@ from planner.pipeline.output import Render
 from planner.pipeline.search import Progress
 from planner.report.summary import Check, Summary
 from targets.c import render_c
+from targets.library import constants
 
 FLOAT_TOLERANCE = 1e-4
 """Of a tensor's largest value. Integers must be equal."""
@@ -180,7 +181,8 @@ def _result(run: Callable[[Inputs], Result], inputs: Inputs, failed: str) -> Res
     except RunError as error:
         raise VerificationError(f"{failed}: {error}") from None
     if result.status:
-        raise InputError("the check's inputs make the model index outside a tensor; give valid ones with --check-input")
+        fault = "divide by zero" if result.status == constants()["AP_DIVISION_BY_ZERO"] else "index outside a tensor"
+        raise InputError(f"the check's inputs make the model {fault}; give valid ones with --check-input")
     return result
 
 

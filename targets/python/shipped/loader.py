@@ -26,6 +26,7 @@ MAGIC = b"APIM"
 FORMAT_VERSION = 1
 HEADER = "<4sIIII"
 CHECKED_FROM = 8
+DIVISION_BY_ZERO = -2
 
 
 class ImageError(ValueError):
@@ -133,8 +134,7 @@ class Model:
         self._read_row = read_row
         try:
             self._is_running = True
-            if self._runtime.invoke(self._server):
-                raise IndexError("the model computed an index that lies outside its tensor")
+            _check_status(self._runtime.invoke(self._server))
         finally:
             self._is_running = False
             self._read_row = None
@@ -157,6 +157,13 @@ class Model:
         ]
         count = custom["input_count"]
         self._operators[custom["name"]](operands[:count], operands[count:], binascii.unhexlify(custom["options"]))
+
+
+def _check_status(status: int) -> None:
+    if status == DIVISION_BY_ZERO:
+        raise ZeroDivisionError("the model divided an integer or a quantised value by zero")
+    if status:
+        raise IndexError("the model computed an index that lies outside its tensor")
 
 
 def _opened(image: "bytes | memoryview", loader_checksum: int, runtime_checksum: int) -> "tuple[Any, memoryview]":

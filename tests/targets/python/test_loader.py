@@ -219,6 +219,15 @@ def test_an_index_outside_its_tensor_raises(tmp_path):
     assert [run(interpreter, tmp_path, script) for interpreter in INTERPRETERS] == [expected] * 2
 
 
+def test_a_division_by_zero_raises(tmp_path):
+    b = Builder()
+    b.op("FLOOR_DIV", [[6], b.input((1,), "int32")])
+    write(b.build(), tmp_path)
+    script = "model = net.Model()\nresult = fault(infer, model, [bytes(4)]), infer(model, [b'\\2\\0\\0\\0'])"
+    expected = "ZeroDivisionError: the model divided an integer or a quantised value by zero", [np.int32(3).tobytes()]
+    assert [run(interpreter, tmp_path, script) for interpreter in INTERPRETERS] == [expected] * 2
+
+
 def test_a_model_without_kernels_runs_and_a_rewritten_folder_loads_anew(tmp_path):
     b = Builder()
     b.reshape(b.input((2, 3)), (6,))
