@@ -134,10 +134,17 @@ class Model:
         self._read_row = read_row
         try:
             self._is_running = True
-            _check_status(self._runtime.invoke(self._server))
+            self._call_runtime()
         finally:
             self._is_running = False
             self._read_row = None
+
+    def _call_runtime(self) -> None:
+        status = self._runtime.invoke(self._server)
+        if status == DIVISION_BY_ZERO:
+            raise ZeroDivisionError("the model divided an integer or a quantised value by zero")
+        if status:
+            raise IndexError("the model computed an index that lies outside its tensor")
 
     def _serve(self, request: int) -> int:
         """The runtime asks for a row by its number, and for a custom operator by a record's complemented offset."""
@@ -157,13 +164,6 @@ class Model:
         ]
         count = custom["input_count"]
         self._operators[custom["name"]](operands[:count], operands[count:], binascii.unhexlify(custom["options"]))
-
-
-def _check_status(status: int) -> None:
-    if status == DIVISION_BY_ZERO:
-        raise ZeroDivisionError("the model divided an integer or a quantised value by zero")
-    if status:
-        raise IndexError("the model computed an index that lies outside its tensor")
 
 
 def _opened(image: "bytes | memoryview", loader_checksum: int, runtime_checksum: int) -> "tuple[Any, memoryview]":
