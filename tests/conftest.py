@@ -1,3 +1,5 @@
+"""Fixtures for the tests that use the command or write files."""
+
 import pytest
 
 from planner.cli import main
@@ -6,9 +8,13 @@ pytest.register_assert_rewrite("tests.support.matching", "tests.support.planned_
 
 
 @pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    """The command, in an empty folder: gives its status, output and errors."""
+def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def run(capsys, in_empty_folder):
+    """The command, in an empty folder: gives its status, output and errors."""
 
     def run(*arguments):
         try:

@@ -13,7 +13,7 @@ from planner.cli import _parser
 from tests.support.project import COMMAND, ROOT
 from tests.support.samples import chain, cnn, saved
 
-pytestmark = pytest.mark.usefixtures("run")
+pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
 
 def start(*arguments, before="", environment=(), **streams):

@@ -2,18 +2,17 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from planner import ops
 from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Array, DType, Node, Shape, Tensor
 from planner.ir.task import Work
 from planner.ops.arguments import axis_within, integers
 from planner.ops.arithmetic import Operation
 from planner.ops.definition import Lowering, Op
+from planner.ops.delegation import lower_as
 from planner.ops.elements import (
     QUANTIZED,
     REAL,
@@ -79,10 +78,7 @@ def _gather_axes(node: Node, axes: list[int], lowering: Lowering) -> tuple[Tenso
     shape = tuple(source.shape[axis] for axis in order)
     gathered = Tensor(f"{source.name}/gathered", source.dtype, shape, source.quantization)
     permutation = Tensor("permutation", DType.INT32, (len(order),), data=np.array(order, np.int32))
-    transpose = replace(node, op="TRANSPOSE", inputs=(source, permutation), outputs=(gathered,), options={})
-    lower = ops.definitions()["TRANSPOSE"].lower
-    assert lower
-    return gathered, lower(transpose, lowering)
+    return gathered, lower_as(node, "TRANSPOSE", (source, permutation), gathered, lowering)
 
 
 def _unclamped(tensor: Tensor) -> tuple[float, float]:

@@ -1,5 +1,7 @@
 """The benchmarks that print a table of files, on a folder with one good file and one bad."""
 
+import sys
+
 import pytest
 
 import planner
@@ -31,9 +33,9 @@ def test_the_arena_is_compared_with_the_head_of_tflite_micro(folder, capsys):
     assert row["Ratio"] == f"{head / ours.arena_bytes:.2f}"
 
 
-def test_a_planned_file_starts_in_the_stated_arena(folder, capsys):
-    row = only_row(capsys, tflite_arena, folder)
-    assert 0.9 * int(row["Stated"]) < int(row["After"]) <= int(row["Stated"]) <= int(row["Before"])
+def test_the_least_arenas_are_the_wheel_s_and_the_stated_one(folder, capsys):
+    row, stated = only_row(capsys, tflite_arena, folder), planner.plan(cnn(), target="tflite", cpu="host").arena_bytes
+    assert [int(row[column]) for column in ("Before", "After", "Stated")] == [sum(head_and_tail(cnn())), stated, stated]
 
 
 def test_each_contender_is_timed(folder, capsys):
@@ -51,3 +53,19 @@ def test_the_size_model_may_be_neither_short_nor_far_over(folder, share, status)
     measured = round(share * sum(head_and_tail(cnn())))
     (folder / "sizes.tsv").write_text(f"name\tcpu\tkernels\tarena_bytes\ngood|name\thost\treference\t{measured}\n")
     assert tflm_size.main([str(folder / "sizes.tsv"), str(folder)]) == status
+
+
+@pytest.mark.parametrize(("step", "status"), [(10**6, 0), (1, 1)])
+def test_the_peer_s_placement_is_checked(tmp_path, capsys, step, status):
+    (tmp_path / "clean.csv").write_text(BUFFERS)
+    peer = tmp_path / "peer"
+    peer.write_text(
+        f"#!{sys.executable}\nimport sys\ngiven = dict(word.split('=') for word in sys.argv[1:])\n"
+        "head, *rows = open(given['--input']).read().split()\n"
+        f"rows = [head + ',offset', *(row + ',' + str({step} * i) for i, row in enumerate(rows))]\n"
+        "print(*rows, sep='\\n', file=open(given['--output'], 'w'))\n"
+    )
+    peer.chmod(0o755)
+    assert packing.main([str(tmp_path), "--arena", "4000000", "--minimalloc", str(peer)]) == status
+    out, errors = capsys.readouterr()
+    assert ("| clean | 4 | 1,110 | 0.00% | optimal |" in out, "collides" in errors) == (not status, bool(status))

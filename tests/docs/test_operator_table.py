@@ -1,3 +1,5 @@
+"""docs/operators.md against the definitions."""
+
 from docs.operator_table import PAGE, TFLITE_MICRO, generated
 from planner.ops import definitions
 

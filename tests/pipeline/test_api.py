@@ -59,7 +59,7 @@ for module in pkgutil.walk_packages({package}.__path__, "{package}."): importlib
     subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)
 
 
-def test_the_example_in_the_manual_runs(run, capsys):
+def test_the_example_in_the_manual_runs(in_empty_folder, capsys):
     saved("model.tflite", chain(2))
     exec(re.search(r"```python\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.S)[1], {})
     assert "TFLite Micro" in capsys.readouterr().out

@@ -3,11 +3,9 @@
 import csv
 import json
 import re
-import sys
 
 import pytest
 
-from benchmarks import packing
 from planner.cli import main
 from tests.support.problems import jigsaw
 
@@ -143,19 +141,3 @@ def test_ctrl_c_writes_the_best_plan_so_far_and_says_so(plan, monkeypatch):
     status, result, _, rows = plan(listed(problem))
     assert (status, result["status"], len(rows)) == (0, "feasible", len(problem.buffers) + 1)
     assert any("Ctrl-C" in note for note in result["notes"])
-
-
-@pytest.mark.parametrize(("step", "status"), [(10**6, 0), (1, 1)])
-def test_the_benchmark_checks_the_peer_s_placement(tmp_path, capsys, step, status):
-    (tmp_path / "clean.csv").write_text(CLEAN)
-    peer = tmp_path / "peer"
-    peer.write_text(
-        f"#!{sys.executable}\nimport sys\ngiven = dict(word.split('=') for word in sys.argv[1:])\n"
-        "head, *rows = open(given['--input']).read().split()\n"
-        f"rows = [head + ',offset', *(row + ',' + str({step} * i) for i, row in enumerate(rows))]\n"
-        "print(*rows, sep='\\n', file=open(given['--output'], 'w'))\n"
-    )
-    peer.chmod(0o755)
-    assert packing.main([str(tmp_path), "--arena", "4000000", "--minimalloc", str(peer)]) == status
-    out, errors = capsys.readouterr()
-    assert ("| clean | 3 | 1,236,067 | 0.00% | optimal |" in out, "collides" in errors) == (not status, bool(status))

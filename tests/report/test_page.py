@@ -15,7 +15,7 @@ from planner.report.words import printable
 from tests.support.samples import BUFFERS, HOSTILE, chain, cnn, saved
 from tests.support.toolchain import require
 
-pytestmark = pytest.mark.usefixtures("run")
+pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
 
 @pytest.fixture(scope="module")

@@ -13,9 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.support.toolchain import BOARDS, Board, BuildError, compile_objects, link, require, section_bytes
-
-__all__ = ["BOARDS", "BuildError", "InvokeError", "Run", "run_plan"]
+from tests.support.toolchain import BOARDS, Board, compile_objects, link, require, section_bytes
 
 _QEMU_FLAGS = "-display none -monitor none -serial none -nic none -semihosting -kernel"
 

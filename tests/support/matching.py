@@ -3,8 +3,9 @@
 import numpy as np
 
 import planner
-from tests.support.boards import BOARDS, Run, run_plan
+from tests.support.boards import Run, run_plan
 from tests.support.judges import JUDGES, random_inputs
+from tests.support.toolchain import BOARDS
 
 _RUN_OPTIONS = ("compiler", "optimize", "extra_c", "profile")
 

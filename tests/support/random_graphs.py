@@ -6,6 +6,8 @@ from tests.support.layers import Builder
 
 
 class _Grower:
+    """A method that takes a tensor and all the earlier ones adds layers; `random_graph` picks among them by name."""
+
     def __init__(self, seed: int):
         self.b = Builder(seed)
         self.rng = self.b.rng

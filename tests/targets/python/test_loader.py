@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 import planner
-from benchmarks import python_image
 from planner.frontends import load_bytes
 from tests.support import Builder, random_inputs, run_tflm
 from tests.support.project import EXAMPLES
@@ -247,14 +246,3 @@ def test_the_example_reads_its_digits(tmp_path):
     for interpreter in INTERPRETERS:
         text = subprocess.check_output([*command(interpreter), "read_digits.py", tmp_path, *samples], cwd=EXAMPLES)
         assert [line.split()[1] for line in text.splitlines()[1:]] == [b"2", b"4", b"7"]
-
-
-def test_the_benchmark_gives_a_row_for_each_model(tmp_path, capsys):
-    pytest.importorskip("tflite_micro")
-    (tmp_path / "small.tflite").write_bytes(NETWORK)
-    (tmp_path / "broken.tflite").write_bytes(b"no model")
-    assert python_image.main([str(tmp_path), "--rounds", "1", "--round-seconds", "0.01"]) == 1
-    out, err = capsys.readouterr()
-    name, *figures = out.splitlines()[2].strip("| ").split(" | ")
-    assert (name, len(figures)) == ("small", 5)
-    assert err.startswith("broken.tflite: ")

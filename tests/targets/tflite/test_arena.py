@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import planner
-from benchmarks import tflite_arena
 from planner.frontends import load_bytes
 from planner.ir.errors import InputError, UnsupportedError
 from tests.support import Builder, assert_same, check_plan, random_inputs, run_litert, run_tflm
@@ -196,11 +195,3 @@ def test_a_recipe_is_cooked_into_a_model_that_runs():
     recipe = (EXAMPLES / "keyword.recipe").read_bytes()
     _, file = assert_runs(recipe, judge=lambda _, inputs: run_tflm(planned(recipe, arena="1m")[1], inputs))
     check_plan(planner.plan(recipe), file, runs=1)
-
-
-def test_the_benchmark_measures_the_stated_arena(tmp_path, capsys):
-    model = inverted_residuals(32)
-    sizes = [sum(head_and_tail(model)), planned(model)[0].arena_bytes]
-    (tmp_path / "m.tflite").write_bytes(model)
-    assert tflite_arena.main([str(tmp_path)]) == 0
-    assert f"| m | {sizes[0]:,} | {sizes[1]:,} |" in capsys.readouterr().out

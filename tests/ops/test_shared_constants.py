@@ -1,0 +1,39 @@
+"""Numbers that both the compiler and a kernel must know. If they drift apart, a kernel can overrun its stack."""
+
+from planner.ir.graph import DType, Tensor
+from planner.ir.limits import MAX_RANK
+from planner.ops import activations, arithmetic, conv_layer, conv_m4, conv_m55, conv_portable, layer_walk, pooling
+from planner.ops.dots import POINTER_BYTES
+from planner.ops.elements import INTEGERS, type_code
+from planner.ops.move_kernel import BLOCK_BYTES
+from planner.ops.reducing import NARROW_TERMS
+from targets.library import constants
+from targets.python.shipped.loader import DIVISION_BY_ZERO
+
+
+def members(prefix, enum):
+    return {f"{prefix}{member.name}": member.value for member in enum}
+
+
+OURS = {
+    "AP_STACK_TAPS": conv_layer.STACK_TAPS,
+    "AP_STACK_ROWS": conv_layer.STACK_ROWS,
+    "AP_STACK_SCRATCH_BYTES": conv_layer.STACK_SCRATCH_BYTES,
+    "AP_MAX_TILE": max(conv_m4.TILE, conv_m55.MAX_TILE),
+    "AP_MAX_LANES": conv_portable.HOST_LANES,
+    "AP_POOL_ROWS_ON_STACK": pooling._ROWS_ON_STACK,
+    "AP_NARROW_TERMS": NARROW_TERMS,
+    "AP_POINTER_BYTES": POINTER_BYTES,
+    "AP_BLOCK_BYTES": BLOCK_BYTES,
+    "AP_INDEX_AXES": MAX_RANK,
+    "AP_DIVISION_BY_ZERO": DIVISION_BY_ZERO,
+    **members("AP_LAYER_", layer_walk.Form),
+    **members("AP_POOL_", pooling._Kind),
+    **members("AP_UNARY_", activations._Simple),
+    **members("AP_OPERATION_", arithmetic.Operation),
+    **{f"AP_TYPE_{dtype.name}": type_code(Tensor("", dtype, ())) for dtype in (*INTEGERS, DType.FLOAT32, DType.BOOL)},
+}
+
+
+def test_the_compiler_agrees_with_the_headers():
+    assert {name: constants().get(name) for name in OURS} == OURS
