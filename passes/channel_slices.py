@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from planner.ir.graph import Graph, Node, Quantization, Tensor
-from planner.ops import definitions
+from planner.ops import window_along
 from planner.ops.window import Window
 
 SLICE_COUNTS = (2, 3, 4, 6, 8)
@@ -34,11 +34,6 @@ def slice_channels(graph: Graph, near: Collection[Tensor]) -> Graph | None:
     return replace(graph, nodes=nodes) if replaced else None
 
 
-def _window(node: Node, axis: int) -> Window | None:
-    window = definitions()[node.op].window if node.op in definitions() else None
-    return window(node, axis) if window else None
-
-
 def _has_constant_weights(node: Node) -> bool:
     is_flat = all(len(bias.shape) == 1 for bias in node.reads[2:])
     return is_flat and all(tensor.is_constant for tensor in node.reads[1:]) and not node.input(0).is_variable
@@ -59,7 +54,7 @@ def _keeps_channels_apart(node: Node) -> bool:
     if node.op == "DEPTHWISE_CONV_2D":
         return _has_constant_weights(node) and node.output.shape[3] == node.input(0).shape[3]
     is_unary = len(node.reads) == len(node.outputs) == 1 and node.output.shape == node.input(0).shape
-    return node.op in _POOLS or (is_unary and _window(node, 3) == Window())
+    return node.op in _POOLS or (is_unary and window_along(node, 3) == Window())
 
 
 def _chain(graph: Graph, head: Node) -> list[Node]:
@@ -68,7 +63,7 @@ def _chain(graph: Graph, head: Node) -> list[Node]:
     while chain:
         tensor = chain[-1].output
         readers = graph.readers(tensor)
-        if len(readers) != 1 or tensor in graph.outputs or not _keeps_channels_apart(readers[0]):
+        if not graph.is_private(tensor) or not _keeps_channels_apart(readers[0]):
             break
         chain.append(readers[0])
         if readers[0].output.shape[1] < tensor.shape[1]:
@@ -77,7 +72,7 @@ def _chain(graph: Graph, head: Node) -> list[Node]:
 
 
 def _count(chain: list[Node]) -> int | None:
-    first, last = _window(chain[0], 1), _window(chain[-1], 1)
+    first, last = window_along(chain[0], 1), window_along(chain[-1], 1)
     assert first is not None
     assert last is not None
     tensors = chain[0].input(0), chain[-1].input(0), chain[-1].output

@@ -178,8 +178,7 @@ class Flow:
         self.shared = shared
         values, lowered = Values(shared), shared.lowered
         self.sizes = values.sizes
-        lasting = lowered.outputs + (lowered.resident_inputs if lowered.keeps_inputs else ())
-        self.kept = {value.number for tensor in lasting for value in values.under(Access.whole(tensor))}
+        self.kept = {value.number for tensor in lowered.lasting for value in values.under(Access.whole(tensor))}
         jobs = [_job(task, values) for task in shared.tasks]
         chosen = best_order(jobs, self.sizes, self.kept)
         self.jobs = [jobs[i] for i in chosen]

@@ -15,6 +15,9 @@ from passes.flow import Flow, Mode
 from passes.interleave import Interleaving
 
 MAX_GROUP = 128
+SHORT_GROUP = 4
+CUTS_PER_BUDGET = 500
+"""Reaching this many cuts earns a search its work again, so that a long model gets more."""
 NEAREST_CUTS = 10
 SLOWDOWNS = (0.0, 0.02, 0.1, 0.4, float("inf"))
 """A group is first tried with each task in its leanest mode that is within one of these shares of its fastest."""
@@ -85,7 +88,7 @@ def smallest(flow: Flow, work: int) -> Schedule:
     When the work is spent, only groups under way and short ones are tried. Each cut reached earns a little more.
     """
     leanest, cuts = [ladder[0] for ladder in flow.ladders], flow.cut_bytes
-    reward = work // 500
+    reward = work // CUTS_PER_BUDGET
     arrivals: dict[int, Group] = {}
     under_way: dict[tuple[int, int], tuple[Interleaving, Iterator[int]]] = {}
     queue: list[tuple[int, int, int]] = []
@@ -101,7 +104,7 @@ def smallest(flow: Flow, work: int) -> Schedule:
         peak, first, end = heapq.heappop(queue)
         first = -first
         started = under_way.pop((first, end), None)
-        if end in arrivals or (work < 0 and not started and end - first > 4):
+        if end in arrivals or (work < 0 and not started and end - first > SHORT_GROUP):
             continue
         if not started:
             interleaving = Interleaving(flow, first, leanest[first:end])

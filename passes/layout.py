@@ -7,7 +7,6 @@ output row can only trail a dying row, and that would lower the peak, the solver
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import accumulate
 from typing import NamedTuple
 
 from passes.flow import Mode, runs_in_place
@@ -16,6 +15,7 @@ from passes.lifetimes import Block, Cell, lifetimes
 from passes.views import in_arena
 from planner.ir.graph import Tensor
 from planner.ir.program import Operand, Port, Program, Space, Step
+from planner.ir.spans import live_profile
 from planner.ir.task import Access, Task
 from planner.solver.problem import Buffer, Overlap, Part, Placement, Problem
 
@@ -198,12 +198,8 @@ class Layout:
                     yield time, saved, Overlap(writer[0], reader[0], distance)
 
     def _unshared_bytes(self) -> list[int]:
-        changes = [0] * (len(self.schedule.order) + 3)
-        for buffer in self._buffers:
-            for part in buffer.parts:
-                changes[part.lower] += part.size
-                changes[part.upper] -= part.size
-        return list(accumulate(changes))
+        spans = ((part.lower, part.upper, part.size) for buffer in self._buffers for part in buffer.parts)
+        return live_profile(spans, len(self.schedule.order) + 3)
 
     def address(self, placement: Placement, access: Access, y: int = 0) -> int:
         """Where a row is in the arena; 0 for one that nothing touches."""

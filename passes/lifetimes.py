@@ -100,7 +100,7 @@ def lifetimes(schedule: Schedule) -> Lifetimes:
     for mode, times in zip(modes, result.times, strict=True):
         for access in mode.task.reads + mode.task.writes:
             use(access, mode.band, times)
-    for tensor in lowered.outputs + (lowered.resident_inputs if lowered.keeps_inputs else ()):
+    for tensor in lowered.lasting:
         use(Access.whole(tensor), 1, [len(order) + 1])
     for root, root_uses in uses.items():
         result.add(root, list(_blocks(root, root_uses)))

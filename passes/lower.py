@@ -28,6 +28,11 @@ class Lowered:
         """The inputs that are in the arena when an invocation starts."""
         return self.inputs[self.feeds_rows :]
 
+    @property
+    def lasting(self) -> tuple[Tensor, ...]:
+        """What must be in the arena when it ends."""
+        return self.outputs + (self.resident_inputs if self.keeps_inputs else ())
+
 
 class _Context:
     def __init__(self, cpu: Cpu, plan: Callable[[Graph], Program]) -> None:

@@ -16,6 +16,8 @@ from planner.ir.graph import DType, Graph, Node
 
 BEAM_WIDTH = 24
 BRANCHES = 8
+LOOK_AHEAD = 4
+"""What is live after a prefix is taken to stay so for this many more jobs."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,9 @@ def best_order(jobs: Sequence[Job], sizes: Sequence[int], kept: Iterable[int]) -
             for option in search.options(prefix):
                 if option.done not in longer or option[:2] < longer[option.done][:2]:
                     longer[option.done] = option
-        beam = sorted(longer.values(), key=lambda prefix: (prefix.peak, prefix.area + 4 * prefix.live))[:BEAM_WIDTH]
+        beam = sorted(longer.values(), key=lambda prefix: (prefix.peak, prefix.area + LOOK_AHEAD * prefix.live))[
+            :BEAM_WIDTH
+        ]
     best = min([rivals[0], beam[0], rivals[1]], key=lambda prefix: prefix[:2])
     backwards = []
     while best.parent:

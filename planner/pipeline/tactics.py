@@ -20,14 +20,17 @@ MAX_STAGES = 12
 MAX_TRIALS = 240
 """Rewrites that are measured, at an effort of 1."""
 MAX_SLOWDOWN = 4
+"""No stage takes more than this many times the instructions."""
 HOT = 0.85
 """Each stage relieves all the groups that come within this share of the peak."""
 VALLEY = 0.5
 MARGIN_TASKS = 12
 """A hot group is rewritten together with its neighbours, out to a cut below VALLEY of its peak or this many tasks."""
 LEAST_GAIN = 0.02
+"""The share of its peak that a rewrite must save."""
 MAX_SLICINGS = 4
 NEAR_PEAK = 0.95
+"""Channels are sliced in the tasks during which this share of the peak is live."""
 LEAST_SLICING_GAIN = 0.01
 
 
