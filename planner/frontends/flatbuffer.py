@@ -18,7 +18,6 @@ from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import DType, Graph, Node, Tensor
 
 _ABSENT = -1
-_SCHEMA_VERSION = 3
 _BUILTIN_CODE_SLOT = 10
 _CALLEE_FIELDS = {
     "IF": ("then_subgraph_index", "else_subgraph_index"),
@@ -48,8 +47,8 @@ class _File:
         self.operands = limits.Allowance(limits.MAX_OPERANDS, "operands")
         self.held: dict[tuple[int, int], Tensor] = {}
         """Constants and state by subgraph and index. Each use of a subgraph shares these, and nothing else."""
-        if self.root.Version() != _SCHEMA_VERSION:
-            raise InputError(f"the schema version is {self.root.Version()}, not {_SCHEMA_VERSION}; {_AGAIN}")
+        if self.root.Version() != schema.VERSION:
+            raise InputError(f"the schema version is {self.root.Version()}, not {schema.VERSION}; {_AGAIN}")
 
     def graph(self, index: int, callers: tuple[int, ...]) -> Graph:
         if index not in range(self.root.SubgraphsLength()):

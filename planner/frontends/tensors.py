@@ -114,8 +114,7 @@ def _dtype(code: int, label: str) -> DType:
 def _values(stored: Array, dtype: DType) -> Array:
     """All the whole elements of a buffer. Only int4 and bool are copied."""
     if dtype is DType.INT4:
-        packed = stored.view(np.int8)
-        return np.stack([packed << 4 >> 4, packed >> 4], axis=1).ravel()
+        return schema.unpack_int4(stored)
     if dtype is DType.BOOL:
         return stored.astype(bool)
     return stored[: len(stored) - len(stored) % dtype.item_bytes].view(dtype.numpy)

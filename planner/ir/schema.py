@@ -14,6 +14,10 @@ from typing import Any
 import numpy as np
 
 from planner.ir import limits
+from planner.ir.graph import Array
+
+VERSION = 3
+_LAST_ONE_BYTE_CODE = 127
 
 _ENUM_OF_FIELD = {
     "algorithm": "RngAlgorithm",
@@ -118,6 +122,23 @@ def open_table(table: str, position: Any) -> Any:
     reader = getattr(generated(table), table)()
     reader.Init(position.Bytes, position.Pos)
     return reader
+
+
+def code_fields(op: str) -> dict[str, int]:
+    """Those of an `OperatorCode` that name a builtin: the present one, and the byte that older readers look at."""
+    code = enum_values("BuiltinOperator")[op]
+    return {"builtin_code": code, "deprecated_builtin_code": min(code, _LAST_ONE_BYTE_CODE)}
+
+
+def pack_int4(values: Array) -> bytes:
+    """Two values to a byte, the first in its low half."""
+    nibbles = np.pad(values.ravel().view(np.uint8) & 15, (0, values.size % 2))
+    return bytes(nibbles[::2] | nibbles[1::2] << 4)
+
+
+def unpack_int4(stored: Array) -> Array:
+    packed = stored.view(np.int8)
+    return np.stack([packed << 4 >> 4, packed >> 4], axis=1).ravel()
 
 
 def write(builder: Any, table: Table) -> int:

@@ -18,7 +18,6 @@ from planner.machine.tflm import ALIGNMENT, PLAN_METADATA, UNPLANNED, Interprete
 from targets.tflite.original import Original
 
 _NEW_OPTIONS = {"CONCATENATION": "ConcatenationOptions", "RESHAPE": "ReshapeOptions"}
-_LAST_SHORT_CODE = 127
 _PLAN_VERSION = 1
 
 
@@ -49,10 +48,7 @@ def _changed(table: Table, **values: Any) -> Table:
 def _stored_bytes(tensor: Tensor) -> bytes:
     if tensor.data is None or tensor.is_variable:
         return b""
-    if tensor.dtype is not DType.INT4:
-        return tensor.data.tobytes()
-    nibbles = np.append(tensor.data, np.zeros(tensor.count % 2, np.int8)).view(np.uint8) & 15
-    return bytes(nibbles[::2] | nibbles[1::2] << 4)
+    return schema.pack_int4(tensor.data) if tensor.dtype is DType.INT4 else tensor.data.tobytes()
 
 
 def _renumbered(entries: Sequence[Table], ports: dict[int, Tensor], numbers: dict[Tensor, int]) -> Iterator[Table]:
@@ -176,7 +172,7 @@ class _Writer:
             old_code = self._root["operator_codes"][old.values.get("opcode_index", 0)]
             if builtin == max(old_code.values.get(name, 0) for name in ("builtin_code", "deprecated_builtin_code")):
                 operator, code = self._updated(old, node), old_code
-        code = _changed(code, builtin_code=builtin, deprecated_builtin_code=min(builtin, _LAST_SHORT_CODE))
+        code = _changed(code, **schema.code_fields(node.op))
         key = builtin, code.values.get("custom_code"), code.values.get("version", 1)
         return _changed(
             operator,

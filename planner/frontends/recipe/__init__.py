@@ -13,7 +13,6 @@ from planner.ir.errors import InputError
 from planner.ir.schema import Table
 
 _ABSENT = -1
-_LAST_ONE_BYTE_CODE = 127
 
 
 def cook(text: bytes) -> bytes:
@@ -25,7 +24,7 @@ def cook(text: bytes) -> bytes:
     names = [_Names(graph) for graph in graphs]
     subgraphs = list(map(kitchen.subgraph, graphs, names))
     model = {
-        "version": 3,
+        "version": schema.VERSION,
         "operator_codes": [_operator_code(*code) for code in kitchen.codes],
         "subgraphs": subgraphs,
         "buffers": kitchen.buffers,
@@ -112,13 +111,7 @@ class _Kitchen:
 
 
 def _operator_code(builtin: str, custom: str | None, version: int) -> Table:
-    values = {
-        "builtin_code": builtin,
-        "deprecated_builtin_code": min(schema.enum_values("BuiltinOperator")[builtin], _LAST_ONE_BYTE_CODE),
-        "custom_code": custom,
-        "version": version,
-    }
-    return Table("OperatorCode", values)
+    return Table("OperatorCode", {**schema.code_fields(builtin), "custom_code": custom, "version": version})
 
 
 def _signature(signature: Any, names: list[_Names]) -> Table:

@@ -48,7 +48,7 @@ def fill(operand: Any, seed: int, filled_bytes: limits.Allowance) -> Array:
 
 def to_bytes(operand: Any, values: Array) -> bytes:
     is_packed = operand.type == schema.enum_values("TensorType")["INT4"]
-    return (_pack_nibbles(values.ravel()) if is_packed else values).tobytes()
+    return schema.pack_int4(values) if is_packed else values.tobytes()
 
 
 def _number(tensor: Tensor, text: str) -> Decimal:
@@ -89,9 +89,3 @@ def _draw(tensor: Tensor, values: Array, mean: float, deviation: float, seed: in
     for start in range(0, len(values), _CHUNK_ELEMENTS):
         chunk = values[start : start + _CHUNK_ELEMENTS]
         chunk[:] = random.normal(mean, abs(deviation), len(chunk)).clip(float(lowest), ceiling)
-
-
-def _pack_nibbles(values: Array) -> Array:
-    nibbles = np.pad(values.view(np.uint8) & 0xF, (0, len(values) % 2))
-    packed: Array = nibbles[::2] | nibbles[1::2] << 4
-    return packed
