@@ -95,9 +95,11 @@ def _parts(sizes: Mapping[str, int]) -> str:
 def _trade(summary: Summary) -> str:
     if summary.min_arena_bytes < summary.arena_bytes:
         return "; this plan spends spare memory on speed"
-    if summary.options.budget_bytes is None and summary.options.target != "tflite":
-        return " without computing anything twice"
-    return ", which is this plan"
+    if summary.options.target == "tflite":
+        return ", which is this plan"
+    if summary.extra_work:
+        return " so far; a lower budget may fit, with more work"
+    return " without computing anything twice"
 
 
 def _status(summary: Summary) -> str:

@@ -27,6 +27,7 @@ def test_time_buys_half_the_memory(build):
     rescued = assert_matches(build(), arena=plain.arena_bytes // 2)
     assert plain.summary.extra_work == 0 < rescued.summary.extra_work
     assert rescued.arena_bytes <= plain.arena_bytes // 2
+    assert "a lower budget may fit" in rescued.to_text()
 
 
 def test_a_budget_that_fits_anyway_computes_nothing_twice():
