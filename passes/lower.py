@@ -64,20 +64,22 @@ def lower(graph: Graph, options: Options, plan: Callable[[Graph], Program]) -> L
     work: list[Work] = [_feed(graph, options)] if options.feed_rows else []
     for item in work:
         context.note(item)
-    refusals: dict[str, None] = {}
+    refusals: dict[str, list[str]] = {}  # those that differ only in their operator's number are kept together
     for node in graph.nodes:
         definition = definitions().get(node.op)
         if definition is None or definition.lower is None:
-            refusals[node.op] = None
+            refusals[node.op] = [node.op]
         elif definition.has_effects or any(tensor.count for tensor in node.outputs):
             try:
                 for item in definition.lower(node, context):
                     context.note(item)
                     work.append(item)
             except UnsupportedError as error:
-                refusals[str(error).removeprefix(_REFUSAL)] = None
+                reason = str(error).removeprefix(_REFUSAL)
+                refusals.setdefault(reason.replace(str(node), node.op), []).append(reason)
     if refusals:
-        raise UnsupportedError(_REFUSAL + "; ".join(refusals))
+        reasons = (f"{first}, and {len(more)} more like it" if more else first for first, *more in refusals.values())
+        raise UnsupportedError(_REFUSAL + "; ".join(reasons))
     outputs = []
     for tensor in graph.outputs:
         if tensor.is_constant or tensor.is_variable:

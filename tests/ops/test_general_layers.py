@@ -192,6 +192,7 @@ def transposed_to(shape, stride=2):
     ("build", "error", "message"),
     [
         (hybrid, UnsupportedError, "dynamic-range"),
+        (lambda b: [hybrid(b) for _ in range(9)], UnsupportedError, "^[^;]*operator 0[^;]*, and 8 more like it$"),
         (lambda b: b.conv(b.input((1, 2, 2, 2), "int16", zero_point=3), 2), UnsupportedError, "zero point"),
         (
             lambda b: transposed(b, b.input((1, 2, 1, 20000)), 1, (1, 2), (1, 30000), "VALID"),
