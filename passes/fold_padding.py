@@ -27,7 +27,7 @@ def fold_padding(graph: Graph) -> Graph:
         if node.subgraphs:
             nodes.append(replace(node, subgraphs=tuple(map(fold_padding, node.subgraphs))))
         elif node.op in CONVOLUTIONS:
-            nodes += _without_pads(node, origins)
+            nodes += _without_pads(node, origins, node.input(0))
         elif node.op == "BATCH_TO_SPACE_ND":
             nodes += _dilated(graph, node, origins) or [node]
         else:
@@ -37,8 +37,9 @@ def fold_padding(graph: Graph) -> Graph:
     return drop_dead(replace(graph, nodes=tuple(nodes)))
 
 
-def _without_pads(conv: Node, origins: dict[Tensor, Node]) -> list[Node]:
-    nodes, source = [conv], conv.input(0)
+def _without_pads(conv: Node, origins: dict[Tensor, Node], source: Tensor) -> list[Node]:
+    """`source` holds the bytes of the convolution's input."""
+    nodes = [conv]
     while (pad := origins.get(source)) and (folded := _with_pad(nodes[-1], pad)):
         nodes, source = folded, pad.input(0)
     return nodes
@@ -87,7 +88,10 @@ def _dilated(graph: Graph, unbatch: Node, origins: dict[Tensor, Node]) -> list[N
         windows[axis - 1] = replace(window, dilation=window.dilation * side, before=before, after=after)
     result = replace(conv.output, shape=_as_image(unbatch.output, axes), signature=None, index=None)
     nodes = _rebuilt(conv, batch.input(0), _as_image(batch.input(0), axes), windows, result)
-    return nodes and [*nodes, reshape_node(result, unbatch.output, unbatch.index)]
+    if not nodes:
+        return None
+    folded = _without_pads(nodes[-1], origins, batch.input(0))
+    return [*nodes[:-1], *folded, reshape_node(result, unbatch.output, unbatch.index)]
 
 
 def _as_image(tensor: Tensor, axes: Sequence[int]) -> Shape:

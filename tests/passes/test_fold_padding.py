@@ -41,6 +41,16 @@ def test_other_pads_stay():
     assert_matches(model, runs=1)
 
 
+def test_a_causal_pad_folds_into_a_dilation():
+    b = Builder()
+    line = moves.space_to_batch(b, moves.pad(b, b.input((1, 20, 4)), [(0, 0), (4, 0), (0, 0)]), [4], [(0, 0)])
+    y = b.conv(b.reshape(line, (4, 1, 6, 4)), 5, (1, 2), padding="VALID")
+    moves.batch_to_space(b, b.reshape(y, (4, 5, 5)), [4], [(0, 0)])
+    model = b.build()
+    assert remaining(model) == ["CONV_2D"]
+    assert_matches(model, runs=1)
+
+
 def test_batch_detours_become_dilations():
     """TFLite Micro pads a detour with 0 instead of the zero point, so the judge is LiteRT."""
     b = Builder()
