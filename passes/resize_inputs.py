@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import accumulate
 from operator import mul
 
+from passes.list_updates import update_lists
 from passes.simplify import simplify
 from planner.ir import limits
 from planner.ir.errors import InputError
@@ -31,7 +32,7 @@ def resize_inputs(model: Model, shapes: Sequence[tuple[str | None, Shape]]) -> M
             limits.check_tensor(resized[tensor])
     graph = model.graph.substitute(resized) if resized else model.graph
     if any(shape != tensor.shape for tensor, shape in asked.items()):
-        inferred = simplify(graph)
+        inferred = simplify(update_lists(graph))
         _refuse_misfits(model.graph, inferred)
         notes += _grown_batches(model.graph, inferred)
     return replace(model, graph=graph, notes=tuple(notes))

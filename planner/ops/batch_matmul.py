@@ -58,7 +58,8 @@ def _lower(node: Node, lowering: Lowering) -> list[Work]:
     right = right if node.options.get("adj_y") else transposed(right)
     batches = 1 if math.prod(right.shape[:-2]) == 1 else math.prod(outer)
     layer = Layer(node, left, broadcast(right) if batches > 1 else right, None, right.shape[-2], is_product=True)
-    rows = lowering.rows(left) if left is node.input(0) else left.count // left.shape[-1]
+    keeps_rows = left is node.input(0) and batches == 1
+    rows = lowering.rows(left) if keeps_rows else left.count // left.shape[-1]
     sliding = vectors(layer, left.shape[-1], rows, batches)
     return [*work, sliding_task(layer, sliding, lowering.cpu, batched=batches > 1)]
 

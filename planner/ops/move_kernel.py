@@ -60,7 +60,7 @@ def move_task(node: Node, target: Tensor, parts: Sequence[Part], lowering: Lower
 
 def _target_rows(target: Tensor, parts: Sequence[Part], source_rows: dict[Tensor, int]) -> tuple[int, list[RowNest]]:
     """The best size of row that the parts allow: what one input row fills, but no more than a row of an image."""
-    matching = max(part.nest.matching_row(source_rows[part.source]) or 0 for part in parts)
+    matching = max(_matching_row(part, source_rows[part.source]) for part in parts)
     image = math.prod(target.shape[2:]) if len(target.shape) == 4 and target.shape[1] > 1 else 0
     for row in (*([image, matching] if image <= matching else [matching, image]), target.count):
         if row and target.count % row == 0:
@@ -71,12 +71,21 @@ def _target_rows(target: Tensor, parts: Sequence[Part], source_rows: dict[Tensor
     raise AssertionError("every part fits the whole tensor")
 
 
+def _multiples(source: Tensor, given_row: int) -> list[int]:
+    """The sizes of row in which a source can be read, smallest first."""
+    larger = (math.prod(source.shape[axis:]) for axis in reversed(range(len(source.shape))))
+    return [row for row in (given_row, *larger) if row % given_row == 0]
+
+
+def _matching_row(part: Part, given_row: int) -> int:
+    """Rows that are shuffled among themselves may still match in larger ones. It is 0 if none do."""
+    return next(filter(None, map(part.nest.matching_row, _multiples(part.source, given_row))), 0)
+
+
 def _read(source: Tensor, given_row: int, nests: Sequence[RowNest], units: int) -> Access:
     """In the smallest rows, from those that the source comes in, such that a part reads one row for each unit."""
     readers, lowest, highest = (np.concatenate(column) for column in zip(*(n.reads() for n in nests), strict=True))
-    larger = (math.prod(source.shape[axis:]) for axis in reversed(range(len(source.shape))))
-    sizes = (row for row in (given_row, *larger) if row % given_row == 0)
-    row = next(row for row in sizes if np.array_equal(lowest // row, highest // row))
+    row = next(row for row in _multiples(source, given_row) if np.array_equal(lowest // row, highest // row))
     first, end = np.full(units, source.count // row), np.zeros(units, np.int64)
     np.minimum.at(first, readers, lowest // row)
     np.maximum.at(end, readers, lowest // row + 1)

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from passes.fold_padding import fold_padding
+from passes.fold_transposes import fold_transposes
+from passes.list_updates import update_lists
 from passes.simplify import simplify
 from passes.state import State
 from passes.variables import resolve_variables
@@ -35,7 +37,9 @@ def compile_models(
 ) -> Compiled:
     """`searches` are those of an earlier result for which only the budget was different."""
     if not searches:
-        graphs = [fold_padding(simplify(resolve_variables(model.graph))) for model in models]
+        graphs = [
+            fold_transposes(fold_padding(simplify(resolve_variables(update_lists(model.graph))))) for model in models
+        ]
         searches = [Stages(Search(graph, options, progress)) for graph in graphs]
     state = State([search.plain.flow.shared.tasks for search in searches])
     if options.budget_bytes is None:

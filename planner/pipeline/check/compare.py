@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from passes.list_updates import update_lists
 from passes.simplify import simplify
 from passes.variables import resolve_variables
 from passes.views import in_arena
@@ -59,7 +60,7 @@ def check(
         raise InputError("a buffer list has no code for --check to run; its offsets are always verified")
     if samples and len(models) > 1:
         raise InputError("--check-input takes one model; several are checked on random inputs")
-    graphs = [simplify(resolve_variables(model.graph)) for model in models]
+    graphs = [simplify(resolve_variables(update_lists(model.graph))) for model in models]
     nodes = (node for graph in graphs for each in graph.walk() for node in each.nodes)
     if custom := next((node for node in nodes if node.op == "CUSTOM"), None):
         raise UnsupportedError(f"--check cannot run {custom}, whose code you supply; leave the option out")
@@ -121,6 +122,8 @@ def _why_not_wheel(model: Model, graph: Graph) -> str:
         return "the tflite-micro wheel is not installed"
     if str(read_graph(model.flatbuffer)) != str(model.graph):
         return "the file has other inputs or outputs than the plan"
+    if update_lists(model.graph) is not model.graph:
+        return f"{WHEEL} cannot run the loop, whose slices change size"
     shapes = {(each.index, t.index): t.shape for each in model.graph.walk() for t in each.tensors}
     made = ((each.index, tensor) for each in graph.walk() for node in each.nodes for tensor in node.outputs)
     if any(shapes.get((number, t.index), t.shape) != t.shape for number, t in made):
