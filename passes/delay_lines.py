@@ -47,7 +47,9 @@ def shift_in_place(graph: Graph) -> Graph:
                 dropped.add(reshape)
                 window = reshape.output
             windows[window] = _state(line.variable, window)
-            nodes.append(replace(line.assignment, inputs=(windows[window], node.input(1)), options={"appends": True}))
+            # It takes the join's place and number: the window may be read before the model assigns it.
+            operands = windows[window], node.input(1)
+            nodes.append(replace(line.assignment, inputs=operands, options={"appends": True}, index=node.index))
         elif node not in dropped:
             nodes.append(node)
     return replace(graph, nodes=tuple(nodes)).substitute(windows)

@@ -9,24 +9,7 @@ from passes.variables import resolve_variables
 from planner.frontends import load_bytes
 from planner.ir.errors import InputError
 from tests.support import Builder, InvokeError, assert_matches, check_plan, random_inputs, run_plan
-
-
-def handle(b, name):
-    return b.op("VAR_HANDLE", [], b.tensor((), "resource"), container="", shared_name=name)
-
-
-def read(b, variable, like, shape=None):
-    return b.op("READ_VARIABLE", [variable], b.like(like, shape))
-
-
-def assign(b, variable, value):
-    b.op("ASSIGN_VARIABLE", [variable, value], [])
-
-
-def call_once(b, fill):
-    initialiser = b.subgraph()
-    fill(initialiser)
-    b.op("CALL_ONCE", [], [], init_subgraph_index=initialiser.index)
+from tests.support.stateful import assign, call_once, choose, handle, read, repeat
 
 
 def accumulate(b, name, x):
@@ -117,32 +100,19 @@ def test_only_true_delay_lines_shift_in_place(lines, in_place):
     assert_matches(model, runs=8)
 
 
+def test_a_window_may_be_read_before_it_is_assigned():
+    def reads_first(b, variable, x):
+        window = joined(b, read(b, variable, x, (1, 6, 1, 8)), x)
+        result = b.depthwise(window, (3, 1))
+        assign(b, variable, rows(b, window, 2, 8))
+        return result
+
+    plan = assert_matches(streaming(reads_first), runs=6)
+    assert "append" in [step.task.kernel for step in plan.executables[0].program.steps]
+
+
 def test_a_delay_line_is_in_memory_once():
     assert planner.plan(streaming(keeps_window)).to_json()["arena_bytes"] < 2 * 6 * 8
-
-
-def branch(b, like, compute):
-    graph = b.subgraph()
-    inputs = [graph.input(t.shape, t.dtype, t.scale, t.zero_point) for t in like]
-    return graph.outputs(*compute(graph, *inputs))
-
-
-def choose(b, condition, values, then, otherwise):
-    then, otherwise = branch(b, values, then), branch(b, values, otherwise)
-    outputs = [b.like(values[0]) for _ in then.graph.outputs]
-    options = {"then_subgraph_index": then.index, "else_subgraph_index": otherwise.index}
-    return b.op("IF", [condition, *values], outputs, **options)
-
-
-def repeat(b, turns, values, body):
-    def is_unfinished(g, count, *_):
-        return [g.op("LESS", [count, [float(turns)]], g.tensor((1,), "bool"))]
-
-    values = [b.constant([0.0]), *values]
-    condition = branch(b, values, is_unfinished)
-    body = branch(b, values, lambda g, count, *rest, body=body: [g.op("ADD", [count, [1.0]]), *body(g, *rest)])
-    options = {"cond_subgraph_index": condition.index, "body_subgraph_index": body.index}
-    return b.op("WHILE", values, [b.like(value) for value in values], **options)[1:]
 
 
 @pytest.mark.parametrize("board", ["host", "cortex-m4"])
