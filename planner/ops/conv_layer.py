@@ -134,10 +134,10 @@ class Layer:
         """0 if all channels have the same scale."""
         return int(bool(np.ptp(self.multipliers) or np.ptp(self.shifts)))
 
-    def ungrouped(self) -> Layer:
-        """The same layer as a plain convolution, with zeros for the weights between its groups."""
-        own_group = np.repeat(np.eye(self.groups, dtype=np.int8), self.out_channels // self.groups, 0)
-        weights = self.weights[:, :, :, None] * own_group[:, None, None, :, None]
+    def merged(self, count: int) -> Layer:
+        """The same layer with that many groups to each, and zeros for the weights between them."""
+        own_group = np.arange(self.out_channels) // (self.out_channels // self.groups) % count
+        weights = self.weights[:, :, :, None] * np.eye(count, dtype=np.int8)[own_group][:, None, None, :, None]
         return replace(self, weights=weights.reshape(*weights.shape[:3], -1))
 
     def with_strides_as_rows(self) -> Layer:

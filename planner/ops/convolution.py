@@ -22,8 +22,9 @@ from planner.ops.fixed_point import quantize_multiplier
 from planner.ops.window import Sliding, Window, slid_shape, window_of
 
 TINY_ROW_BYTES = 16
-MAX_UNGROUPED_BYTES = 2048
-UNGROUPED_SHARE = 0.7
+MAX_MERGED_BYTES = 2048
+MAX_MERGED_GROUPS = 4
+MERGED_SHARE = 0.7
 """Of the instructions. Zeros between groups must save at least the rest to be worth their flash."""
 
 _TASKS: dict[Cpu, Callable[[Layer], list[Task]]] = {
@@ -159,12 +160,21 @@ def _has_tiny_rows(layer: Layer) -> bool:
 
 
 def _tasks(layer: Layer, cpu: Cpu) -> list[Task]:
-    """Fastest first. A small layer whose groups suit no loop may run as a plain convolution."""
+    """Fastest first. In a small layer, groups that suit no loop may run as wider ones, or as a plain convolution."""
     tasks = _TASKS[cpu](layer)
-    if layer.groups == 1 or layer.weights.size * layer.groups > MAX_UNGROUPED_BYTES:
-        return tasks
-    limit = UNGROUPED_SHARE * tasks[0].instructions(tasks[0].units)
-    return [*(task for task in _TASKS[cpu](layer.ungrouped()) if task.instructions(task.units) < limit), *tasks]
+    for count in _mergers(layer):
+        limit = MERGED_SHARE * tasks[0].instructions(tasks[0].units)
+        tasks = [*(task for task in _TASKS[cpu](layer.merged(count)) if task.instructions(task.units) < limit), *tasks]
+    return tasks
+
+
+def _mergers(layer: Layer) -> list[int]:
+    """How many groups to try as one: a few if each has several outputs from less than a word, and all of them."""
+    outputs = layer.out_channels // layer.groups
+    is_narrow = layer.group_channels < 4 and outputs > 1
+    counts = [count for count in range(2, MAX_MERGED_GROUPS + 1) if is_narrow and layer.groups % count == 0]
+    counts += [layer.groups] * (layer.groups > 1 and layer.groups not in counts)
+    return [count for count in counts if layer.weights.size * count <= MAX_MERGED_BYTES]
 
 
 def _ever_leaner(tasks: list[Task]) -> list[Task]:

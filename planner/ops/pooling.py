@@ -75,9 +75,9 @@ def _lower(kind: _Kind, types: tuple[DType, ...], node: Node, lowering: Lowering
 def _reducer(kind: _Kind, reduction: Reduction) -> Reducer:
     source, (low, high) = reduction.source, _limits(reduction.node)
     if kind == _Kind.MAX:
-        return plain(source, Operation.MAXIMUM, 1, (low, high))
+        return plain(reduction, Operation.MAXIMUM, 1, (low, high))
     if source.dtype == DType.FLOAT32:
-        return plain(source, Operation.ADD, reduction.depth, (low, high))
+        return plain(reduction, Operation.ADD, reduction.depth, (low, high))
     finish: Params = {"divisor": reduction.depth, "offset": 0, "multiplier": 0, "shift": 0, "zero_point": 0}
     return stored_sum(reduction, finish | {"low": low, "high": high})
 

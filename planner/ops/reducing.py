@@ -78,14 +78,15 @@ def stored_sum(reduction: Reduction, finish: Params) -> Reducer:
     return Reducer("sum_int8_wide", {"finish": finish}, 4)
 
 
-def plain(source: Tensor, operation: Operation, divisor: int, limits: tuple[float, float]) -> Reducer:
+def plain(reduction: Reduction, operation: Operation, divisor: int, limits: tuple[float, float]) -> Reducer:
     """Combines values in their own type, then divides and clamps."""
+    source = reduction.source
     if source.dtype == DType.FLOAT32:
         params: Params = {"divisor": float(divisor), "low": float(limits[0]), "high": float(limits[1])}
         variant = "comparing" if operation in (Operation.MAXIMUM, Operation.MINIMUM) else ""
         return Reducer("reduce_float", params | {"operation": int(operation)}, 4, variant)
     params = {"low": int(limits[0]), "high": int(limits[1])}
     if source.dtype == DType.INT8 and operation == Operation.MAXIMUM:
-        return Reducer("max_int8", params, 1)
+        return Reducer("max_int8" if reduction.lanes > 1 else "max_int8_line", params, 1)
     params |= {"operation": int(operation), "type": number_code(source), "divisor": divisor}
     return Reducer("reduce_integer", params, source.dtype.item_bytes)

@@ -91,14 +91,14 @@ def _combine(operation: Operation, types: tuple[DType, ...], reduction: Reductio
     node, source = reduction.node, reduction.source
     if common_type(node, types, source, node.output) in QUANTIZED and source.quantization != node.output.quantization:
         raise InputError(f"{node} needs the same quantisation on {source} and {node.output}")
-    return plain(source, operation, 1, _unclamped(source))
+    return plain(reduction, operation, 1, _unclamped(source))
 
 
 def _sum(is_mean: bool, reduction: Reduction) -> Reducer:
     node, source, depth = reduction.node, reduction.source, reduction.depth
     output = node.output
     if common_type(node, _NUMBERS, source, output) not in QUANTIZED:
-        return plain(source, Operation.ADD, depth if is_mean else 1, _unclamped(source))
+        return plain(reduction, Operation.ADD, depth if is_mean else 1, _unclamped(source))
     check_quantized(node, source, output)
     factor, shift = multiplier(node, source.scale / output.scale)
     if is_mean:

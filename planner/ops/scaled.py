@@ -205,7 +205,17 @@ def prelu(node: Node) -> Formula:
         "above": above.params(),
         "below": below.params(),
     }
-    return Formula(evaluate, Kernel("prelu_scaled", params))
+    return Formula(evaluate, Kernel("prelu_scaled", params), lambda: _prelu_int8(node, above, below))
+
+
+def _prelu_int8(node: Node, above: Result, below: Result) -> Kernel | None:
+    (source, slope), narrowing = node.reads, below.narrowing()
+    if narrowing is None or source.count != node.output.count or not source.dtype == slope.dtype == DType.INT8:
+        return None
+    table = above(np.arange(128 - source.zero_point)).astype(np.int8)
+    return Kernel(
+        "prelu_int8", {"zero_point": [source.zero_point, slope.zero_point], "above": table, "below": narrowing}
+    )
 
 
 def divide(node: Node) -> Formula:

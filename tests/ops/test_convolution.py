@@ -189,3 +189,15 @@ def test_a_window_whose_offsets_would_pass_32_bits_is_refused():
     builder.op("CONV_2D", operands, stride_h=1, stride_w=32_767)
     with pytest.raises(InputError, match="span 2,293,830,000 bytes"):
         planner.plan(builder.build())
+
+
+@pytest.mark.parametrize("board", ["cortex-m4", "cortex-m55"])
+@pytest.mark.parametrize("arena", [None, "1m"])
+def test_narrow_groups_run_as_wider_ones(board, arena):
+    b = Builder(2)
+    b.depthwise(b.input((1, 6, 7, 12)), 3, multiplier=3)
+    b.depthwise(b.input((1, 1, 20, 20)), (1, 5), stride=2, multiplier=2, activation="RELU")
+    b.depthwise(b.input((1, 5, 2, 15)), (5, 1), padding="VALID", multiplier=4)
+    b.conv(b.input((2, 5, 5, 24)), 24, 3, groups=12)
+    plan = assert_matches(b.build(), board=board, arena=arena, runs=2)
+    assert any(step.task.kernel.endswith("taps") for step in plan.executables[0].program.steps)

@@ -112,6 +112,17 @@ def test_legacy_uint8():
     assert_matches(b.build(), "litert")
 
 
+@pytest.mark.parametrize("board", ["host", "cortex-m4"])
+def test_int8_prelu(board):
+    b = Builder(3)
+    for zero_point in (-128, 5, 127):
+        x = b.input(IMAGE, zero_point=zero_point)
+        for shape in ((9,), (7, 1), IMAGE):
+            b.op("PRELU", [x, b.input(shape, scale=0.005)], requantized(b, x))
+    b.op("PRELU", [b.input((7, 1)), b.input((9,), scale=0.005)], (7, 9))
+    assert set(kernels(assert_matches(b.build(), board=board))) == {"prelu_int8", "prelu_scaled"}
+
+
 def test_other_arithmetic():
     b = Builder()
     for dtype in ("int8", "int16", "int32", "float32"):

@@ -53,8 +53,12 @@ def _add_pairs(b):
     for dtype in ("int8", "int16", "int32", "float32"):
         for op in ("ADD", "MUL"):
             b.add(*pair(dtype), op=op)
-    for op, dtype in [("SQUARED_DIFFERENCE", "int8"), ("PRELU", "int8"), ("MAXIMUM", "int8"), ("MAXIMUM", "float32")]:
+    for op, dtype in [("SQUARED_DIFFERENCE", "int8"), ("MAXIMUM", "int8"), ("MAXIMUM", "float32")]:
         b.op(op, pair(dtype))
+    for scale in (0.004, 0.6):
+        x, slopes = pair("int8")
+        slopes.table.quantization.scale[:] = scale
+        b.op("PRELU", [x, slopes])
     for op in ("FLOOR_DIV", "FLOOR_MOD", "POW"):
         x, y = pair("float32")
         b.op(op, [b.op("ABS", [x]), y])
@@ -85,6 +89,8 @@ def _add_reductions(b):
     reduce("MEAN", "int8", (1, int(b.rng.integers(12, 20)), int(b.rng.integers(22, 50)), int(b.rng.choice([3, 8, 40]))))
     x = b.input(_shape(b))
     b.pool(x, "AVERAGE", x.shape[1:3])
+    x = b.input(_shape(b))
+    b.op("REDUCE_MAX", [x, [3]], x.shape[:3])
     x, axis = b.input(_shape(b)), int(b.rng.integers(1, 4))
     b.op("ARG_MAX", [x, axis], b.tensor(np.delete(x.shape, axis), "int32"), output_type="INT32")
 
