@@ -25,7 +25,7 @@ def _infer(node: Node) -> list[Shape]:
     return [shape]
 
 
-def _window(node: Node, axis: int) -> Window:
+def spread_window(node: Node, axis: int) -> Window:
     """That of the convolution which leads from this operator's output to its input."""
     size, outputs = node.input(1).shape[axis], node.output.shape[axis]
     stride = node.options[f"stride_{'hw'[axis - 1]}"]
@@ -38,7 +38,7 @@ def _lower(node: Node, lowering: Lowering) -> list[Task]:
     if not source.count:
         raise UnsupportedError(f"{node} with an empty input")
     batches, height, width, depth = source.shape
-    sliding = Sliding(source, batches, height, width, depth, _window(node, 1), _window(node, 2))
+    sliding = Sliding(source, batches, height, width, depth, spread_window(node, 1), spread_window(node, 2))
     _, out_height, out_width, channels = node.output.shape
     if sliding.height == out_height == sliding.y.size == 1:
         sliding = replace(sliding, height=sliding.width, width=1, y=sliding.x, x=Window())

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from passes.fold_padding import fold_padding
+from passes.fold_spreads import fold_spreads
 from passes.fold_transposes import fold_transposes
 from passes.list_updates import update_lists
 from passes.simplify import simplify
 from passes.state import State
 from passes.variables import resolve_variables
 from planner.ir.errors import UnsupportedError
-from planner.ir.graph import Model
+from planner.ir.graph import Graph, Model
 from planner.ir.options import Options
 from planner.ir.program import Executable
 from planner.pipeline.describe import describe, flash_bytes, with_hints
@@ -32,15 +33,18 @@ class Compiled:
     searches: tuple[Stages, ...]
 
 
+def _prepared(graph: Graph) -> Graph:
+    for rewrite in (update_lists, resolve_variables, simplify, fold_padding, fold_spreads, fold_transposes):
+        graph = rewrite(graph)
+    return graph
+
+
 def compile_models(
     models: Sequence[Model], options: Options, progress: Progress, searches: Sequence[Stages] = ()
 ) -> Compiled:
     """`searches` are those of an earlier result for which only the budget was different."""
     if not searches:
-        graphs = [
-            fold_transposes(fold_padding(simplify(resolve_variables(update_lists(model.graph))))) for model in models
-        ]
-        searches = [Stages(Search(graph, options, progress)) for graph in graphs]
+        searches = [Stages(Search(_prepared(model.graph), options, progress)) for model in models]
     state = State([search.plain.flow.shared.tasks for search in searches])
     if options.budget_bytes is None:
         plans = [search.smallest for search in searches]
