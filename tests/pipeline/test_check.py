@@ -11,8 +11,9 @@ import pytest
 import planner
 from planner.pipeline import api
 from planner.pipeline.check import compare
-from tests.support import Builder
+from tests.support import Builder, moves
 from tests.support.samples import chain, cnn, saved
+from tests.support.stateful import assign, handle, read
 
 pytest.importorskip("tflite_micro", reason="the tflite-micro wheel (Linux x86-64) is not installed")
 
@@ -99,6 +100,18 @@ def test_what_tflite_micro_cannot_run_gets_an_unshared_plan():
     [resized] = planner.plan(chain(1), input_shapes=["1x6x5x4"]).check()
     assert refused.reference == resized.reference == "an unshared plan"
     assert "cannot run the model" in refused.why_not_tflite_micro
+
+
+def test_an_unshared_plan_has_variables_and_delay_lines(no_wheel):
+    b = Builder()
+    x, line, last = b.input((1, 2, 1, 4)), handle(b, "line"), handle(b, "last")
+    window = moves.concatenate(b, [read(b, line, x, (1, 3, 1, 4)), x], 1)
+    assign(b, line, moves.box(b, window, [0, 2, 0, 0], [-1] * 4))
+    y = b.depthwise(window, (3, 1))
+    total = b.add(read(b, last, y), y)
+    assign(b, last, y)
+    [check] = planner.plan(b.build(total)).check()
+    assert (check.reference, check.tensors) == ("an unshared plan", 3)
 
 
 def test_a_stale_stored_shape_is_no_failure():

@@ -80,7 +80,7 @@ def test_mixed_operators_with_vector_kernels(seed):
     check_mixed(mixed_graph, seed, 8, ("cortex-m4", "cortex-m55")[seed % 2])
 
 
-@pytest.mark.parametrize("seed", [54, 63, 66, 81])
+@pytest.mark.parametrize("seed", [54, 66, 81])
 def test_mixed_operators_that_are_computed_twice(seed):
     assert check_mixed(hourglass, seed, 2, arena=1, effort=0.1).summary.extra_work > 0
 

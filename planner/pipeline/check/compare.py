@@ -136,8 +136,11 @@ def _why_not_wheel(model: Model, graph: Graph) -> str:
 
 def _unshared(model: Model, graph: Graph, library: Path) -> Runner:
     """Every tensor is an output, so each is whole, has bytes of its own and stays to the end."""
-    made = (tensor for node in graph.nodes for tensor in node.outputs if in_arena(tensor))
-    kept = replace(graph, outputs=(*graph.outputs, *(tensor for tensor in made if tensor not in graph.outputs)))
+    seen = {tensor.index for node in graph.nodes for tensor in node.outputs if in_arena(tensor)}
+    stored = update_lists(model.graph)  # its variables are still handles, as the compiler expects
+    # A variable's old value is kept too, so no delay line shifts in place.
+    made = (t for node in stored.nodes for t in node.outputs if t.index in seen or node.op == "READ_VARIABLE")
+    kept = replace(stored, outputs=(*stored.outputs, *(tensor for tensor in made if tensor not in stored.outputs)))
     [linked] = _built([replace(model, graph=kept)], Options(MAX_ARENA_BYTES, keep_inputs=True), library)
     return partial(runners.c_code, model=linked._replace(outputs=linked.outputs[: len(graph.outputs)]))
 
