@@ -49,11 +49,11 @@ class Stages:
 
     def within(self, budget_bytes: int) -> Placed:
         """The fastest plan of the first stage that fits, or else the smallest of all."""
-        for stage in self._lossless:
-            if stage is self._lossless[-1] or stage.lean.peak_bytes <= budget_bytes:
-                fitting = [p for p in (stage.within(budget_bytes), self.smallest) if p.work_bytes <= budget_bytes]
-                if fitting:
-                    return min(fitting, key=lambda placed: placed.layout.schedule.instructions)
+        if self.smallest.work_bytes <= budget_bytes:
+            # Only smallest plans decide what fits. A lucky fit below them could fail again at a larger budget.
+            tries = (stage.within(budget_bytes) for stage in self._lossless if stage.lean.peak_bytes <= budget_bytes)
+            first = next((placed for placed in tries if placed.work_bytes <= budget_bytes), self.smallest)
+            return min(first, self.smallest, key=lambda placed: placed.layout.schedule.instructions)
         best = self._recomputing(budget_bytes)
         if best is self.smallest:
             return best

@@ -93,3 +93,9 @@ def test_mixed_operators_in_a_planned_file(make, seed):
     plan, file = planned(model, keep_inputs=seed % 3 == 2)
     inputs = random_inputs(model, 4)
     assert_same(run_tflm(file, inputs, plan.arena_bytes), run_tflm(model, inputs), tolerance=0)
+
+
+def test_no_budget_below_the_reported_least_fits_by_luck():
+    model = hourglass(63, 2)
+    least = planner.plan(model, arena=1, effort=0.1).summary.min_arena_bytes
+    assert [planner.plan(model, arena=budget, effort=0.1).fits for budget in (least - 1, least)] == [False, True]
