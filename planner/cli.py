@@ -1,6 +1,7 @@
 """The `plan` command. Only this module prints or exits, and it imports the compiler only when there is work to do."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -119,6 +120,14 @@ def _parser() -> argparse.ArgumentParser:
     add("--kernels", help="count the memory of the reference or the cmsis-nn kernels")
     add("--custom-op-bytes", metavar="SIZE", help="what custom operators take from the arena, in all")
     return parser
+
+
+def command() -> int:
+    """`main` in a process of its own, where collecting the libraries' many long-lived objects is wasted time."""
+    gc.set_threshold(100_000)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
