@@ -62,7 +62,8 @@ def order(graph: Graph) -> Graph:
 def best_order(jobs: Sequence[Job], sizes: Sequence[int], kept: Iterable[int]) -> list[int]:
     """A permutation of `jobs`, which are given in an order that works. Values in `kept` never die."""
     search = _Search(jobs, sizes, set(kept))
-    rivals = [reduce(search.extend, each, search.start) for each in (range(len(jobs)), _on_demand(search.before))]
+    given = reduce(search.extend, range(len(jobs)), search.start)
+    on_demand = reduce(search.extend, _on_demand(search.before), search.start)
     beam = [search.start]
     for _ in jobs:
         longer: dict[int, _Prefix] = {}
@@ -70,10 +71,9 @@ def best_order(jobs: Sequence[Job], sizes: Sequence[int], kept: Iterable[int]) -
             for option in search.options(prefix):
                 if option.done not in longer or option[:2] < longer[option.done][:2]:
                     longer[option.done] = option
-        beam = sorted(longer.values(), key=lambda prefix: (prefix.peak, prefix.area + LOOK_AHEAD * prefix.live))[
-            :BEAM_WIDTH
-        ]
-    best = min([rivals[0], beam[0], rivals[1]], key=lambda prefix: prefix[:2])
+        ranked = sorted(longer.values(), key=lambda prefix: (prefix.peak, prefix.area + LOOK_AHEAD * prefix.live))
+        beam = ranked[:BEAM_WIDTH]
+    best = min(given, beam[0], on_demand, key=lambda prefix: prefix[:2])
     backwards = []
     while best.parent:
         backwards.append(best.last)

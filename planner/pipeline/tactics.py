@@ -39,19 +39,20 @@ class Stages:
 
     def __init__(self, plain: Search) -> None:
         self.plain = plain
-        self._lossless = [plain, *_slicings(plain)]
+        self._computing_once = [plain, *_slicings(plain)]
         self._later = _Tactics(plain).stages()
 
     @property
     def smallest(self) -> Placed:
         """It computes nothing twice."""
-        return self._lossless[-1].smallest
+        return self._computing_once[-1].smallest
 
     def within(self, budget_bytes: int) -> Placed:
         """The fastest plan of the first stage that fits, or else the smallest of all."""
         if self.smallest.work_bytes <= budget_bytes:
             # Only smallest plans decide what fits. A lucky fit below them could fail again at a larger budget.
-            tries = (stage.within(budget_bytes) for stage in self._lossless if stage.lean.peak_bytes <= budget_bytes)
+            hopeful = (stage for stage in self._computing_once if stage.lean.peak_bytes <= budget_bytes)
+            tries = (stage.within(budget_bytes) for stage in hopeful)
             first = next((placed for placed in tries if placed.work_bytes <= budget_bytes), self.smallest)
             return min(first, self.smallest, key=lambda placed: placed.layout.schedule.instructions)
         best = self._recomputing(budget_bytes)
