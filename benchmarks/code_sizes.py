@@ -10,18 +10,23 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from planner.ir.options import Cpu
+from planner.machine.catalogue import GENERIC, PROCESSORS
 from planner.machine.flash import RUNNER
+from planner.machine.processor import Processor
 from tests.support.project import ROOT
 from tests.support.runtime import kernels_for, write_runtime
 from tests.support.toolchain import BOARDS, Board, compile_objects, compiler_command, tool_output
 
 TABLE = ROOT / "planner" / "machine" / "code_sizes.json"
-BOARD_OF = {Cpu.GENERIC: BOARDS["cortex-m4"], Cpu.CORTEX_M4: BOARDS["cortex-m4"], Cpu.CORTEX_M55: BOARDS["cortex-m55"]}
+BOARD_OF = {
+    GENERIC: BOARDS["cortex-m4"],
+    PROCESSORS["cortex-m4"]: BOARDS["cortex-m4"],
+    PROCESSORS["cortex-m55"]: BOARDS["cortex-m55"],
+}
 _INPUT_SECTION = re.compile(r"^ (\.(?:text|rodata)\S*)\s+0x\w+\s+(0x\w+) (\S+)", re.MULTILINE)
 
 
-def runtime_objects(cpu: Cpu) -> list[Path]:
+def runtime_objects(cpu: Processor) -> list[Path]:
     with tempfile.TemporaryDirectory() as folder:
         return compile_objects(write_runtime(Path(folder), cpu), BOARD_OF[cpu])
 
@@ -36,7 +41,7 @@ def linked_sections(objects: Sequence[Path], board: Board, kernels: Iterable[str
     return {(file, section): int(size, 16) for section, size, file in _INPUT_SECTION.findall(kept)}
 
 
-def measure(cpu: Cpu) -> dict[str, int]:
+def measure(cpu: Processor) -> dict[str, int]:
     objects = runtime_objects(cpu)
     runner = linked_sections(objects, BOARD_OF[cpu], ())
     sizes, users = {}, defaultdict(list)
@@ -52,4 +57,4 @@ def measure(cpu: Cpu) -> dict[str, int]:
 
 
 if __name__ == "__main__":
-    TABLE.write_text(json.dumps({cpu: measure(cpu) for cpu in BOARD_OF}, indent=1, sort_keys=True) + "\n")
+    TABLE.write_text(json.dumps({cpu.name: measure(cpu) for cpu in BOARD_OF}, indent=1, sort_keys=True) + "\n")

@@ -26,9 +26,9 @@ def measure(model: bytes, cpu: str, board: str) -> list[tuple[element_costs.Cost
         plan = planner.plan(model, cpu=cpu, arena="3m")
     run = run_plan(plan, random_inputs(model, 1), board, profile=True)
     return [
-        (step.task.instructions, (counted - step.calls * element_costs.PER_CALL) / step.task.units)
+        (step.task.cost, (counted - step.calls * element_costs.PER_CALL) / step.task.units)
         for step, counted in zip(plan.executables[0].program.steps, run.step_instructions, strict=True)
-        if isinstance(step.task.instructions, element_costs.Cost)
+        if isinstance(step.task.cost, element_costs.Cost)
     ]
 
 

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import planner
 from benchmarks.tables import Row, files_in, parser_for, tabulate
-from planner.machine.tflm import ALIGNMENT
+from planner.tflm.arena import ALIGNMENT
 from tests.support.judges import JudgeError, in_child, tflm_runtime
 
 COLUMNS = ["Model", "Before", "After", "Ratio", "Stated", "Bookkeeping", "Extra work", "Seconds"]

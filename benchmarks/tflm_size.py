@@ -12,10 +12,11 @@ from pathlib import Path
 
 from benchmarks.tables import parser_for, read_tsv
 from planner.frontends import load
-from planner.ir.options import Cpu, Kernels
-from planner.machine.tflm import Interpreter
-from planner.machine.tflm_kernels import Build
+from planner.machine.catalogue import PROCESSORS
+from planner.options import Kernels
 from planner.pipeline.tflite.stored import read_subgraphs
+from planner.tflm.arena import Interpreter
+from planner.tflm.needs import Build
 
 KERNELS: dict[str, Kernels] = {"reference": "reference", "cmsis_nn": "cmsis-nn", "cmsis-nn": "cmsis-nn"}
 
@@ -35,7 +36,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     print(f"{'model':20} {'cpu':11} {'kernels':10} {'measured':>9} {'predicted':>9} {'ratio':>7}")
     for row in rows:
         measured = int(row["arena_bytes"])
-        ours = predicted_bytes(given.models / f"{row['name']}.tflite", Build(Cpu(row["cpu"]), KERNELS[row["kernels"]]))
+        ours = predicted_bytes(
+            given.models / f"{row['name']}.tflite", Build(PROCESSORS[row["cpu"]], KERNELS[row["kernels"]])
+        )
         holds = measured <= ours <= measured * 1.05 + 1024
         held += holds
         figures = f"{measured:9,} {ours:9,} {ours / measured:7.2%}"

@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from planner.ir import limits
 from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Graph, Node, Tensor
-from planner.ir.options import Cpu, Options
 from planner.ir.program import Program
 from planner.ir.task import Access, Copy, Task, Work
+from planner.machine.processor import Processor
 from planner.ops import definitions
+from planner.options import Options
 
 _REFUSAL = "there is no kernel for "
 
@@ -20,6 +21,7 @@ class Lowered:
     work: tuple[Work, ...]
     inputs: tuple[Tensor, ...]
     outputs: tuple[Tensor, ...]
+    cpu: Processor
     keeps_inputs: bool = False
     feeds_rows: bool = False
 
@@ -35,7 +37,7 @@ class Lowered:
 
 
 class _Context:
-    def __init__(self, cpu: Cpu, plan: Callable[[Graph], Program]) -> None:
+    def __init__(self, cpu: Processor, plan: Callable[[Graph], Program]) -> None:
         self.cpu = cpu
         self._plan = plan
         self._workload = limits.Workload()
@@ -87,7 +89,7 @@ def lower(graph: Graph, options: Options, plan: Callable[[Graph], Program]) -> L
             work.append(Copy(Node("OUTPUT", (tensor,), (outputs[-1],)), tensor, outputs[-1], tensor.size_bytes))
         else:
             outputs.append(tensor)
-    return Lowered(tuple(work), graph.inputs, tuple(outputs), options.keep_inputs, options.feed_rows)
+    return Lowered(tuple(work), graph.inputs, tuple(outputs), options.cpu, options.keep_inputs, options.feed_rows)
 
 
 def _rows_by_shape(tensor: Tensor) -> int:

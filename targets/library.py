@@ -6,13 +6,14 @@ from functools import cache
 from importlib.resources import files
 from typing import NamedTuple
 
-from planner.ir.options import Cpu
+from planner.machine.processor import Processor
 from targets.c_text import BANNER
 
 SCALARS = ("int32_t", "uint32_t", "float")
+_MACROS = {"CORTEX_M4": "dsp", "CORTEX_M55": "helium", "HOST": "host"}
 _FEATURE_TESTS = {
-    Cpu.CORTEX_M4: ("defined(__ARM_FEATURE_DSP)", "the DSP extension (Cortex-M4, M7, M33)"),
-    Cpu.CORTEX_M55: ("defined(__ARM_FEATURE_MVE)", "Helium (Cortex-M55, M85; -mfloat-abi=hard or softfp)"),
+    "dsp": ("defined(__ARM_FEATURE_DSP)", "the DSP extension (Cortex-M4, M7, M33)"),
+    "helium": ("defined(__ARM_FEATURE_MVE)", "Helium (Cortex-M55, M85; -mfloat-abi=hard or softfp)"),
 }
 
 
@@ -86,7 +87,7 @@ def renamed(text: str, prefix: str) -> str:
     return re.sub(r"\bAP_", f"{prefix.upper()}_RT_", re.sub(r"\bap_", f"{prefix}_rt_", text))
 
 
-def runtime_files(kernels: Iterable[str], cpu: Cpu, prefix: str) -> dict[str, bytes]:
+def runtime_files(kernels: Iterable[str], cpu: Processor, prefix: str) -> dict[str, bytes]:
     """The runner, those kernels, and all that they include."""
     texts = {"ap_config.h": _config(cpu)}
     pending = ["ap_runtime.h", *(kernel_headers()[kernel] for kernel in kernels)]
@@ -98,16 +99,16 @@ def runtime_files(kernels: Iterable[str], cpu: Cpu, prefix: str) -> dict[str, by
     return {renamed(name, prefix): (BANNER + renamed(text, prefix)).encode() for name, text in sorted(texts.items())}
 
 
-def _config(cpu: Cpu) -> str:
+def _config(cpu: Processor) -> str:
     lines = [
         "/* The processor that the plan and its weights were made for. */",
         "#ifndef AP_CONFIG_H",
         "#define AP_CONFIG_H",
         "",
     ]
-    lines += [f"#define AP_CPU_{each.name} {int(each is cpu)}" for each in Cpu]
-    if cpu in _FEATURE_TESTS:
-        test, needs = _FEATURE_TESTS[cpu]
+    lines += [f"#define AP_CPU_{name} {int(cpu.instruction_sets[0] == each)}" for name, each in _MACROS.items()]
+    if cpu.instruction_sets[0] in _FEATURE_TESTS:
+        test, needs = _FEATURE_TESTS[cpu.instruction_sets[0]]
         lines += ["", f"#if !{test}", f'#error "planned with --cpu {cpu}, which needs {needs}"', "#endif"]
     lines += ["", "#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__"]
     lines += ['#error "the weights are laid out for a little-endian processor"', "#endif"]

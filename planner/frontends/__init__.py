@@ -7,7 +7,8 @@ import os
 import re
 from pathlib import Path, PurePath
 
-from planner.frontends import c_array, formats
+from planner.frontends import formats
+from planner.frontends.tflite import c_array
 from planner.ir import limits
 from planner.ir.errors import InputError
 from planner.ir.graph import Model
@@ -64,7 +65,7 @@ def _read(data: bytes, name: str) -> Model:
 
 
 def _model(flatbuffer: bytes, name: str) -> Model:
-    from planner.frontends.flatbuffer import read_graph
+    from planner.frontends.tflite.flatbuffer import read_graph
 
     return Model(PurePath(name).stem, read_graph(flatbuffer), flatbuffer)
 

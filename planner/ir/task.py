@@ -7,9 +7,9 @@ kernel that touches anything else corrupts the arena.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -110,8 +110,7 @@ class Task:
     params: Mapping[str, Param] = field(repr=False)
     reads: tuple[Access, ...]
     writes: tuple[Access, ...]
-    instructions: Callable[[int], float] = field(repr=False)
-    """What one call over that many units costs on the chosen processor, the runner's own work aside."""
+    cost: Any = field(repr=False)
     scratch_bytes: int = 0
     scratch_alignment: int = 4
     keeps_scratch: bool = False

@@ -1,1 +1,1 @@
-"""What a runtime on a processor can do, and what that costs."""
+"""The chips: what each processor can do, what its work costs, and its memories."""

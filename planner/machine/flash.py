@@ -9,7 +9,7 @@ import json
 from collections.abc import Iterable
 from importlib.resources import files
 
-from planner.ir.options import Cpu
+from planner.machine.processor import Processor
 
 RUNNER = "(runner)"
 """Stands for a kernel that every model has."""
@@ -18,9 +18,9 @@ ENTRY_BYTES = 64
 POINTER_BYTES = 4
 
 
-def code_bytes(kernels: Iterable[str], cpu: Cpu) -> int:
+def code_bytes(kernels: Iterable[str], cpu: Processor) -> int:
     used = set(kernels)
     tables = json.loads(files("planner.machine").joinpath("code_sizes.json").read_bytes())
-    sizes: dict[str, int] = tables[Cpu.GENERIC if cpu is Cpu.HOST else cpu]
+    sizes: dict[str, int] = tables[cpu.measured_as]
     linked = sum(size for users, size in sizes.items() if users == RUNNER or not used.isdisjoint(users.split()))
     return ENTRY_BYTES + POINTER_BYTES * len(used) + linked

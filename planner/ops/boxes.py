@@ -9,8 +9,8 @@ from dataclasses import replace
 
 from planner.ir.errors import InputError
 from planner.ir.graph import Node, Shape, Tensor
-from planner.ir.options import Cpu
 from planner.ir.task import Access, Param, Sweep, Task, Work
+from planner.machine.processor import Processor
 from planner.ops.arguments import index_tensor, integers, require_same_type
 from planner.ops.definition import Lowering, Op
 from planner.ops.move_kernel import line_instructions, run_alignment
@@ -49,7 +49,7 @@ def _slice_pieces(node: Node) -> list[Piece] | None:
     return [Piece(node.input(0), node.output, at(*_slice_box(node)))] if known else None
 
 
-def _slice_task(node: Node, cpu: Cpu) -> Task:
+def _slice_task(node: Node, cpu: Processor) -> Task:
     reads = Access.whole(node.input(0)), Access.whole(node.input(1))
     return _task(node, cpu, "take_box", node.output, reads)
 
@@ -78,14 +78,14 @@ def _update_pieces(node: Node) -> list[Piece] | None:
     return [Piece(update, output, put=at(*inside)), *kept]
 
 
-def _update_task(node: Node, cpu: Cpu) -> Task:
+def _update_task(node: Node, cpu: Processor) -> Task:
     source, update, size_bytes = node.input(0), node.input(1), node.output.size_bytes
     in_place = Sweep(1, size_bytes, size_bytes, -size_bytes)
     reads = Access.by_rows(source, 1, in_place), Access.whole(node.input(2)), Access.whole(update)
     return _task(node, cpu, "put_box", update, reads)
 
 
-def _task(node: Node, cpu: Cpu, kernel: str, box: Tensor, reads: tuple[Access, ...]) -> Task:
+def _task(node: Node, cpu: Processor, kernel: str, box: Tensor, reads: tuple[Access, ...]) -> Task:
     """The reads start with the whole tensor and the corner."""
     whole, corner = reads[0].tensor, reads[1].tensor
     rank = len(whole.shape)
@@ -105,7 +105,7 @@ def _box_op(
     name: str,
     infer: Callable[[Node], list[Shape]],
     known_pieces: Callable[[Node], list[Piece] | None],
-    task: Callable[[Node, Cpu], Task],
+    task: Callable[[Node, Processor], Task],
 ) -> Op:
     def lower(node: Node, lowering: Lowering) -> Sequence[Work]:
         pieces = known_pieces(node)

@@ -134,7 +134,7 @@ def _lower_while(node: Node, lowering: Lowering) -> list[Task]:
 
 
 def _lower_call_once(node: Node, lowering: Lowering) -> list[Task]:
-    """Its input is the variable, from `passes.variables`, that tells whether it has run."""
+    """Its input is the variable, from `passes.graph.variables`, that tells whether it has run."""
     operands, (program,) = Operands(node), _programs(node, lowering)
     return _task(node, "call_once", {"program": program, "has_run": operands.numbers[node.input(0)]}, operands, 0)
 

@@ -5,18 +5,19 @@ offers tasks. Every other form goes to `general_conv`.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
 from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Array, DType, Node, Shape, Tensor
-from planner.ir.options import Cpu
 from planner.ir.task import Indices, Task, Work
-from planner.ops import conv_m4, conv_m55, conv_portable
-from planner.ops.conv_layer import Layer
+from planner.kernels.dsp import convolution as conv_m4
+from planner.kernels.helium import convolution as conv_m55
+from planner.kernels.int8.layer import Layer
+from planner.kernels.portable import convolution as conv_portable
+from planner.machine.processor import Feature, Processor
 from planner.ops.definition import Lowering, Op
 from planner.ops.fixed_point import quantize_multiplier
 from planner.ops.window import Sliding, Window, slid_shape, window_of
@@ -27,12 +28,13 @@ MAX_MERGED_GROUPS = 4
 MERGED_SHARE = 0.7
 """Of the instructions. Zeros between groups must save at least the rest to be worth their flash."""
 
-_TASKS: dict[Cpu, Callable[[Layer], list[Task]]] = {
-    Cpu.GENERIC: conv_portable.tasks,
-    Cpu.HOST: partial(conv_portable.tasks, lanes=conv_portable.HOST_LANES),
-    Cpu.CORTEX_M4: conv_m4.tasks,
-    Cpu.CORTEX_M55: conv_m55.tasks,
-}
+
+def _offers(layer: Layer, cpu: Processor) -> list[Task]:
+    if cpu.has(Feature.HELIUM):
+        return conv_m55.tasks(layer)
+    if cpu.has(Feature.DSP):
+        return conv_m4.tasks(layer)
+    return conv_portable.tasks(layer, conv_portable.HOST_LANES if cpu.has(Feature.HOSTED) else conv_portable.LANES)
 
 
 def _weights_shape(node: Node, rank: int) -> Shape:
@@ -159,12 +161,15 @@ def _has_tiny_rows(layer: Layer) -> bool:
     return is_plain and is_strided and sliding.channels < TINY_ROW_BYTES
 
 
-def _tasks(layer: Layer, cpu: Cpu) -> list[Task]:
+def _tasks(layer: Layer, cpu: Processor) -> list[Task]:
     """Fastest first. In a small layer, groups that suit no loop may run as wider ones, or as a plain convolution."""
-    tasks = _TASKS[cpu](layer)
+    tasks = _offers(layer, cpu)
     for count in _mergers(layer):
-        limit = MERGED_SHARE * tasks[0].instructions(tasks[0].units)
-        tasks = [*(task for task in _TASKS[cpu](layer.merged(count)) if task.instructions(task.units) < limit), *tasks]
+        limit = MERGED_SHARE * cpu.call_price(tasks[0].cost, tasks[0].units)
+        tasks = [
+            *(task for task in _offers(layer.merged(count), cpu) if cpu.call_price(task.cost, task.units) < limit),
+            *tasks,
+        ]
     return tasks
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from planner.ir.graph import Array, Graph, Node, Shape, Tensor
-from planner.ir.options import Cpu
 from planner.ir.program import Program
 from planner.ir.task import Work
+from planner.machine.processor import Processor
 from planner.ops.window import Window
 
 
@@ -15,7 +15,7 @@ class Lowering(Protocol):
     """What an operator may ask of the compiler while it is lowered."""
 
     @property
-    def cpu(self) -> Cpu: ...
+    def cpu(self) -> Processor: ...
 
     def rows(self, tensor: Tensor) -> int:
         """In how many equal rows the tensor is best read: those its producer writes, seen through any views.

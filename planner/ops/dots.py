@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Array, DType, Node, Tensor
-from planner.ir.options import Cpu
+from planner.machine.processor import Feature, Processor
 from planner.ops.elements import float_range
 from planner.ops.fixed_point import quantize_multiplier
 
@@ -25,9 +25,9 @@ def chunks(kind: str, rows: int) -> int:
     return -(-rows // (8 if kind in WIDE_KINDS else 32))
 
 
-def dot_counts(kind: str, rows: int, count: float, cpu: Cpu, times: float = 1) -> tuple[float, ...]:
+def dot_counts(kind: str, rows: int, count: float, cpu: Processor, times: float = 1) -> tuple[float, ...]:
     """For a `Cost`: the calls that take `count` inputs through that many rows, and the turns of their loops."""
-    if cpu == Cpu.CORTEX_M55 and kind in _HELIUM_LANES:
+    if cpu.has(Feature.HELIUM) and kind in _HELIUM_LANES:
         steps, left = -(-count // _HELIUM_LANES[kind]), 0.0
     else:
         steps, left = divmod(count, 4)

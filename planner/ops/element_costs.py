@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib.resources import files
 
-from planner.ir.options import Cpu
+from planner.machine.processor import Feature, Processor
 
 PER_CALL = 22
 """A kernel's entry and exit."""
@@ -31,26 +31,26 @@ class Cost:
 
     loop: str
     """The kernel's name, and after a space its variant if it has loops that differ much."""
-    cpu: Cpu
+    cpu: Processor
     counts: Sequence[float]
 
     @cached_property
     def per_unit(self) -> float:
-        weights = _weights()[self.loop][Cpu.GENERIC if self.cpu == Cpu.HOST else self.cpu]
+        weights = _weights()[self.loop][self.cpu.measured_as]
         return sum(weight * count for weight, count in zip(weights, self.counts, strict=True))
 
     def __call__(self, units: int) -> float:
         return PER_CALL + units * self.per_unit
 
 
-def lane_steps(kernel: str, cpu: Cpu, lanes: int) -> float:
+def lane_steps(kernel: str, cpu: Processor, lanes: int) -> float:
     """How often a pool or reduction passes over its pixels: int8 kernels take a block of lanes at a time."""
     if "int8" not in kernel:
         return lanes
     is_maximum = "max" in kernel
-    if cpu == Cpu.CORTEX_M55:
+    if cpu.has(Feature.HELIUM):
         return -(-lanes // (16 if is_maximum else 8))
-    block = 8 if cpu == Cpu.CORTEX_M4 else 4
+    block = 8 if cpu.has(Feature.DSP) else 4
     if is_maximum and lanes >= block:
         return -(-lanes // block)
     return lanes // block + 0.65 * (lanes % block)

@@ -12,8 +12,8 @@ import numpy as np
 
 from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Array, DType, Node, Shape, Tensor
-from planner.ir.options import Cpu
 from planner.ir.task import Access, Copy, Task, Work
+from planner.machine.processor import Processor
 from planner.ops.broadcast import Broadcast
 from planner.ops.definition import Lowering, Op
 from planner.ops.element_costs import Cost
@@ -32,7 +32,7 @@ class Kernel:
     variant: str = ""
     """Which of its loops runs, where their costs differ."""
 
-    def cost(self, cpu: Cpu, *counts: float) -> Cost:
+    def cost(self, cpu: Processor, *counts: float) -> Cost:
         return Cost(f"{self.name} {self.variant}".strip(), cpu, counts)
 
 
@@ -90,7 +90,7 @@ def tabulate(node: Node, formula: Formula, values: Mapping[Tensor, Array]) -> Ar
     return _evaluate(node, formula, operands)
 
 
-def lookup(node: Node, source: Tensor, output: Tensor, table: Array, units: int, cpu: Cpu) -> Work:
+def lookup(node: Node, source: Tensor, output: Tensor, table: Array, units: int, cpu: Processor) -> Work:
     """The work that maps each byte of `source` through a table."""
     table = table.view(np.uint8)
     if np.array_equal(table, np.arange(256)):
@@ -162,7 +162,7 @@ def _rows(node: Node, lowering: Lowering) -> int:
     return next((size for size in node.output.shape[:-1] if size > 1), 1)
 
 
-def _map(node: Node, source: Tensor, output: Tensor, kernel: Kernel, units: int, cpu: Cpu) -> Task:
+def _map(node: Node, source: Tensor, output: Tensor, kernel: Kernel, units: int, cpu: Processor) -> Task:
     count = output.count // units
     read = Access.by_rows(source, units, in_step(source, output, count))
     params = {"count": count, **kernel.params}

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from planner.ir.errors import UnsupportedError
 from planner.ir.graph import Node
-from planner.ir.options import Cpu
 from planner.ir.task import Access, Task
+from planner.machine.processor import Processor
 from planner.ops.definition import Lowering
 from planner.ops.layer import Layer, layer_task
 from planner.ops.layer_walk import Form
@@ -28,14 +28,18 @@ def lower_general(node: Node, lowering: Lowering) -> list[Task]:
 
 
 def sliding_task(
-    layer: Layer, sliding: Sliding, cpu: Cpu, form: Form = Form.SLIDING, groups: int = 1, batched: bool = False
+    layer: Layer, sliding: Sliding, cpu: Processor, form: Form = Form.SLIDING, groups: int = 1, batched: bool = False
 ) -> Task:
     pixels = replace(layer.node.output, shape=(1, 1, 1, layer.channels))
     direct = layer_task(layer, form, sliding.params(), sliding.read(sliding.sweep(pixels, lag=0)), cpu, groups, batched)
     if form != Form.SLIDING or groups > 1 or sliding.x.dilation > 1 or sliding.y.size == 1:
         return direct
     gathered = layer_task(layer, Form.GATHERED, sliding.params(), sliding.read(sliding.sweep(pixels, lag=-1)), cpu)
-    return replace(gathered, leaner=direct) if gathered.instructions(1) < 0.95 * direct.instructions(1) else direct
+    return (
+        replace(gathered, leaner=direct)
+        if cpu.call_price(gathered.cost, 1) < 0.95 * cpu.call_price(direct.cost, 1)
+        else direct
+    )
 
 
 def vectors(layer: Layer, depth: int, rows: int, batches: int = 1) -> Sliding:
@@ -45,7 +49,7 @@ def vectors(layer: Layer, depth: int, rows: int, batches: int = 1) -> Sliding:
     return Sliding(layer.source, batches, height, count // height, depth, Window(), Window())
 
 
-def _depthwise(layer: Layer, cpu: Cpu) -> Task:
+def _depthwise(layer: Layer, cpu: Processor) -> Task:
     weights = layer.weights
     sliding = Sliding.of(layer.node, *weights.shape[1:3])
     if sliding.channels == 1 and weights.data is not None and weights.is_constant:

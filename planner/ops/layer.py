@@ -11,8 +11,8 @@ import numpy as np
 
 from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Array, DType, Node, Quantization, Tensor
-from planner.ir.options import Cpu
 from planner.ir.task import Access, Param, Task
+from planner.machine.processor import Feature, Processor
 from planner.ops.dots import (
     POINTER_BYTES,
     WIDE_KINDS,
@@ -107,7 +107,13 @@ def _largest_weight_sum(layer: Layer) -> float:
 
 
 def layer_task(
-    layer: Layer, form: Form, window: dict[str, int], read: Access, cpu: Cpu, groups: int = 1, batched: bool = False
+    layer: Layer,
+    form: Form,
+    window: dict[str, int],
+    read: Access,
+    cpu: Processor,
+    groups: int = 1,
+    batched: bool = False,
 ) -> Task:
     """`window` is an `ap_window`. With `batched`, each batch entry has weights of its own."""
     kind, units = layer.kernel, len(read.first)
@@ -176,7 +182,7 @@ def _bias(layer: Layer) -> Tensor:
     return replace(bias, dtype=dtype, data=bias.data.astype(dtype.numpy))
 
 
-def _quantization(layer: Layer, weights: Tensor, cpu: Cpu) -> dict[str, Param]:
+def _quantization(layer: Layer, weights: Tensor, cpu: Processor) -> dict[str, Param]:
     if layer.kind == "f32":
         return dict.fromkeys(("input_zero", "weight_zero", "output_zero", "low", "high", "rounding", "scales"), 0)
     node, source, output = layer.node, layer.source, layer.node.output
@@ -194,7 +200,7 @@ def _quantization(layer: Layer, weights: Tensor, cpu: Cpu) -> dict[str, Param]:
     }
 
 
-def _scales(layer: Layer, cpu: Cpu) -> tuple[_Rounding, tuple[Array, Array]]:
+def _scales(layer: Layer, cpu: Processor) -> tuple[_Rounding, tuple[Array, Array]]:
     """The quickest way to rescale the sums, with its multipliers and shifts."""
     is_long = layer.is_wide and layer.sum_bytes == 8
     multipliers, shifts = scale_pairs(layer.node, _multipliers(layer).tolist(), is_long).astype(np.int64).T
@@ -203,7 +209,7 @@ def _scales(layer: Layer, cpu: Cpu) -> tuple[_Rounding, tuple[Array, Array]]:
     if layer.is_wide:
         return _Rounding.SHRINK_ONCE, (cut_multiplier(multipliers) << 16, np.maximum(-shifts - 2, 0))
     shrinks = ((multipliers > 0) & (shifts <= -2)) | (multipliers == 0)
-    if layer.source.dtype == DType.INT16 or cpu == Cpu.CORTEX_M55 or not shrinks.all():
+    if layer.source.dtype == DType.INT16 or cpu.has(Feature.HELIUM) or not shrinks.all():
         return _Rounding.TWICE, (multipliers, shifts)
     return _Rounding.SHRINK_TWICE, (2 * np.maximum(multipliers, 1 << 30), np.where(multipliers, -shifts - 1, 31))
 
@@ -223,7 +229,7 @@ def _multipliers(layer: Layer) -> Array:
     return np.broadcast_to(source.scale * np.array(scales) / output.scale, layer.channels)
 
 
-def _block_channels(layer: Layer, window: dict[str, int], cpu: Cpu) -> int:
+def _block_channels(layer: Layer, window: dict[str, int], cpu: Processor) -> int:
     """Depthwise channels go several at a time if each has an input channel to itself and its sum fits 32 bits."""
     largest_product = 1 << (7 + 8 * layer.weights.dtype.item_bytes + 7)
     overflows = layer.sum_bytes == 8 and window["size_y"] * window["size_x"] * largest_product >= 1 << 31

@@ -5,8 +5,8 @@ from enum import IntEnum
 
 import numpy as np
 
-from planner.ir.options import Cpu
 from planner.ir.task import Param
+from planner.machine.processor import Feature, Processor
 from planner.ops.dots import POINTER_BYTES, WIDE_KINDS, chunks, dot_counts
 from planner.ops.element_costs import Cost
 
@@ -22,9 +22,9 @@ class Form(IntEnum):
     GATHERED = 4
 
 
-def is_vectorised(kind: str, cpu: Cpu) -> bool:
+def is_vectorised(kind: str, cpu: Processor) -> bool:
     """Whether Helium rescales the sums, and takes depthwise channels eight at a time."""
-    return cpu == Cpu.CORTEX_M55 and kind in ("s8", "u8", "s16")
+    return cpu.has(Feature.HELIUM) and kind in ("s8", "u8", "s16")
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Walk:
             "block_channels": self.block_channels,
         }
 
-    def cost(self, kind: str, cpu: Cpu, has_weight_zero: bool) -> Cost:
+    def cost(self, kind: str, cpu: Processor, has_weight_zero: bool) -> Cost:
         rows, columns = (1.0, 1.0) if self.form == Form.ACCUMULATING else map(self._mean_taps, "yx")
         pixels = self.window["out_width"]
         if self.form == Form.DEPTHWISE:

@@ -6,8 +6,8 @@ import numpy as np
 
 from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Array, DType, Node, Shape, Tensor
-from planner.ir.options import Cpu
 from planner.ir.task import Access, Param, Task
+from planner.machine.processor import Processor
 from planner.ops.arguments import ranked
 from planner.ops.definition import Lowering, Op
 from planner.ops.dots import dot_counts, require_one_scale, require_symmetric_int16, scale_pairs
@@ -134,7 +134,7 @@ def _integer_params(node: Node) -> dict[str, Param]:
     }
 
 
-def _cost(kind: str, depth: int, cells: int, cpu: Cpu) -> Cost:
+def _cost(kind: str, depth: int, cells: int, cpu: Processor) -> Cost:
     dots = (dot_counts("centred" if kind == "s8" else kind, 4 * cells, count, cpu) for count in (depth, cells))
     return Cost(f"lstm_{kind}", cpu, (1, -(-cells // 4), *np.sum([*dots], axis=0).tolist()))
 

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.ir.graph import Array, Node, Tensor
-from planner.ir.options import Cpu
 from planner.ir.task import Access, Indices, Param, Sweep, Task
+from planner.machine.processor import Feature, Processor
 from planner.ops.definition import Lowering
 from planner.ops.strides import Loop, Nest, RowNest, lead
 
@@ -108,10 +108,10 @@ def run_alignment(*sizes_bytes: int) -> int:
     return WORD_BYTES if math.gcd(*sizes_bytes) % WORD_BYTES == 0 else 1
 
 
-def line_instructions(cpu: Cpu, runs: float, run_bytes: int, alignment: int) -> float:
+def line_instructions(cpu: Processor, runs: float, run_bytes: int, alignment: int) -> float:
     """The cost of one call of `ap_copy_runs`."""
     blocks = (run_bytes - 1) // BLOCK_BYTES
-    if cpu is Cpu.CORTEX_M55:
+    if cpu.has(Feature.HELIUM):
         return 13 + runs * (20 + 4 * blocks if blocks else 8 if run_bytes > 1 else 5)
     if alignment == WORD_BYTES:
         per_run = 11 + 6 * blocks if blocks else 6
@@ -183,10 +183,10 @@ class _Record:
         distance = self.nest.within.target - start + lead(self.loops, self.run, within_run)
         return Sweep(self.target_row_bytes // item, item, item, (max(distance, 0) - 1) * item)
 
-    def instructions(self, cpu: Cpu, units: int) -> float:
+    def instructions(self, cpu: Processor, units: int) -> float:
         """For all units of the task."""
         runs, run_bytes = self.loops[0].times, self.run * self.item_bytes
-        helium = cpu is Cpu.CORTEX_M55
+        helium = cpu.has(Feature.HELIUM)
         if self.table:
             copying: float = runs * (11 + (4 if helium else 5) * run_bytes)
         else:

@@ -7,8 +7,8 @@ import numpy as np
 
 from planner.ir.errors import InputError
 from planner.ir.graph import DType, Node, Shape
-from planner.ir.options import Cpu
 from planner.ir.task import Access, Task, Work
+from planner.machine.processor import Processor
 from planner.ops.arguments import ranked
 from planner.ops.arithmetic import Operation
 from planner.ops.definition import Lowering, Op
@@ -82,7 +82,7 @@ def _reducer(kind: _Kind, reduction: Reduction) -> Reducer:
     return stored_sum(reduction, finish | {"low": low, "high": high})
 
 
-def _sliding_task(kind: _Kind, node: Node, sliding: Sliding, cpu: Cpu) -> Task:
+def _sliding_task(kind: _Kind, node: Node, sliding: Sliding, cpu: Processor) -> Task:
     source, (low, high) = node.input(0), _limits(node)
     params: Params = {"window": sliding.params(), "low": low, "high": high}
     rows, columns = min(sliding.y.size, sliding.height), min(sliding.x.size, sliding.width)
@@ -108,7 +108,7 @@ def _mean_taps(window: Window, size: int) -> float:
     return float(np.mean(np.minimum(first + window.size, size) - np.maximum(first, 0)))
 
 
-def _cost(kernel: str, sliding: Sliding, cpu: Cpu) -> Cost:
+def _cost(kernel: str, sliding: Sliding, cpu: Processor) -> Cost:
     rows, columns = _mean_taps(sliding.y, sliding.height), _mean_taps(sliding.x, sliding.width)
     pixels, channels = sliding.out_width, sliding.channels
     passes = pixels * lane_steps(kernel, cpu, channels)

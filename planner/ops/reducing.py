@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from planner.ir.graph import DType, Node, Tensor
-from planner.ir.options import Cpu
 from planner.ir.task import Access, Sweep, Task
+from planner.machine.processor import Processor
 from planner.ops.arithmetic import Operation
 from planner.ops.element_costs import Cost, lane_steps
 from planner.ops.elements import Params, in_step, number_code, split_rows, type_code
@@ -37,7 +37,7 @@ class Reduction:
     depth: int
     lanes: int
 
-    def task(self, rows: int, reducer: Reducer, cpu: Cpu) -> Task:
+    def task(self, rows: int, reducer: Reducer, cpu: Processor) -> Task:
         source, output = self.source, self.node.output
         groups = output.count // self.lanes
         out_rows, parts = split_rows(rows, (groups, self.depth))

@@ -9,8 +9,8 @@ import numpy as np
 
 from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Array, DType, Node, Shape
-from planner.ir.options import Cpu
 from planner.ir.task import Access, Indices, Param, Sweep, Task, Work
+from planner.machine.processor import Feature
 from planner.ops.arguments import integers, ranked, require_same_type
 from planner.ops.definition import Lowering, Op
 from planner.ops.move_kernel import line_instructions, rising_access, run_alignment
@@ -125,7 +125,7 @@ def _lower_bilinear(node: Node, lowering: Lowering) -> list[Task]:
     rows, columns = taps_of(node, 1), taps_of(node, 2)
     tables: dict[str, Param] = {"rows": _tap_table(rows), "columns": _tap_table(columns), "channels": channels}
     per_pixel = (28 if taps_of is _fixed_taps else 20) + channels * per_value
-    if dtype is DType.INT8 and lowering.cpu is Cpu.CORTEX_M55:
+    if dtype is DType.INT8 and lowering.cpu.has(Feature.HELIUM):
         per_pixel = (70 if channels >= 4 else 45) + 19 * (channels // 4) + 13 * (channels % 4)
     return [_task(node, f"resize_bilinear_{dtype}", rows[:2], columns[0], tables, per_pixel)]
 

@@ -1,4 +1,4 @@
-"""Resource variables. For the C target, `passes.variables` first puts a variable tensor in place of each handle."""
+"""Resource variables. `passes.graph.variables` first puts a variable tensor in place of each handle."""
 
 from planner.ir.errors import InputError
 from planner.ir.graph import Node, Shape
@@ -34,7 +34,7 @@ def _lower_read(node: Node, lowering: Lowering) -> list[Copy]:
 
 
 def _lower_assign(node: Node, lowering: Lowering) -> list[Work]:
-    """With the option `appends`, which only `passes.delay_lines` sets, the value is shifted in at the end."""
+    """With the option `appends`, which only `passes.graph.delay_lines` sets, the value is shifted in at the end."""
     variable, value = node.input(0), node.input(1)
     if not value.count:
         return []

@@ -6,8 +6,8 @@ import numpy as np
 
 from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Array, DType, Node, Shape
-from planner.ir.options import Cpu
 from planner.ir.task import Access, Param, Task, Work
+from planner.machine.processor import Processor
 from planner.ops.arguments import ranked
 from planner.ops.definition import Lowering, Op
 from planner.ops.delegation import lower_as
@@ -95,7 +95,7 @@ def _integer_params(node: Node) -> dict[str, Param]:
     }
 
 
-def _cost(node: Node, cpu: Cpu) -> Cost:
+def _cost(node: Node, cpu: Processor) -> Cost:
     (filters, memory), depth, dtype = node.input(_TIME).shape, node.input(0).shape[1], node.input(_STATE).dtype
     dots = dot_counts("f32" if dtype == DType.FLOAT32 else "s8", filters, depth, cpu)
     return Cost(f"svdf {dtype}", cpu, (1, node.output.shape[1], filters, filters * memory, *dots))

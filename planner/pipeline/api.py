@@ -7,13 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from passes.int8_io import int8_io as without_float_edges
-from passes.resize_inputs import resize_inputs
+from passes.graph.int8_io import int8_io as without_float_edges
+from passes.graph.resize_inputs import resize_inputs
 from planner.frontends import load, load_bytes
 from planner.ir.errors import DoesNotFitError, InputError
 from planner.ir.graph import Model, Shape
-from planner.ir.options import Kernels, Options, Solver, Target
 from planner.ir.program import Executable
+from planner.options import Kernels, Options, Solver, Target
 from planner.pipeline.curve import curve
 from planner.pipeline.native import Compiled, compile_models
 from planner.pipeline.output import Render, stale_files, write_files

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from planner.frontends.buffers import read_buffers
-from planner.ir.options import Options
+from planner.options import Options
 from planner.pipeline.output import Render
 from planner.pipeline.search import Progress
 from planner.report.summary import Summary

@@ -4,14 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from passes.layout import Layout
-from passes.views import in_arena
+from passes.memory.views import in_arena
+from passes.schedule.layout import Layout
 from planner.ir.graph import DType, Graph, Model, Node, Tensor
-from planner.ir.options import Cpu, Options
 from planner.ir.program import Executable
 from planner.ir.spans import live_totals
 from planner.ir.task import Access
 from planner.machine.flash import code_bytes
+from planner.machine.processor import Processor
+from planner.options import Options
 from planner.pipeline.search import Placed
 from planner.report.summary import Region, StepUse, Summary, TensorUse
 from planner.report.timeline import live_bytes
@@ -49,7 +50,7 @@ def describe(model: Model, plan: Placed, executable: Executable, image: Image, o
     )
 
 
-def flash_bytes(images: Sequence[Image], cpu: Cpu) -> dict[str, int]:
+def flash_bytes(images: Sequence[Image], cpu: Processor) -> dict[str, int]:
     """Models that are planned together have one copy of the code."""
     data = {kind: sum(image.size_bytes(kind) for image in images) for kind in (WEIGHTS, TABLE)}
     return data | {"code": code_bytes((kernel for image in images for kernel in image.kernels), cpu)}

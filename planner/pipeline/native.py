@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from passes.fold_padding import fold_padding
-from passes.fold_spreads import fold_spreads
-from passes.fold_transposes import fold_transposes
-from passes.list_updates import update_lists
-from passes.simplify import simplify
-from passes.state import State
-from passes.variables import resolve_variables
+from passes.graph.fold_padding import fold_padding
+from passes.graph.fold_spreads import fold_spreads
+from passes.graph.fold_transposes import fold_transposes
+from passes.graph.list_updates import update_lists
+from passes.graph.simplify import simplify
+from passes.graph.variables import resolve_variables
+from passes.memory.state import State
 from planner.ir.errors import UnsupportedError
 from planner.ir.graph import Graph, Model
-from planner.ir.options import Options
 from planner.ir.program import Executable
+from planner.options import Options
 from planner.pipeline.describe import describe, flash_bytes, with_hints
 from planner.pipeline.search import Progress, Search
 from planner.pipeline.tactics import Stages

@@ -4,15 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from passes.flow import Flow
-from passes.fuse_tables import fuse_tables
-from passes.grouping import Schedule, fastest, smallest
-from passes.layout import Layout
 from passes.lower import lower
-from passes.views import share
+from passes.memory.fuse_tables import fuse_tables
+from passes.memory.views import share
+from passes.schedule.flow import Flow
+from passes.schedule.grouping import Schedule, fastest, smallest
+from passes.schedule.layout import Layout
 from planner.ir.graph import Graph
-from planner.ir.options import Options
 from planner.ir.program import Program
+from planner.options import Options
 from planner.solver import pack, solve, validate
 from planner.solver.problem import Placement
 from planner.verify import verify
@@ -52,7 +52,7 @@ class Search:
         self._calls = round(SEARCH_CALLS * options.effort)
         progress("choosing kernels")
         lowered = lower(graph, options, self._subgraph)
-        self.flow = Flow(share(replace(lowered, work=tuple(fuse_tables(lowered.work, lowered.outputs)))))
+        self.flow = Flow(share(replace(lowered, work=tuple(fuse_tables(lowered.work, lowered.outputs, options.cpu)))))
 
     def _subgraph(self, graph: Graph) -> Program:
         options = replace(self.options, keep_inputs=False, feed_rows=False)

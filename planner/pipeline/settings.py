@@ -8,7 +8,9 @@ from typing import get_args
 
 from planner.ir.errors import InputError
 from planner.ir.graph import Shape
-from planner.ir.options import Cpu, Kernels, Options, Solver, Target
+from planner.machine.catalogue import GENERIC, HOST, PROCESSORS
+from planner.machine.processor import Feature
+from planner.options import Kernels, Options, Solver, Target
 
 InputShapes = Mapping[str, Sequence[int]] | Sequence[str | tuple[str | None, Sequence[int]]]
 """By name; or each as the command takes it, or as a name (None for the next input) and a shape."""
@@ -45,7 +47,7 @@ def _parse_shape(text: str) -> tuple[str | None, Shape]:
 
 def resolve(given: Options, cpu: str | None, kernels: Kernels | None) -> Options:
     """Fills in the defaults that depend on other options."""
-    choices = {"target": get_args(Target), "solver": get_args(Solver), "cpu": tuple(Cpu), "kernels": get_args(Kernels)}
+    choices = {"target": get_args(Target), "solver": get_args(Solver), "cpu": PROCESSORS, "kernels": get_args(Kernels)}
     for name, value in {"target": given.target, "solver": given.solver, "cpu": cpu, "kernels": kernels}.items():
         if value is not None and value not in choices[name]:
             advice = " (cortex-m4 also suits M7 and M33, cortex-m55 M85, and generic any other)" * (name == "cpu")
@@ -56,6 +58,6 @@ def resolve(given: Options, cpu: str | None, kernels: Kernels | None) -> Options
         raise InputError("--kernels and --custom-op-bytes describe TFLite Micro, so they need --target tflite")
     if given.target == "tflite" and given.feed_rows:
         raise InputError("TFLite Micro holds its inputs whole, so --feed-rows needs --target c or python")
-    processor = Cpu(cpu or ("host" if given.target == "python" else "generic"))
-    is_cortex = processor in (Cpu.CORTEX_M4, Cpu.CORTEX_M55)
+    processor = PROCESSORS[cpu] if cpu else HOST if given.target == "python" else GENERIC
+    is_cortex = processor.has(Feature.CORTEX_M)
     return replace(given, cpu=processor, kernels=kernels or ("cmsis-nn" if is_cortex else "reference"))

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, tee
 
-from passes.channel_slices import slice_channels
-from passes.grouping import Group, Schedule
-from passes.recompute import Nodes, column_strips, recomputations
-from passes.views import in_arena
+from passes.memory.channel_slices import slice_channels
+from passes.memory.recompute import Nodes, column_strips, recomputations
+from passes.memory.views import in_arena
+from passes.schedule.grouping import Group, Schedule
 from planner.ir.errors import UnsupportedError
 from planner.ir.graph import Graph, Node
 from planner.pipeline.search import Placed, Search

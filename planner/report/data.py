@@ -14,7 +14,7 @@ def to_json(summary: Summary) -> dict[str, Any]:
     return {
         "name": summary.name,
         "target": options.target,
-        "cpu": options.cpu.value,
+        "cpu": options.cpu.name,
         "arena_bytes": summary.arena_bytes,
         "lower_bound_bytes": summary.lower_bound_bytes,
         "status": placement.status,

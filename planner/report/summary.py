@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from planner.ir.graph import Tensor
-from planner.ir.options import Options
 from planner.ir.program import Port
+from planner.options import Options
 from planner.solver.problem import Placement, Problem
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from planner.ir.graph import Tensor
-from planner.ir.options import Cpu
+from planner.machine.processor import Feature
 from planner.report.summary import Check, Summary
 from planner.report.timeline import Peak
 
@@ -64,7 +64,7 @@ def facts(summary: Summary) -> Iterator[tuple[str, str]]:
         total = counted(sum(summary.flash.values()), "byte")
         yield "Flash", f"about {total}: {_parts(summary.flash)}" if is_estimate else f"{total} for the model"
     if summary.instructions and not summary.models:
-        where = " on a 32-bit processor" if options.cpu is Cpu.HOST else ""
+        where = " on a 32-bit processor" if options.cpu.has(Feature.HOSTED) else ""
         twice = f"; computing some twice adds {summary.extra_work:.1%}" if summary.extra_work else ""
         yield "Work", f"about {rounded(summary.instructions)} instructions{where}{twice}"
 

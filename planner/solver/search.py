@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from planner.ir.options import Solver
+from planner.options import Solver
 from planner.solver.bounds import Bound, conflict, simple_bound
 from planner.solver.layout import lay_out
 from planner.solver.neighbours import Neighbours

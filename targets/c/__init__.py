@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from planner.ir.options import Cpu
 from planner.ir.program import Executable
+from planner.machine.processor import Processor
 from targets.c.header import header_text
 from targets.c.source import source_text
 from targets.c_text import distinct_identifiers, model_identifiers
@@ -11,7 +11,7 @@ from targets.image import Image
 from targets.library import runtime_files
 
 
-def render_c(executables: Sequence[Executable], images: Sequence[Image], cpu: Cpu, name: str) -> dict[str, bytes]:
+def render_c(executables: Sequence[Executable], images: Sequence[Image], cpu: Processor, name: str) -> dict[str, bytes]:
     stems = model_identifiers(executable.name for executable in executables)
     prefixes = [name] if len(executables) == 1 else [f"{name}_{stem}" for stem in stems]
     customs = sorted({external for image in images for external in image.externals})

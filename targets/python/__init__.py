@@ -6,8 +6,8 @@ import zlib
 from collections.abc import Mapping, Sequence
 
 from planner.ir.errors import InputError
-from planner.ir.options import Cpu
 from planner.ir.program import Executable
+from planner.machine.processor import Feature, Processor
 from targets.c_text import NOTICE, model_identifiers
 from targets.host import shared_library
 from targets.image import Image
@@ -21,7 +21,9 @@ _TAKEN = """bluetooth btree cryptolib deflate ffi framebuf machine manifest micr
 """Beyond CPython's own modules: those that MicroPython would import in the loader's place, and those it would hide."""
 
 
-def render_python(executables: Sequence[Executable], images: Sequence[Image], cpu: Cpu, name: str) -> dict[str, bytes]:
+def render_python(
+    executables: Sequence[Executable], images: Sequence[Image], cpu: Processor, name: str
+) -> dict[str, bytes]:
     if name.lower() in _TAKEN.split():
         raise InputError(f"{name!r} is already the name of a module; choose another with --name")
     models = tuple(model_identifiers(executable.name for executable in executables))
@@ -33,7 +35,7 @@ def render_python(executables: Sequence[Executable], images: Sequence[Image], cp
         "MODELS": models,
         "_CHECKSUMS": tuple(image.checksum for image in packed),
     }
-    if cpu is not Cpu.HOST:
+    if not cpu.has(Feature.HOSTED):
         texts = build_files(sources, name)
         texts[f"{name}.py"] = _loader("board.py", constants | {"_MODULE": f"{name}_rt_module"})
         return {file: (_BANNER + text).encode() for file, text in texts.items()} | sources

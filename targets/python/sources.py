@@ -5,7 +5,7 @@ from importlib.resources import files
 
 import numpy as np
 
-from planner.ir.options import Cpu
+from planner.machine.processor import Feature, Processor
 from targets.c_text import BANNER, values_text
 from targets.library import kernel_headers, renamed, runtime_files
 from targets.python.arena_image import ALIGNMENT, ArenaImage
@@ -15,9 +15,9 @@ def shipped_text(name: str) -> str:
     return (files("targets.python.shipped") / name).read_text(encoding="utf-8")
 
 
-def c_sources(images: Sequence[ArenaImage], cpu: Cpu, name: str) -> dict[str, bytes]:
+def c_sources(images: Sequence[ArenaImage], cpu: Processor, name: str) -> dict[str, bytes]:
     """For the host they make a shared library. For a board they make a MicroPython module that holds the images."""
-    is_host = cpu is Cpu.HOST
+    is_host = cpu.has(Feature.HOSTED)
     shipped = ["ap_bridge.h", "ap_bridge.c", *(["ap_library.c"] if is_host else ["ap_module.c", "ap_math.h"])]
     texts = {file: shipped_text(file) for file in shipped} | {"ap_models.c": _models(images, holds_images=not is_host)}
     sources = runtime_files(["custom", *(kernel for image in images for kernel in image.kernels)], cpu, name)

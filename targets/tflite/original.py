@@ -16,7 +16,7 @@ import numpy as np
 from planner.ir import limits, schema
 from planner.ir.errors import InputError
 from planner.ir.schema import Table
-from planner.machine.tflm import ALIGNMENT, aligned
+from planner.tflm.arena import ALIGNMENT, aligned
 
 _TABLE_OF_FIELD = {
     "buffers": "Buffer",

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from planner.ir.graph import Node
-from planner.machine.tflm import ALIGNMENT, Interpreter
 from planner.ops.families import DETECTION
+from planner.tflm.arena import ALIGNMENT, Interpreter
 from targets.c_text import BANNER, comment, identifier, values_text
 
 _IRREGULAR_METHODS = {

@@ -14,7 +14,7 @@ from planner.ir import schema
 from planner.ir.errors import InputError
 from planner.ir.graph import DType, Graph, Node, Quantization, Tensor
 from planner.ir.schema import Table
-from planner.machine.tflm import ALIGNMENT, PLAN_METADATA, UNPLANNED, Interpreter
+from planner.tflm.arena import ALIGNMENT, PLAN_METADATA, UNPLANNED, Interpreter
 from targets.tflite.original import Original
 
 _NEW_OPTIONS = {"CONCATENATION": "ConcatenationOptions", "RESHAPE": "ReshapeOptions"}

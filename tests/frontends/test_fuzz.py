@@ -36,7 +36,9 @@ def accepted(damage, data, name, seeds):
 def test_damaged_fields(name):
     plans = accepted(damage_fields, SPECIMENS[name], name, 60)
     whole = planner.plan(SPECIMENS[name])
-    runnable = [plan for plan in plans if plan.summary.options.cpu == "generic" and plan.arena_bytes < RUNNABLE_BYTES]
+    runnable = [
+        plan for plan in plans if plan.summary.options.cpu.name == "generic" and plan.arena_bytes < RUNNABLE_BYTES
+    ]
     changed = [plan for plan in runnable if plan.arena_bytes != whole.arena_bytes]
     for plan in changed[:2] if name != "loop" else ():  # A damaged loop may rightly never end.
         ports, rng = plan.to_json()["inputs"], np.random.default_rng(0)

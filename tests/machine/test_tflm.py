@@ -2,16 +2,16 @@
 
 import pytest
 
-from planner.ir.options import Cpu
-from planner.machine.tflm import Interpreter
-from planner.machine.tflm_kernels import BUILTINS, Build
-from planner.machine.tflm_types import DATA_SLOTS, TYPES
+from planner.machine.catalogue import HOST
 from planner.pipeline.tflite.stored import read_subgraphs
+from planner.tflm.arena import Interpreter
+from planner.tflm.needs import BUILTINS, Build
+from planner.tflm.types import DATA_SLOTS, TYPES
 from tests.support import Builder, JudgeError, random_inputs, run_tflm
 from tests.support.judges import head_and_tail
 from tests.support.tflm_cases import LAYERS, int8, model_of
 
-WHEEL = Build(Cpu.HOST, "reference")
+WHEEL = Build(HOST, "reference")
 
 
 def footprint(model, build=WHEEL):

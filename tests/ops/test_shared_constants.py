@@ -2,7 +2,11 @@
 
 from planner.ir.graph import DType, Tensor
 from planner.ir.limits import MAX_RANK
-from planner.ops import activations, arithmetic, conv_layer, conv_m4, conv_m55, conv_portable, layer_walk, pooling
+from planner.kernels.dsp import convolution as conv_m4
+from planner.kernels.helium import convolution as conv_m55
+from planner.kernels.int8 import layer as conv_layer
+from planner.kernels.portable import convolution as conv_portable
+from planner.ops import activations, arithmetic, layer_walk, pooling
 from planner.ops.dots import POINTER_BYTES
 from planner.ops.elements import INTEGERS, type_code
 from planner.ops.move_kernel import BLOCK_BYTES

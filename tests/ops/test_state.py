@@ -5,7 +5,7 @@ import pytest
 from flatbuffers import flexbuffers
 
 import planner
-from passes.variables import resolve_variables
+from passes.graph.variables import resolve_variables
 from planner.frontends import load_bytes
 from planner.ir.errors import InputError
 from tests.support import Builder, InvokeError, assert_matches, check_plan, random_inputs, run_plan

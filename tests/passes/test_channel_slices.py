@@ -3,8 +3,8 @@
 import pytest
 
 import planner
-from passes.channel_slices import slice_channels
-from passes.simplify import simplify
+from passes.graph.simplify import simplify
+from passes.memory.channel_slices import slice_channels
 from planner.frontends import load_bytes
 from tests.support import Builder, assert_matches
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from passes.fold_padding import fold_padding
-from passes.simplify import simplify
+from passes.graph.fold_padding import fold_padding
+from passes.graph.simplify import simplify
 from planner.frontends import load_bytes
 from tests.support import Builder, assert_matches, moves
 

@@ -5,7 +5,7 @@ import random
 import networkx as nx
 import pytest
 
-from passes.order import Job, best_order
+from passes.schedule.order import Job, best_order
 
 
 def peak(jobs, sizes, kept, order):

@@ -7,7 +7,7 @@ import pytest
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 import planner
-from passes.resize_inputs import resize_inputs
+from passes.graph.resize_inputs import resize_inputs
 from planner.frontends import load_bytes
 from planner.ir.errors import InputError
 from tests.support import Builder, check_plan, moves

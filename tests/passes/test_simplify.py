@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from passes.simplify import simplify
+from passes.graph.simplify import simplify
 from planner.frontends import load_bytes
 from planner.ir.errors import InputError
 from tests.support import Builder, moves, run_litert

@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 
 import planner
-from passes.simplify import simplify
-from passes.tflm_sharing import share
-from passes.tiling import macs, tiled, tilings
-from passes.tiling_bands import Run, cut_into_bands
+from passes.graph.simplify import simplify
+from passes.tflm.bands import Run, cut_into_bands
+from passes.tflm.sharing import share
+from passes.tflm.tiling import macs, tiled, tilings
 from planner.frontends import load_bytes
-from planner.ir.options import Cpu
-from planner.machine.tflm import Interpreter
-from planner.machine.tflm_kernels import Build
+from planner.machine.catalogue import HOST
 from planner.solver import lower_bound
+from planner.tflm.arena import Interpreter
+from planner.tflm.needs import Build
 from tests.support import Builder, assert_same, check_plan, random_inputs, run_tflm
 from tests.support.judges import head_and_tail
 from tests.support.planned_files import assert_runs, inverted_residuals
@@ -171,7 +171,7 @@ def test_what_needs_a_whole_tensor_is_not_cut():
 
 
 def test_the_estimates_are_close_and_the_work_is_exact():
-    graph, build = simplify(load_bytes(inverted_residuals()).graph), Build(Cpu.HOST, "reference")
+    graph, build = simplify(load_bytes(inverted_residuals()).graph), Build(HOST, "reference")
     whole = Interpreter([graph], build)
     ways = tilings(share(whole), macs(graph.nodes) // 4)
     assert len(ways) > 10

@@ -3,7 +3,7 @@
 import pytest
 
 import planner
-from passes.tiling import macs
+from passes.tflm.tiling import macs
 from planner.frontends import load_bytes
 from tests.support import Builder, JudgeError, assert_same, random_inputs, run_tflm
 

@@ -10,11 +10,13 @@ from types import SimpleNamespace
 import numpy as np
 
 from passes.lower import lower
-from passes.views import variants
+from passes.memory.views import variants
 from planner.frontends import load_bytes
 from planner.ir.graph import DType, Tensor
-from planner.ir.options import Cpu, Options
 from planner.ir.program import Executable, Operand, Port, Program, Space, Step
+from planner.machine.catalogue import PROCESSORS
+from planner.machine.processor import Processor
+from planner.options import Options
 from targets.c import render_c
 from targets.image import build_image
 from tests.support import BOARDS, run_plan
@@ -26,12 +28,15 @@ GUARD_BYTES = 8
 class Trial:
     case: int
     step: Step
+    cpu: Processor
     output: bytes = b""
     counted: int = 0
 
     @property
     def estimated(self):
-        return sum(self.step.task.instructions(len(self.step.units_of(call))) for call in range(self.step.calls))
+        return sum(
+            self.cpu.call_price(self.step.task.cost, len(self.step.units_of(call))) for call in range(self.step.calls)
+        )
 
 
 class _Arena:
@@ -79,9 +84,9 @@ def _plan(steps, size, cpu):
 
 def run_variants(model, inputs, board, bands=(1, 3), cpu=None, **build):
     """A trial for each variant and band. Fails if a kernel writes anywhere but its output rows and scratch."""
-    graph, cpu, arena = load_bytes(model).graph, Cpu(cpu or BOARDS[board].cpu), _Arena()
+    graph, cpu, arena = load_bytes(model).graph, PROCESSORS[cpu or BOARDS[board].cpu], _Arena()
     trials = [
-        Trial(graph.inputs.index(task.reads[0].tensor), _step(variant, band, arena))
+        Trial(graph.inputs.index(task.reads[0].tensor), _step(variant, band, arena), cpu)
         for task in lower(graph, Options(cpu=cpu), None).work
         for variant in variants(task)
         for band in dict.fromkeys(min(band, variant.units) for band in bands)

@@ -4,7 +4,7 @@ import pytest
 
 from planner.ir.errors import VerificationError
 from planner.pipeline.tflite.stored import read_subgraphs
-from planner.verify.tflm import OfflinePlan, verify_offline_plan
+from planner.tflm.replay import OfflinePlan, verify_offline_plan
 from tests.support import Builder
 
 

@@ -10,16 +10,18 @@ from pathlib import Path
 
 import numpy as np
 
-from passes.list_updates import update_lists
-from passes.simplify import simplify
-from passes.variables import resolve_variables
-from passes.views import in_arena
-from planner.frontends.flatbuffer import read_graph
+from passes.graph.list_updates import update_lists
+from passes.graph.simplify import simplify
+from passes.graph.variables import resolve_variables
+from passes.memory.views import in_arena
+from planner.frontends.tflite.flatbuffer import read_graph
 from planner.ir import schema
 from planner.ir.errors import InputError, UnsupportedError, VerificationError
 from planner.ir.graph import Graph, Model, Tensor
-from planner.ir.options import Cpu, Options
 from planner.ir.program import Executable
+from planner.machine.catalogue import GENERIC, HOST
+from planner.machine.processor import Feature
+from planner.options import Options
 from planner.pipeline.check import runners
 from planner.pipeline.check.runners import Inputs, Linked, Result, RunError, Runner, in_child
 from planner.pipeline.check.samples import Samples, given_runs, random_runs
@@ -79,7 +81,7 @@ def check(
 def _planned_file(model: Model, summary: Summary, files: Mapping[str, bytes]) -> _Subject:
     if not find_spec("tflite_micro"):
         raise UnsupportedError("--check runs this target on TFLite Micro; on Linux x86-64, install 'arenaplan[check]'")
-    is_exact = summary.options.cpu is Cpu.HOST
+    is_exact = summary.options.cpu.has(Feature.HOSTED)
     size = summary.arena_bytes if is_exact else summary.arena_bytes + AMPLE_BYTES
     runner = partial(
         runners.tflite_micro, file=files[f"{NAME}.tflite"], arena_bytes=size, outputs=len(model.graph.outputs)
@@ -101,12 +103,12 @@ def _native(
     files: Render,
     folder: Path,
 ) -> Iterator[_Subject]:
-    is_portable, library = options.cpu in (Cpu.GENERIC, Cpu.HOST), folder / "planned.so"
-    is_module = options.target == "python" and options.cpu is Cpu.HOST
+    is_portable, library = options.cpu in (GENERIC, HOST), folder / "planned.so"
+    is_module = options.target == "python" and options.cpu.has(Feature.HOSTED)
     if is_portable and options.target == "c":
         linked = link(files(NAME), executables, library)
     else:
-        linked = _built(models, options if is_portable else replace(options, cpu=Cpu.GENERIC), library)
+        linked = _built(models, options if is_portable else replace(options, cpu=GENERIC), library)
     if is_module:
         for name, data in files(NAME).items():
             (folder / name).write_bytes(data)

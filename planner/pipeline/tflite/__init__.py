@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from passes.simplify import simplify
-from passes.tflm_forms import check_kernels, runnable
-from passes.tiling import macs
+from passes.graph.simplify import simplify
+from passes.tflm.forms import check_kernels, runnable
+from passes.tflm.tiling import macs
 from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Graph, Model, Node, Shape, Tensor
-from planner.ir.options import Cpu, Options
-from planner.machine.tflm_kernels import Build
+from planner.machine.processor import Feature
+from planner.options import Options
 from planner.pipeline.output import Render
 from planner.pipeline.search import Progress
 from planner.pipeline.tflite.describe import describe, validity
@@ -17,6 +17,7 @@ from planner.pipeline.tflite.record import Record, fingerprint, read_record
 from planner.pipeline.tflite.search import best_candidate
 from planner.pipeline.tflite.stored import StoredFile
 from planner.report.summary import Summary
+from planner.tflm.needs import Build
 from targets.tflite.sources import render_files
 from targets.tflite.writer import write_model
 
@@ -25,7 +26,7 @@ MAX_EXTRA_WORK = 0.25
 
 def plan_tflite(model: Model, options: Options, progress: Progress) -> tuple[Summary, Render]:
     """A file that is already planned with these options is kept as it is."""
-    if options.cpu is Cpu.HOST and options.kernels != "reference":
+    if options.cpu.has(Feature.HOSTED) and options.kernels != "reference":
         raise InputError("--cpu host means the tflite-micro wheel, which has only --kernels reference")
     stored = StoredFile(model.flatbuffer, Build(options.cpu, options.kernels))
     record = read_record(stored.original)

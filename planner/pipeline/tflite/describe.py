@@ -4,15 +4,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from planner.ir.graph import Model, Tensor
-from planner.ir.options import Cpu, Options
 from planner.ir.program import Port
 from planner.ir.spans import live_profile
-from planner.machine import tflm_cmsis
-from planner.machine.tflm import UNPLANNED, VERSION, WHEEL_VERSION, Interpreter, aligned
+from planner.machine.catalogue import GENERIC
+from planner.machine.processor import Feature
 from planner.ops.families import DETECTION
+from planner.options import Options
 from planner.pipeline.describe import composition, step_name, with_hints
 from planner.pipeline.tflite.search import Candidate, custom_bytes
 from planner.report.summary import StepUse, Summary, TensorUse
+from planner.tflm import cmsis as tflm_cmsis
+from planner.tflm.arena import UNPLANNED, VERSION, WHEEL_VERSION, Interpreter, aligned
 
 
 def describe(model: Model, plan: Candidate, options: Options, file_bytes: int, extra_work: float) -> Summary:
@@ -53,11 +55,11 @@ def describe(model: Model, plan: Candidate, options: Options, file_bytes: int, e
 
 def validity(interpreter: Interpreter, options: Options) -> list[str]:
     """What the arena's size holds for, in short lines."""
-    if options.cpu is Cpu.HOST:
+    if options.cpu.has(Feature.HOSTED):
         lines = [f"The size holds for the tflite-micro wheel {WHEEL_VERSION}."]
     else:
         kernels = f"CMSIS-NN {tflm_cmsis.VERSION}" if options.kernels == "cmsis-nn" else "its reference kernels"
-        processor = "a 32-bit processor" if options.cpu is Cpu.GENERIC else options.cpu
+        processor = "a 32-bit processor" if options.cpu is GENERIC else options.cpu
         lines = [f"The size holds for TFLite Micro {VERSION} with {kernels} on {processor}."]
     lines.append("Other vendors' kernels run the file too, but their scratch is not counted.")
     names = {node.options["custom_code"] for node in interpreter.needs if node.op == "CUSTOM"} - {DETECTION}

@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict, dataclass
 
-from planner.ir.options import Options
+from planner.options import Options
 from targets.tflite.original import Original
 
 METADATA_NAME = "arenaplan"
@@ -27,7 +27,7 @@ class Record:
 
 def fingerprint(options: Options) -> str:
     """It leaves out `int8_io`, which changes nothing once it has been applied."""
-    return " ".join(f"{name}={value}" for name, value in asdict(options).items() if name != "int8_io")
+    return " ".join(f"{name}={value}" for name, value in vars(options).items() if name != "int8_io")
 
 
 def read_record(original: Original) -> Record | None:

@@ -4,18 +4,18 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from passes.order import order
-from passes.tflm_forms import keeping_inputs, lean, with_separate_pads, with_shared_indices, with_standard_padding
-from passes.tflm_sharing import Layout, share
-from passes.tiling import Tiling, anchors, tiled, tilings
+from passes.schedule.order import order
+from passes.tflm.forms import keeping_inputs, lean, with_separate_pads, with_shared_indices, with_standard_padding
+from passes.tflm.sharing import Layout, share
+from passes.tflm.tiling import Tiling, anchors, tiled, tilings
 from planner.ir.graph import Graph, Tensor
-from planner.ir.options import Options
-from planner.machine.tflm import ALIGNMENT, Footprint, Interpreter, aligned
-from planner.machine.tflm_kernels import Build
+from planner.options import Options
 from planner.pipeline.search import Progress
 from planner.solver import lower_bound, pack, solve, validate
 from planner.solver.problem import Buffer, Placement, Problem, Status
 from planner.solver.validate import collisions
+from planner.tflm.arena import ALIGNMENT, Footprint, Interpreter, aligned
+from planner.tflm.needs import Build
 
 TILINGS_PLACED = 8
 HEIGHTS_TRIED = 6

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from passes.tflm_forms import check_kernels
-from planner.frontends.flatbuffer import read_graph
+from passes.tflm.forms import check_kernels
+from planner.frontends.tflite.flatbuffer import read_graph
 from planner.ir import schema
 from planner.ir.errors import InputError, VerificationError
 from planner.ir.graph import Graph, Node, Tensor
-from planner.machine.tflm import UNPLANNED, Interpreter
-from planner.machine.tflm_kernels import Build
 from planner.pipeline.tflite.search import Candidate, following
-from planner.verify.tflm import OfflinePlan, verify_offline_plan
+from planner.tflm.arena import UNPLANNED, Interpreter
+from planner.tflm.needs import Build
+from planner.tflm.replay import OfflinePlan, verify_offline_plan
 from targets.tflite.original import Original
 from targets.tflite.writer import read_plan
 

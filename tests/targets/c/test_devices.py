@@ -7,7 +7,7 @@ import pytest
 
 import planner
 from benchmarks.code_sizes import BOARD_OF, linked_sections, runtime_objects
-from planner.ir.options import Cpu
+from planner.machine.catalogue import GENERIC, PROCESSORS
 from planner.machine.flash import ENTRY_BYTES, POINTER_BYTES, code_bytes
 from targets.library import kernel_headers, renamed
 from tests.support import BOARDS, Builder, BuildError, check_plan, run_plan
@@ -96,9 +96,9 @@ def test_the_wrong_processor_is_an_error(cpu, board):
 @pytest.mark.parametrize("board", ["cortex-m0", "cortex-m4", "cortex-m55"])
 def test_every_runtime_file_builds(board, compiler, optimize, tmp_path):
     """The M0 builds all that is portable, and the others what differs for them."""
-    cpu = Cpu(BOARDS[board].cpu)
+    cpu = PROCESSORS[BOARDS[board].cpu]
     sources = write_runtime(tmp_path, cpu)
-    if cpu is not Cpu.GENERIC:
+    if cpu is not GENERIC:
         marks = (f"if NET_RT_CPU_{cpu.name}", f"| NET_RT_CPU_{cpu.name}", "__asm__(", "__asm__ ")
         sources = [source for source in sources if any(mark in with_includes(source) for mark in marks)]
     assert sources

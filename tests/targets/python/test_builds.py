@@ -9,7 +9,7 @@ import pytest
 
 import planner
 from planner.ir.errors import InputError, UnsupportedError
-from planner.ir.options import Cpu
+from planner.machine.catalogue import GENERIC
 from targets import host
 from targets.image import build_image
 from targets.library import runtime_files
@@ -119,14 +119,14 @@ _MICROPYTHON_MATHS = {1: {f"{name}f" for name in _BOTH_PRECISIONS.split()}, 2: s
 
 @pytest.mark.parametrize("precision", _MICROPYTHON_MATHS)
 def test_kernels_call_only_the_maths_that_micropython_has(tmp_path, precision):
-    kernels = kernels_for(Cpu.GENERIC)
-    for name, data in c_sources([ArenaImage(b"0", 0, 0, tuple(kernels), 0, 0)], Cpu.GENERIC, "net").items():
+    kernels = kernels_for(GENERIC)
+    for name, data in c_sources([ArenaImage(b"0", 0, 0, tuple(kernels), 0, 0)], GENERIC, "net").items():
         (tmp_path / name).write_bytes(data)
     (tmp_path / "py").mkdir()
     (tmp_path / "py" / "mpconfig.h").write_text(
         f"#define MICROPY_FLOAT_IMPL_DOUBLE 2\n#define MICROPY_FLOAT_IMPL {precision}\n"
     )
-    users = [name for name, data in runtime_files(kernels, Cpu.GENERIC, "net").items() if b"<math.h>" in data]
+    users = [name for name, data in runtime_files(kernels, GENERIC, "net").items() if b"<math.h>" in data]
     objects = compile_objects([tmp_path / name for name in users], BOARDS["cortex-m0"])
     called = set(re.findall(r" U (?!net_rt_|__|mem)(\w+)", tool_output("arm-none-eabi-nm", *objects)))
     assert len(called) > 10

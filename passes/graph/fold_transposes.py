@@ -1,0 +1,74 @@
+"""Merges the transposes around a BATCH_MATMUL, so that attention streams its scores a query at a time.
+
+The kernel wants the summed axis last in both operands, and one TRANSPOSE gets each there. A product whose result is
+transposed is the product of the transposes in the other order, with the same bytes.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from passes.graph.simplify import drop_dead
+from planner.ir.graph import DType, Graph, Node, Tensor
+
+
+def fold_transposes(graph: Graph) -> Graph:
+    """The graph must have been simplified."""
+    return _rewritten(_rewritten(graph, _swapped), _with_sums_last)
+
+
+def _rewritten(graph: Graph, rule: Callable[[Graph, Node], list[Node]]) -> Graph:
+    """A product may take over the result of a later operator, which then goes."""
+    nodes: list[Node] = []
+    made: set[Tensor] = set()
+    for node in graph.nodes:
+        if node.subgraphs:
+            nodes.append(replace(node, subgraphs=tuple(_rewritten(inner, rule) for inner in node.subgraphs)))
+        elif node.op == "BATCH_MATMUL":
+            nodes += rule(graph, node)
+            made.add(nodes[-1].output)
+        elif made.isdisjoint(node.outputs):
+            nodes.append(node)
+    return drop_dead(replace(graph, nodes=tuple(nodes))) if tuple(nodes) != graph.nodes else graph
+
+
+def _order(transpose: Node) -> list[int]:
+    return [int(axis) % len(transpose.output.shape) for axis in transpose.constant(1).ravel()]
+
+
+def _turned(order: list[int]) -> list[int]:
+    return [*order[:-2], order[-1], order[-2]]
+
+
+def _is_transpose(node: Node) -> bool:
+    """One whose result stands for the same numbers whenever it is made."""
+    if node.op != "TRANSPOSE" or node.input(0).is_variable:
+        return False
+    return (node.input(0).dtype, node.input(0).quantization) == (node.output.dtype, node.output.quantization)
+
+
+def _swapped(graph: Graph, product: Node) -> list[Node]:
+    """Constants stay on the right, where the kernel takes weights."""
+    left, right, result = product.input(0), product.input(1), product.output
+    if not graph.is_private(result) or right.is_constant or left.dtype != right.dtype:
+        return [product]
+    (reader,) = graph.readers(result)
+    if not _is_transpose(reader) or _order(reader) != _turned(list(range(len(result.shape)))):
+        return [product]
+    turns = {"adj_x": not product.options.get("adj_y"), "adj_y": not product.options.get("adj_x")}
+    return [replace(product, inputs=(right, left), outputs=reader.outputs, options={**product.options, **turns})]
+
+
+def _with_sums_last(graph: Graph, product: Node) -> list[Node]:
+    """The product comes last."""
+    nodes, operands, options = [], [product.input(0), product.input(1)], dict(product.options)
+    for slot, (option, wanted) in enumerate((("adj_x", False), ("adj_y", True))):
+        maker = graph.producer(operands[slot])
+        if bool(options.get(option)) != wanted and maker and _is_transpose(maker) and graph.is_private(maker.output):
+            order = _turned(_order(maker))
+            shape = tuple(maker.input(0).shape[axis] for axis in order)
+            operands[slot], options[option] = replace(maker.output, shape=shape, signature=None, index=None), wanted
+            permutation = Tensor("permutation", DType.INT32, (len(order),), data=np.array(order, np.int32))
+            nodes.append(replace(maker, inputs=(maker.input(0), permutation), outputs=(operands[slot],)))
+    return [*nodes, replace(product, inputs=tuple(operands), options=options)]

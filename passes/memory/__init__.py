@@ -1,0 +1,1 @@
+"""Ways to hold less: shared bytes, fused tables, sliced channels, recomputation, and the place of state."""

@@ -1,0 +1,57 @@
+"""Places variables. They outlive every invocation, so they lie beyond the largest working memory of any model."""
+
+from collections.abc import Iterable, Sequence
+
+from passes.memory.views import variants
+from planner.ir.graph import Tensor
+from planner.ir.program import Port, Program
+from planner.ir.task import Task
+
+
+class State:
+    """The variables of all the models, the most aligned first so that none needs padding."""
+
+    def __init__(self, tasks: Sequence[Iterable[Task]]) -> None:
+        self._models = [_variables(own) for own in tasks]
+        ranked = sorted(
+            (
+                (alignment, number, tensor)
+                for number, own in enumerate(self._models)
+                for tensor, alignment in own.items()
+            ),
+            key=lambda entry: -entry[0],
+        )
+        self.alignment = ranked[0][0] if ranked else 1
+        self._offsets: dict[tuple[int, Tensor], int] = {}
+        self._size_bytes = 0
+        for alignment, number, tensor in ranked:
+            self._offsets[number, tensor] = self._size_bytes + -self._size_bytes % alignment
+            self._size_bytes = self._offsets[number, tensor] + tensor.size_bytes
+
+    def _start(self, work_bytes: int) -> int:
+        return work_bytes + -work_bytes % self.alignment
+
+    def arena_bytes(self, work_bytes: int) -> int:
+        """C has no array of 0 bytes."""
+        return max(self._start(work_bytes) + self._size_bytes, 1)
+
+    def work_bytes(self, arena_bytes: int) -> int:
+        return (arena_bytes - self._size_bytes) // self.alignment * self.alignment
+
+    def ports(self, work_bytes: int) -> list[tuple[Port, ...]]:
+        start = self._start(work_bytes)
+        return [tuple(Port(t, start + self._offsets[i, t]) for t in own) for i, own in enumerate(self._models)]
+
+
+def _variables(tasks: Iterable[Task]) -> dict[Tensor, int]:
+    """Each with the alignment that it needs."""
+    nested = [p for task in tasks for param in task.params.values() if isinstance(param, Program) for p in param.walk()]
+    result: dict[Tensor, int] = {}
+    for each in [
+        *(variant for task in tasks for variant in variants(task)),
+        *(s.task for p in nested for s in p.steps),
+    ]:
+        for access in each.reads + each.writes:
+            if access.tensor.is_variable:
+                result[access.tensor] = max(result.get(access.tensor, 1), access.row_alignment)
+    return result

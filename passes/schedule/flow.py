@@ -1,0 +1,246 @@
+"""The tasks as producers and consumers of byte streams: all that the search for a schedule needs to know.
+
+A *value* is the run of bytes that one write, or one input, fills from its low end. A reader needs it up to some byte
+for each call, and afterwards no longer needs it below some byte. So a value's live bytes lie between two frontiers.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from passes.memory.views import Shared, in_arena, variants
+from passes.schedule.order import Job, best_order
+from planner.ir.errors import UnsupportedError
+from planner.ir.graph import Tensor
+from planner.ir.program import Program
+from planner.ir.task import Access, External, Indices, Task
+from planner.machine.runner import CALL_INSTRUCTIONS, MAX_CALLS, MAX_STEPS
+
+BANDS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64)
+WORTHWHILE_GAIN = 0.005
+
+
+class Value(NamedTuple):
+    number: int
+    start: int
+    end: int
+
+
+class Reading(NamedTuple):
+    value: int
+    needs: list[int]
+    """For each call, how many of the value's bytes must exist."""
+    floors: list[int]
+    """Before each call and after the last, the lowest byte that is still to be read."""
+    overlap_bytes: int
+    """How much of the output can lie over bytes that die in the call."""
+
+
+class Writing(NamedTuple):
+    value: int
+    ends: list[int]
+    """After each call, how many of the value's bytes exist."""
+
+
+def call_spans(access: Access, band: int) -> tuple[Indices, Indices]:
+    """The first and end row that each call touches. Where it touches none, first is above end."""
+    touched, starts = access.end > access.first, np.arange(0, len(access.first), band)
+    first = np.minimum.reduceat(np.where(touched, access.first, 1 << 31), starts)
+    return first, np.maximum.reduceat(np.where(touched, access.end, 0), starts)
+
+
+def runs_in_place(task: Task, read: Access) -> bool:
+    """Whether each output row may be the very row that it is computed from."""
+    sweep = read.sweep
+    if sweep is None or len(task.writes) != 1 or sweep.distance_bytes or read.row_bytes != task.writes[0].row_bytes:
+        return False
+    one_each = [read.end - read.first, task.writes[0].end - task.writes[0].first]
+    return all((rows == 1).all() for rows in one_each) and bool((np.diff(read.first) > 0).all())
+
+
+def _overlap_bytes(task: Task, read: Access, band: int) -> int:
+    if read.sweep is None or len(task.writes) != 1:
+        return 0
+    if runs_in_place(task, read):
+        return band * read.row_bytes
+    return max(task.writes[0].row_bytes - read.sweep.distance_bytes, 0) if band == 1 else 0
+
+
+@dataclass(frozen=True, eq=False)
+class Mode:
+    """One way to run a task: which of its kernels, and how many units to a call."""
+
+    task: Task
+    band: int
+    values: Values
+
+    @cached_property
+    def calls(self) -> int:
+        return -(-self.task.units // self.band)
+
+    @cached_property
+    def instructions(self) -> int:
+        full, rest = divmod(self.task.units, self.band)
+        price = partial(self.values.shared.lowered.cpu.call_price, self.task.cost)
+        total = full * price(self.band) + (price(rest) if rest else 0)
+        return round(total + self.calls * CALL_INSTRUCTIONS)
+
+    @cached_property
+    def appetite_bytes(self) -> int:
+        """Roughly what one call needs at once, to rank a task's modes."""
+        task, share = self.task, self.band / self.task.units
+        moved = sum(
+            max(a.row_bytes, a.tensor.size_bytes * share) for a in task.reads + task.writes if in_arena(a.tensor)
+        )
+        saved = max((min(_overlap_bytes(task, read, self.band), moved) for read in task.reads), default=0)
+        return round(task.scratch_bytes + moved - saved)
+
+    @property
+    def least_bytes(self) -> int:
+        """What is live during its middle call, in any group."""
+        call = self.calls // 2
+        read: dict[int, int] = {}
+        for value, needs, floors, _ in self.readings:
+            read[value] = max(read.get(value, 0), needs[call] - floors[call])
+        filled = sum(ends[call] - (ends[call - 1] if call else 0) for _, ends in self.writings)
+        saved = min(filled, max((reading.overlap_bytes for reading in self.readings), default=0))
+        return self.task.scratch_bytes + sum(read.values()) + filled - saved
+
+    @cached_property
+    def readings(self) -> list[Reading]:
+        result = []
+        for access in self.task.reads:
+            for value, first, end in self.values.spans(access, self.band):
+                size = value.end - value.start
+                touched = (end > 0) & (first < size) & (first < end)
+                needs = np.where(touched, np.minimum(end, size), 0)
+                floors = np.minimum.accumulate(np.where(touched, np.maximum(first, 0), size)[::-1])[::-1]
+                overlap = _overlap_bytes(self.task, access, self.band)
+                result.append(Reading(value.number, needs.tolist(), [*floors.tolist(), size], overlap))
+        return result
+
+    @cached_property
+    def writings(self) -> list[Writing]:
+        return [
+            Writing(value.number, np.maximum.accumulate(np.clip(end, 0, value.end - value.start)).tolist())
+            for access in self.task.writes
+            for value, _, end in self.values.spans(access, self.band)
+        ]
+
+
+class Values:
+    """Finds the values under any range of a tensor."""
+
+    def __init__(self, shared: Shared) -> None:
+        self.shared = shared
+        self.sizes: list[int] = []
+        self._by_root: dict[Tensor, list[Value]] = {}
+        writes = [Access.whole(tensor) for tensor in dict.fromkeys(shared.lowered.resident_inputs)]
+        for access in writes + [write for task in shared.tasks for write in task.writes]:
+            if in_arena(access.tensor):
+                root, start, end = self._extent(access)
+                self._by_root.setdefault(root, []).append(Value(len(self.sizes), start, end))
+                self.sizes.append(end - start)
+        for values in self._by_root.values():
+            values.sort(key=lambda value: value.start)
+
+    def _extent(self, access: Access) -> tuple[Tensor, int, int]:
+        root, base = self.shared.home(access.tensor)
+        first, end = (int(rows[0]) * access.row_bytes for rows in call_spans(access, len(access.first)))
+        return root, base + access.offset_bytes + min(first, end), base + access.offset_bytes + end
+
+    def under(self, access: Access) -> list[Value]:
+        if not in_arena(access.tensor):
+            return []
+        root, start, end = self._extent(access)
+        values = self._by_root.get(root, [])
+        low = bisect_right(values, start, key=lambda value: value.end)
+        return values[low : bisect_right(values, end - 1, key=lambda value: value.start)] if start < end else []
+
+    def spans(self, access: Access, band: int) -> list[tuple[Value, Indices, Indices]]:
+        """For each value under an access, the bytes that each call spans, counted from the value's start."""
+        base = self.shared.home(access.tensor)[1] + access.offset_bytes
+        first, end = (base + rows * access.row_bytes for rows in call_spans(access, band))
+        return [(value, first - value.start, end - value.start) for value in self.under(access)]
+
+
+class Flow:
+    """The tasks in the order in which they will be grouped, each with its modes from the leanest to the fastest."""
+
+    def __init__(self, shared: Shared) -> None:
+        if len(shared.tasks) > MAX_STEPS:
+            raise UnsupportedError(f"the model needs {len(shared.tasks):,} steps; the limit is {MAX_STEPS:,}")
+        self.shared = shared
+        values, lowered = Values(shared), shared.lowered
+        self.sizes = values.sizes
+        self.kept = {value.number for tensor in lowered.lasting for value in values.under(Access.whole(tensor))}
+        jobs = [_job(task, values) for task in shared.tasks]
+        chosen = best_order(jobs, self.sizes, self.kept)
+        self.jobs = [jobs[i] for i in chosen]
+        self.runs_alone = [job.is_barrier or bool(job.state) for job in self.jobs]
+        self.ladders = [
+            _ladder(shared.tasks[i], values, alone) for i, alone in zip(chosen, self.runs_alone, strict=True)
+        ]
+        self.writers = {value: i for i, job in enumerate(self.jobs) for value in job.writes}
+        self._wanted: list[list[tuple[int, int]]] = [[] for _ in self.sizes]
+        """For each value, its readers from the last back, each with the lowest byte that it or a later one reads."""
+        for i, ladder in reversed(list(enumerate(self.ladders))):
+            for reading in ladder[0].readings:
+                self._wanted[reading.value].append((i, min(reading.floors[0], self.floor(reading.value, i))))
+
+    def floor(self, value: int, cut: int) -> int:
+        """The lowest byte of a value that is wanted by anything from position `cut` on."""
+        if value in self.kept:
+            return 0
+        wanted = self._wanted[value]
+        later = bisect_right(wanted, -cut, key=lambda entry: -entry[0])
+        return wanted[later - 1][1] if later else self.sizes[value]
+
+    @cached_property
+    def least_instructions(self) -> int:
+        """With all the memory that every task can use."""
+        return sum(ladder[-1].instructions for ladder in self.ladders)
+
+    @cached_property
+    def cut_bytes(self) -> list[int]:
+        """What is live before each task and after the last, if no group spans that point."""
+        changes = [0] * (len(self.jobs) + 1)
+        for value, size in enumerate(self.sizes):
+            floor = 0 if value in self.kept else size
+            for reader, lowest in self._wanted[value]:
+                changes[reader + 1] -= floor - lowest
+                floor = lowest
+            changes[self.writers.get(value, -1) + 1] += size - floor
+        return list(accumulate(changes))
+
+
+def _job(task: Task, values: Values) -> Job:
+    reads = [access for variant in variants(task) for access in variant.reads]
+    return Job(
+        reads=dict.fromkeys(value.number for access in reads for value in values.under(access)),
+        writes=[value.number for access in task.writes for value in values.under(access)],
+        state=[access.tensor for access in task.reads + task.writes if access.tensor.is_variable],
+        is_barrier=any(isinstance(param, Program | External) for param in task.params.values()),
+    )
+
+
+def _ladder(task: Task, values: Values, in_one_call: bool) -> list[Mode]:
+    """The modes that are worth their memory."""
+    modes = []
+    for variant in variants(task):
+        least = variant.units if in_one_call else -(-variant.units // MAX_CALLS)
+        bands = [band * least for band in BANDS if band * least < variant.units]
+        modes += [Mode(variant, band, values) for band in (*bands, variant.units)]
+    modes.sort(key=lambda mode: (mode.appetite_bytes, mode.band, mode.instructions))
+    fastest = min(modes, key=lambda mode: mode.instructions)
+    ladder = modes[:1]
+    for mode in modes[1 : modes.index(fastest) + 1]:
+        if mode is fastest or mode.instructions < ladder[-1].instructions * (1 - WORTHWHILE_GAIN):
+            ladder.append(mode)
+    return ladder

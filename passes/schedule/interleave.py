@@ -1,0 +1,162 @@
+"""Interleaves the calls of a group of tasks so that few rows are live, and measures the peak that this gives.
+
+Calls are pulled depth first from the group's results: a row is computed when something is waiting for it. A call that
+frees at least as much as it fills runs as soon as it can. Nothing is computed twice.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from passes.schedule.flow import Flow, Mode
+
+SET_UP_WORK = 12
+
+
+class _Stream:
+    """A value's two frontiers. `floors` has an entry for each reader in the group, after one for all later readers."""
+
+    __slots__ = ("born", "depth", "floor", "floors", "readers", "writer")
+
+    def __init__(self, born: int, later_floor: int, writer: int = -1, depth: int = 0) -> None:
+        self.born, self.floor, self.writer, self.depth = born, later_floor, writer, depth
+        self.floors = [later_floor]
+        self.readers: list[int] = []
+
+
+class Interleaving:
+    """The group that starts at position `first` of the flow. Its tasks are numbered from 0."""
+
+    def __init__(self, flow: Flow, first: int, modes: Sequence[Mode]) -> None:
+        self.order: list[int] = []
+        self.peaks = [0] * len(modes)
+        """The most bytes live during any call of each task."""
+        self.work = SET_UP_WORK * len(modes)
+        """What the simulation has cost so far, in calls considered."""
+        self._modes = modes
+        self._live = flow.cut_bytes[first]
+        self._reads: list[list[tuple[_Stream, int, list[int], list[int], int]]] = []
+        self._writes: list[list[tuple[_Stream, list[int]]]] = []
+        streams: dict[int, _Stream] = {}
+        end = first + len(modes)
+        for task, mode in enumerate(modes):
+            reads = []
+            for value, needs, floors, overlap_bytes in mode.readings:
+                if value not in streams:
+                    streams[value] = _Stream(flow.sizes[value], flow.floor(value, end))
+                stream = streams[value]
+                reads.append((stream, len(stream.floors), needs, floors, overlap_bytes))
+                stream.floors.append(floors[0])
+                stream.floor = min(stream.floor, floors[0])
+                stream.readers.append(task)
+            # The input from deepest in the group is pulled first, so that no shorter branch waits on it.
+            reads.sort(key=lambda read: -read[0].depth)
+            depth = 1 + (reads[0][0].depth if reads else 0)
+            streams.update((value, _Stream(0, flow.floor(value, end), task, depth)) for value, _ in mode.writings)
+            self._reads.append(reads)
+            self._writes.append([(streams[value], ends) for value, ends in mode.writings])
+
+    def run(self) -> Iterator[int]:
+        """Fills `order` and `peaks`. It yields each new peak, so a caller can give up on the group early."""
+        reads, writes, order, peaks = self._reads, self._writes, self.order, self.peaks
+        calls = [mode.calls for mode in self._modes]
+        held = [mode.task.scratch_bytes * mode.task.keeps_scratch for mode in self._modes]
+        scratch = [mode.task.scratch_bytes - kept for mode, kept in zip(self._modes, held, strict=True)]
+        woken = [self._neighbours(task) for task in range(len(calls))]
+        done, live, peak = [0] * len(calls), self._live, 0
+        wanted = self._goals()[::-1]
+        offered: list[int] = []
+        while wanted:
+            if offered:
+                task = offered.pop()
+                call = done[task]
+                if call == calls[task] or not self._pays(task, call, 0 if call else held[task]):
+                    continue
+            else:
+                task, call = wanted[-1]
+                if done[task] > call:
+                    wanted.pop()
+                    continue
+                call, missing = done[task], -1
+                for stream, _, needs, _, _ in reads[task]:
+                    if stream.born < needs[call]:
+                        missing = stream.writer
+                        break
+                if missing >= 0:
+                    wanted.append((missing, done[missing]))
+                    continue
+            done[task] = call + 1
+            order.append(task)
+            if not call:
+                live += held[task]
+            during, filled, saved = live + scratch[task], 0, 0
+            for stream, ends in writes[task]:
+                born = ends[call]
+                filled += born - stream.born
+                if born > stream.floor:
+                    live += born - max(stream.born, stream.floor)
+                stream.born = born
+            for stream, slot, _, floors, overlap_bytes in reads[task]:
+                stream.floors[slot] = floors[call + 1]
+                floor = min(stream.floors)
+                freed = min(floor, stream.born) - stream.floor
+                stream.floor = floor
+                if freed > 0:
+                    live -= freed
+                    saved = max(saved, min(freed, overlap_bytes, filled))
+            if call + 1 == calls[task]:
+                live -= held[task]
+            offered += woken[task]
+            self.work += 1 + len(woken[task])
+            during += filled - saved
+            if during > peaks[task]:
+                peaks[task] = during
+                if during > peak:
+                    peak = during
+                    yield peak
+
+    def _pays(self, task: int, call: int, cost: int) -> bool:
+        """Whether the call can run now, and leaves no more live than it found."""
+        for stream, slot, needs, floors, _ in self._reads[task]:
+            if stream.born < needs[call]:
+                return False
+            others = stream.floors
+            floor = min(floors[call + 1], stream.born, *others[:slot], *others[slot + 1 :])
+            if floor > stream.floor:
+                cost -= floor - stream.floor
+        for stream, ends in self._writes[task]:
+            if ends[call] > stream.floor:
+                cost += ends[call] - max(stream.born, stream.floor)
+        return cost <= 0
+
+    def _neighbours(self, task: int) -> list[int]:
+        """The tasks whose next call may start to pay after one of this task, with the deepest last."""
+        streams = [read[0] for read in self._reads[task]] + [stream for stream, _ in self._writes[task]]
+        return sorted({reader for stream in streams for reader in stream.readers})
+
+    def _goals(self) -> list[tuple[int, int]]:
+        """The (task, call) pairs to pull, in order: those of the tasks that nothing here reads, then any left over."""
+        sinks = [task for task, writes in enumerate(self._writes) if not any(stream.readers for stream, _ in writes)]
+        rest = [(task, mode.calls - 1) for task, mode in enumerate(self._modes)][::-1]
+        if len(sinks) == 1:
+            return rest
+        self.work += SET_UP_WORK * len(rest)
+        progress = self._progress()
+        calls = [(at, task, call) for task in sinks for call, at in enumerate(progress[task].tolist())]
+        return [(task, call) for _, task, call in sorted(calls)] + rest
+
+    def _progress(self) -> list[NDArray[np.float64]]:
+        """For each call, how far the group's first tasks must have come before it can run."""
+        progress: list[NDArray[np.float64]] = []
+        for mode, reads in zip(self._modes, self._reads, strict=True):
+            own = np.arange(1, mode.calls + 1) / mode.calls
+            waits = [
+                progress[stream.writer][np.searchsorted(ends, needs)] * (np.array(needs) > 0)
+                for stream, _, needs, _, _ in reads
+                if stream.writer >= 0
+                for written, ends in self._writes[stream.writer]
+                if written is stream
+            ]
+            progress.append(np.maximum.accumulate(np.max(waits, axis=0)) + own * 1e-6 if waits else own)
+        return progress

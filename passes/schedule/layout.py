@@ -1,0 +1,246 @@
+"""Turns lifetimes into the solver's problem, and the solver's answer into a program.
+
+An output row that can be computed in place is tied to the row that dies for it, so the two are one buffer. Where an
+output row can only trail a dying row, and that would lower the peak, the solver is told the distance.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from passes.memory.views import in_arena
+from passes.schedule.flow import Mode, runs_in_place
+from passes.schedule.grouping import Schedule
+from passes.schedule.lifetimes import Block, Cell, lifetimes
+from planner.ir.graph import Tensor
+from planner.ir.program import Operand, Port, Program, Space, Step
+from planner.ir.spans import live_profile
+from planner.ir.task import Access, Task
+from planner.solver.problem import Buffer, Overlap, Part, Placement, Problem
+
+NEAR_PEAK = 0.9
+"""Overlaps are offered at the times when this share of the lower bound is live."""
+
+
+class _Trail(NamedTuple):
+    time: int
+    written: tuple[Access, int]
+    read: tuple[Access, int]
+
+
+class _Bundle:
+    """Blocks that move as one. A block's address in the bundle is its address in its root plus its shift."""
+
+    def __init__(self, block: Block) -> None:
+        origin = block.start - block.start % block.alignment
+        self.shifts = {block: -origin}
+        self.start, self.end, self.alignment = block.start - origin, block.end - origin, block.alignment
+        self.wholes: list[tuple[int, Block, list[Cell]]] = []
+        """Rows of several cells that an overlap needs as one part at the time of their birth or death."""
+
+    def parts(self) -> tuple[Part, ...]:
+        """Cells that follow each other in time, then those that lie side by side, are joined."""
+        taken = {(block, cell.start, time) for time, block, row in self.wholes for cell in row}
+        cells = [(row[0].start + self.shifts[b], row[-1].end + self.shifts[b], t, t + 1) for t, b, row in self.wholes]
+        for block, shift in self.shifts.items():
+            for cell in block.cells:
+                lower = cell.lower + ((block, cell.start, cell.lower) in taken)
+                upper = cell.upper - ((block, cell.start, cell.upper - 1) in taken)
+                cells.append((cell.start + shift, cell.end + shift, lower, upper))
+        lives: list[list[int]] = []
+        for start, end, lower, upper in sorted(cell for cell in cells if cell[2] < cell[3]):
+            if lives and lives[-1][:2] == [start, end] and lives[-1][3] == lower:
+                lives[-1][3] = upper
+            else:
+                lives.append([start, end, lower, upper])
+        parts: list[Part] = []
+        for start, end, lower, upper in lives:
+            if parts and parts[-1][:2] == (lower, upper) and parts[-1].start + parts[-1].size == start:
+                parts[-1] = parts[-1]._replace(size=end - parts[-1].start)
+            else:
+                parts.append(Part(lower, upper, start, end - start))
+        return tuple(parts)
+
+
+class Layout:
+    def __init__(self, schedule: Schedule) -> None:
+        self.schedule, self.lifetimes = schedule, lifetimes(schedule)
+        self._bundles = {block: _Bundle(block) for blocks in self.lifetimes.blocks.values() for block in blocks}
+        self._steps = list(zip(schedule.modes, self.lifetimes.times, strict=True))
+        for mode, times in self._steps:
+            for read in self._sweeping_reads(mode.task):
+                if runs_in_place(mode.task, read):
+                    self._tie(mode, times, read)
+        trails = list(self._trailing_rows())
+        for trail in trails:
+            for block, cells in (self._cells(*trail.written), self._cells(*trail.read)):
+                if len(cells) > 1:
+                    self._bundles[block].wholes.append((trail.time, block, cells))
+        self._buffers: list[Buffer] = []
+        self._numbers: dict[_Bundle, int] = {}
+        for block, bundle in self._bundles.items():
+            if bundle not in self._numbers and (parts := bundle.parts()):
+                whole = block.end - block.start == block.root.size_bytes
+                name = block.root.name if whole else f"{block.root.name} [{block.start}:{block.end}]"
+                self._numbers[bundle] = self._add(Buffer(name, parts, bundle.alignment))
+        self.tensor_buffers = len(self._buffers)
+        """The buffers before this one hold tensors, and the rest scratch."""
+        self._scratch = [self._add_scratch(mode.task, times) for mode, times in self._steps]
+        self._part_index: dict[int, dict[int, list[int]]] = {}
+        overlaps, unshared = list(self._overlaps(trails)), self._unshared_bytes()
+        fully_shared = list(unshared)
+        for time, saved, _ in overlaps:
+            fully_shared[time] -= saved
+        crowded = NEAR_PEAK * max(fully_shared)
+        self.problem = Problem(tuple(self._buffers), tuple(o for time, _, o in overlaps if unshared[time] > crowded))
+
+    def _add(self, buffer: Buffer) -> int:
+        self._buffers.append(buffer)
+        return len(self._buffers) - 1
+
+    def _add_scratch(self, task: Task, times: list[int]) -> list[int]:
+        def add(lower: int, last: int) -> int:
+            part = Part(lower, last + 1, 0, task.scratch_bytes)
+            return self._add(Buffer(f"scratch of {task.node}", (part,), task.scratch_alignment))
+
+        if not task.scratch_bytes:
+            return []
+        return [add(times[0], times[-1])] * len(times) if task.keeps_scratch else [add(time, time) for time in times]
+
+    def _sweeping_reads(self, task: Task) -> list[Access]:
+        """The reads that the task's write may overlap: no other operand reaches their bytes in another way."""
+        if len(task.writes) != 1 or not in_arena(task.writes[0].tensor):
+            return []
+        home = self.schedule.flow.shared.home
+
+        def alike(a: Access, b: Access) -> bool:
+            same = (a.tensor, a.offset_bytes, a.row_bytes, a.sweep) == (b.tensor, b.offset_bytes, b.row_bytes, b.sweep)
+            return same and bool((a.first == b.first).all() and (a.end == b.end).all())
+
+        return [
+            read
+            for read in task.reads
+            if read.sweep and in_arena(read.tensor)
+            if all(alike(read, other) for other in task.reads if home(other.tensor)[0] is home(read.tensor)[0])
+        ]
+
+    def _tie(self, mode: Mode, times: list[int], read: Access) -> None:
+        write, size = mode.task.writes[0], read.row_bytes
+        pairs: dict[tuple[Block, Block, int], list[tuple[int, int]]] = {}
+        for unit, (source_row, target_row) in enumerate(zip(read.first.tolist(), write.first.tolist(), strict=True)):
+            source, start = self.lifetimes.row(read, source_row)
+            target, address = self.lifetimes.row(write, target_row)
+            time = times[unit // mode.band]
+            dies = all(cell.upper == time + 1 for cell in source.cells_in(start, start + size))
+            if dies and target.cells_in(address, address + size)[0].lower == time:
+                pairs.setdefault((source, target, start - address), []).append((address, time))
+        for (source, target, difference), rows in pairs.items():
+            if self._merge(source, target, difference, len(rows) * size):
+                for address, time in rows:
+                    for cell in target.cells_in(address, address + size):
+                        cell.lower = time + 1
+
+    def _merge(self, source: Block, target: Block, difference: int, tied_bytes: int) -> bool:
+        """Joins two bundles if one of them is nothing but the tied bytes, so that no other cells can meet."""
+        inner, outer = self._bundles[target], self._bundles[source]
+        shift = outer.shifts[source] + difference - inner.shifts[target]
+        if inner.end - inner.start != tied_bytes:
+            inner, outer, shift = outer, inner, -shift
+        if inner is outer or inner.end - inner.start != tied_bytes or shift % inner.alignment:
+            return False
+        for block, old in inner.shifts.items():
+            outer.shifts[block], self._bundles[block] = old + shift, outer
+        outer.alignment = max(outer.alignment, inner.alignment)
+        return True
+
+    def _part_at(self, access: Access, y: int, time: int) -> tuple[tuple[int, int], Part] | None:
+        """The part that starts with this row at this time."""
+        block, address = self.lifetimes.row(access, y)
+        bundle = self._bundles[block]
+        number, start = self._numbers[bundle], address + bundle.shifts[block]
+        if number not in self._part_index:
+            index = self._part_index[number] = {}
+            for i, part in enumerate(self._buffers[number].parts):
+                index.setdefault(part.start, []).append(i)
+        for i in self._part_index[number].get(start, ()):
+            part = self._buffers[number].parts[i]
+            if part.lower <= time < part.upper:
+                return (number, i), part
+        return None
+
+    def _trailing_rows(self) -> Iterator[_Trail]:
+        """Each call whose one output row is born as a row dies that it can trail."""
+        for mode, times in self._steps:
+            reads, writes = self._sweeping_reads(mode.task) if mode.band == 1 else [], mode.task.writes
+            for unit, time in enumerate(times if reads else ()):
+                write, y = writes[0], int(writes[0].first[unit])
+                if write.end[unit] != y + 1 or any(cell.lower != time for cell in self._cells(write, y)[1]):
+                    continue
+                for read in (read for read in reads if read.first[unit] < read.end[unit]):
+                    source = int(read.first[unit])
+                    if all(cell.upper == time + 1 for cell in self._cells(read, source)[1]):
+                        yield _Trail(time, (write, y), (read, source))
+                        break
+
+    def _cells(self, access: Access, y: int) -> tuple[Block, list[Cell]]:
+        block, address = self.lifetimes.row(access, y)
+        return block, block.cells_in(address, address + access.row_bytes)
+
+    def _overlaps(self, trails: list[_Trail]) -> Iterator[tuple[int, int, Overlap]]:
+        """(time, bytes saved, overlap)"""
+        for time, written, (read, y) in trails:
+            writer, reader = self._part_at(*written, time), self._part_at(read, y, time)
+            if writer and reader and read.sweep and writer[0][0] != reader[0][0]:
+                distance = read.sweep.distance_bytes
+                saved = min(writer[1].size - distance, reader[1].size)
+                if writer[1].lower == time and reader[1].upper == time + 1 and saved > 0:
+                    yield time, saved, Overlap(writer[0], reader[0], distance)
+
+    def _unshared_bytes(self) -> list[int]:
+        spans = ((part.lower, part.upper, part.size) for buffer in self._buffers for part in buffer.parts)
+        return live_profile(spans, len(self.schedule.order) + 3)
+
+    def address(self, placement: Placement, access: Access, y: int = 0) -> int:
+        """Where a row is in the arena; 0 for one that nothing touches."""
+        if not in_arena(access.tensor) or not access.row_bytes:
+            return 0
+        block, address = self.lifetimes.row(access, y)
+        bundle = self._bundles[block]
+        return (
+            placement.offsets[self._numbers[bundle]] + address + bundle.shifts[block] if bundle in self._numbers else 0
+        )
+
+    def program(self, placement: Placement) -> Program:
+        def operand(access: Access) -> Operand:
+            tensor, count, stride = access.tensor, max(int(access.end.max()), 1), max(access.row_bytes, 1)
+            if tensor.is_constant or tensor.is_variable:
+                rows = range(access.offset_bytes, access.offset_bytes + count * stride, stride)
+                return Operand(Space.STATE if tensor.is_variable else Space.CONSTANT, rows)
+            return Operand(Space.ARENA, tuple(self.address(placement, access, y) for y in range(count)))
+
+        def port(tensor: Tensor, resident: bool = True) -> Port:
+            return Port(tensor, self.address(placement, Access.whole(tensor)) if resident else 0)
+
+        shared = self.schedule.flow.shared
+        lowered = shared.lowered
+        steps = tuple(
+            Step(
+                mode.task,
+                mode.band,
+                tuple(operand(access) for access in mode.task.reads + mode.task.writes),
+                tuple(placement.offsets[number] for number in scratch),
+            )
+            for (mode, _), scratch in zip(self._steps, self._scratch, strict=True)
+        )
+        return Program(
+            steps=steps,
+            order=tuple(self.schedule.order),
+            inputs=tuple(port(tensor, i >= lowered.feeds_rows) for i, tensor in enumerate(lowered.inputs)),
+            outputs=tuple(port(tensor) for tensor in lowered.outputs),
+            work_bytes=placement.height,
+            views=shared.views,
+            instructions=self.schedule.instructions,
+            keeps_inputs=lowered.keeps_inputs,
+            feeds_rows=lowered.feeds_rows,
+        )

@@ -1,0 +1,139 @@
+"""Cuts each root into the smallest blocks that its kernels can use, and finds when each byte is born and dies.
+
+Time 0 holds the inputs, call n runs at time n + 1, and the outputs are read one step after the last call. A block is
+contiguous because some row spans it. Its cells live and die separately.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import NamedTuple
+
+from passes.memory.views import in_arena
+from passes.schedule.flow import call_spans
+from passes.schedule.grouping import Schedule
+from planner.ir.graph import Tensor
+from planner.ir.task import Access
+
+
+@dataclass(slots=True)
+class Cell:
+    start: int
+    end: int
+    lower: int
+    upper: int
+
+
+@dataclass(eq=False)
+class Block:
+    """Its cells' addresses count from the start of the root."""
+
+    root: Tensor
+    cells: list[Cell]
+    alignment: int = 1
+
+    @property
+    def start(self) -> int:
+        return self.cells[0].start
+
+    @property
+    def end(self) -> int:
+        return self.cells[-1].end
+
+    def cells_in(self, start: int, end: int) -> list[Cell]:
+        low = bisect_right(self.cells, start, key=lambda cell: cell.end)
+        return self.cells[low : bisect_left(self.cells, end, key=lambda cell: cell.start)]
+
+
+class _Use(NamedTuple):
+    access: Access
+    base: int
+    band: int
+    times: list[int]
+
+    @property
+    def row_edges(self) -> range:
+        step = self.access.row_bytes
+        return range(self.base, self.base + int(self.access.end.max()) * step + 1, step)
+
+
+@dataclass
+class Lifetimes:
+    schedule: Schedule
+    times: list[list[int]]
+    """For each step, the time of each of its calls."""
+    blocks: dict[Tensor, list[Block]] = field(default_factory=dict)
+    _starts: dict[Tensor, list[int]] = field(default_factory=dict)
+
+    def add(self, root: Tensor, blocks: list[Block]) -> None:
+        self.blocks[root], self._starts[root] = blocks, [block.start for block in blocks]
+
+    def blocks_in(self, root: Tensor, start: int, end: int) -> list[Block]:
+        starts = self._starts.get(root, [])
+        return self.blocks.get(root, [])[max(bisect_right(starts, start) - 1, 0) : bisect_left(starts, end)]
+
+    def row(self, access: Access, y: int) -> tuple[Block, int]:
+        """The block that holds a row, and the row's address in the root."""
+        root, base = self.schedule.flow.shared.home(access.tensor)
+        address = base + access.offset_bytes + y * access.row_bytes
+        return self.blocks[root][bisect_right(self._starts[root], address) - 1], address
+
+
+def lifetimes(schedule: Schedule) -> Lifetimes:
+    shared, modes, order = schedule.flow.shared, schedule.modes, schedule.order
+    result = Lifetimes(schedule, [[] for _ in modes])
+    for time, step in enumerate(order, 1):
+        result.times[step].append(time)
+    uses: dict[Tensor, list[_Use]] = {}
+
+    def use(access: Access, band: int, times: list[int]) -> None:
+        if in_arena(access.tensor) and access.row_bytes:
+            root, base = shared.home(access.tensor)
+            uses.setdefault(root, []).append(_Use(access, base + access.offset_bytes, band, times))
+
+    lowered = shared.lowered
+    for tensor in lowered.resident_inputs:
+        use(Access.whole(tensor), 1, [0])
+    for mode, times in zip(modes, result.times, strict=True):
+        for access in mode.task.reads + mode.task.writes:
+            use(access, mode.band, times)
+    for tensor in lowered.lasting:
+        use(Access.whole(tensor), 1, [len(order) + 1])
+    for root, root_uses in uses.items():
+        result.add(root, list(_blocks(root, root_uses)))
+    return result
+
+
+def _blocks(root: Tensor, uses: list[_Use]) -> Iterator[Block]:
+    grids = [use.row_edges for use in uses]
+    edges = sorted({edge for grid in grids for edge in grid})
+    position = {edge: i for i, edge in enumerate(edges)}
+    cells = [Cell(start, end, 1 << 62, 0) for start, end in pairwise(edges)]
+    glued: set[int] = set()
+    for use, grid in zip(uses, grids, strict=True):
+        if position[grid[-1]] - position[grid[0]] >= len(grid):
+            glued.update(edge for edge in edges[position[grid[0]] : position[grid[-1]]] if edge not in grid)
+        firsts, ends = call_spans(use.access, use.band)
+        for first, end, time in zip(firsts.tolist(), ends.tolist(), use.times, strict=True):
+            if first < end:
+                for cell in cells[position[grid[first]] : position[grid[end]]]:
+                    cell.lower, cell.upper = min(cell.lower, time), max(cell.upper, time + 1)
+    alignment = max(use.access.row_alignment for use in uses)
+    block = None
+    for cell in cells:
+        if block and (cell.start in glued or _same_life(block, cell)):
+            block.cells.append(cell)
+        else:
+            if block:
+                yield block
+            block = Block(root, [cell], alignment)
+    if block:
+        yield block
+
+
+def _same_life(block: Block, cell: Cell) -> bool:
+    """Rows that are born and die together gain nothing by lying apart."""
+    return all((end.lower, end.upper) == (cell.lower, cell.upper) for end in (block.cells[0], block.cells[-1]))

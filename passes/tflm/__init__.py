@@ -1,0 +1,1 @@
+"""Rewrites and sharing for unmodified TFLite Micro. The native path imports none of them."""

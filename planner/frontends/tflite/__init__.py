@@ -1,0 +1,1 @@
+"""Reads .tflite files, and C arrays of them."""

@@ -1,0 +1,1 @@
+"""What the int8 convolution kernels of all instruction sets share."""

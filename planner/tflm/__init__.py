@@ -1,0 +1,1 @@
+"""What unmodified TFLite Micro does with its arena. The native path imports none of it."""
