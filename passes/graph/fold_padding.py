@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from passes.graph.simplify import drop_dead
+from passes.graph.walk import at_every_depth
 from planner.ir.graph import Graph, Node, Shape, Tensor
 from planner.ops.blocks import block_and_margins
 from planner.ops.families import CONVOLUTIONS, PADS, RESHAPES
@@ -19,14 +20,13 @@ from planner.ops.reshape import reshape_node
 from planner.ops.window import Window, window_of
 
 
+@at_every_depth
 def fold_padding(graph: Graph) -> Graph:
     """The graph must have been simplified."""
     origins: dict[Tensor, Node] = {}  # the operator that made a tensor's bytes, seen through reshapes
     nodes: list[Node] = []
     for node in graph.nodes:
-        if node.subgraphs:
-            nodes.append(replace(node, subgraphs=tuple(map(fold_padding, node.subgraphs))))
-        elif node.op in CONVOLUTIONS:
+        if node.op in CONVOLUTIONS:
             nodes += _without_pads(node, origins, node.input(0))
         elif node.op == "BATCH_TO_SPACE_ND":
             nodes += _dilated(graph, node, origins) or [node]

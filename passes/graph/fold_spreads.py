@@ -8,20 +8,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from passes.graph.walk import at_every_depth
 from planner.ir.graph import Array, DType, Graph, Node, Quantization, Tensor
 from planner.ops.reshape import reshape_node
 from planner.ops.transpose_conv import spread_window
 from planner.ops.window import Window
 
 
+@at_every_depth
 def fold_spreads(graph: Graph) -> Graph:
     """The graph must have been simplified."""
     nodes: list[Node] = []
     for node in graph.nodes:
-        if node.subgraphs:
-            nodes.append(replace(node, subgraphs=tuple(map(fold_spreads, node.subgraphs))))
-        else:
-            nodes += (node.op == "TRANSPOSE_CONV" and _has_plain_types(node) and _as_convolution(node)) or [node]
+        nodes += (node.op == "TRANSPOSE_CONV" and _has_plain_types(node) and _as_convolution(node)) or [node]
     return replace(graph, nodes=tuple(nodes))
 
 

@@ -10,9 +10,11 @@ from dataclasses import replace
 import numpy as np
 
 from passes.graph.simplify import drop_dead
+from passes.graph.walk import at_every_depth
 from planner.ir.graph import DType, Graph, Node, Tensor
 
 
+@at_every_depth
 def fold_transposes(graph: Graph) -> Graph:
     """The graph must have been simplified."""
     return _rewritten(_rewritten(graph, _swapped), _with_sums_last)
@@ -23,9 +25,7 @@ def _rewritten(graph: Graph, rule: Callable[[Graph, Node], list[Node]]) -> Graph
     nodes: list[Node] = []
     made: set[Tensor] = set()
     for node in graph.nodes:
-        if node.subgraphs:
-            nodes.append(replace(node, subgraphs=tuple(_rewritten(inner, rule) for inner in node.subgraphs)))
-        elif node.op == "BATCH_MATMUL":
+        if node.op == "BATCH_MATMUL":
             nodes += rule(graph, node)
             made.add(nodes[-1].output)
         elif made.isdisjoint(node.outputs):

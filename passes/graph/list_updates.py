@@ -9,17 +9,16 @@ from dataclasses import replace
 import numpy as np
 
 from passes.graph.simplify import drop_dead
+from passes.graph.walk import at_every_depth
 from planner.ir.graph import DType, Graph, Node, Tensor
 
 
+@at_every_depth
 def update_lists(graph: Graph) -> Graph:
     """It comes before `simplify`, so no operator has been checked yet. A graph with no list is returned as it is."""
     nodes: list[Node] = []
     for node in graph.nodes:
-        if (subgraphs := tuple(map(update_lists, node.subgraphs))) != node.subgraphs:
-            nodes.append(replace(node, subgraphs=subgraphs))
-        else:
-            nodes += _as_update(graph, node) or [node]
+        nodes += _as_update(graph, node) or [node]
     return graph if tuple(nodes) == graph.nodes else drop_dead(replace(graph, nodes=tuple(nodes)))
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from passes.graph.walk import rewrite_subgraphs
 from planner.ir import limits
 from planner.ir.errors import InputError
 from planner.ir.graph import Graph, Node, Tensor
@@ -61,14 +62,15 @@ def _simplify(graph: Graph, resolved: dict[Tensor, Tensor], allowance: limits.Al
 
 def _with_simple_subgraphs(node: Node, allowance: limits.Allowance) -> Node:
     """A subgraph receives the node's last operands: IF keeps its condition to itself."""
-    subgraphs = []
-    for subgraph in node.subgraphs:
+
+    def simple(subgraph: Graph) -> Graph:
         passed = zip(reversed(subgraph.inputs), reversed(node.reads), strict=False)
         resized = {own: replace(own, shape=given.shape) for own, given in passed if own.shape != given.shape}
         if any(own.data is not None or own.is_variable for own in resized):
             raise InputError(f"{node} passes an operand of another shape to a constant or variable of its subgraph")
-        subgraphs.append(_simplify(subgraph, resized, allowance))
-    return replace(node, subgraphs=tuple(subgraphs)) if subgraphs else node
+        return _simplify(subgraph, resized, allowance)
+
+    return rewrite_subgraphs(node, simple)
 
 
 def _with_shapes(node: Node) -> Node:

@@ -12,6 +12,7 @@ import numpy as np
 
 from passes.graph.delay_lines import shift_in_place
 from passes.graph.simplify import simplify
+from passes.graph.walk import rewrite_subgraphs
 from planner.ir.errors import InputError
 from planner.ir.graph import Array, DType, Graph, Node, Tensor
 
@@ -123,15 +124,22 @@ def _trace(graph: Graph, given: Names, visit: Visit) -> tuple[Graph, Names]:
 
 def _trace_through(node: Node, passed: Names, visit: Visit) -> tuple[Node, Names]:
     given = passed[1:] if node.op == "IF" else passed
-    subgraphs, results = zip(*(_trace(subgraph, given, visit) for subgraph in node.subgraphs), strict=True)
+    results: list[Names] = []
+
+    def without_handles(subgraph: Graph) -> Graph:
+        traced, returned = _trace(subgraph, given, visit)
+        results.append(returned)
+        return traced
+
+    node = rewrite_subgraphs(node, without_handles)
     if node.op == "CALL_ONCE":
         has_run = Tensor("CALL_ONCE has run", DType.BOOL, (1,), is_variable=True)
-        return replace(node, inputs=(has_run,), subgraphs=subgraphs), []
+        return replace(node, inputs=(has_run,)), []
     returned, other = results[-1], given if node.op == "WHILE" else results[0]
     if returned != other and (any(returned) or any(other)):
         raise InputError(f"{node} is dynamic: which variable one of its handles names is known only at run time")
     inputs, outputs = _values(node.reads, passed), _values(node.outputs, returned)
-    return replace(node, inputs=inputs, outputs=outputs, subgraphs=subgraphs), returned
+    return replace(node, inputs=inputs, outputs=outputs), returned
 
 
 def _values(tensors: Sequence[Tensor], names: Names) -> tuple[Tensor, ...]:
