@@ -59,3 +59,7 @@ class Cost:
     def counts(self, units: int) -> Counts:
         """Of a call over that many units."""
         return sum((tiles.counts(units) for tiles in self.tiles), self.per_call + self.per_unit * units)
+
+    def unit_by_unit(self) -> Cost:
+        """The same work, where no tile spans two units."""
+        return Cost(self.per_call, sum((tiles.counts(1) for tiles in self.tiles), self.per_unit))

@@ -1,7 +1,7 @@
 """CONV_2D, DEPTHWISE_CONV_2D and FULLY_CONNECTED.
 
-With int8 activations and constant, symmetric weights, all three become one `Layer`, for which the processor's module
-offers tasks. Every other form goes to `general_conv`.
+With int8 activations and constant, symmetric weights, all three become one `Int8Layer`, for which the processor's
+module offers tasks. Every other form goes to `general_conv`.
 """
 
 import math
@@ -15,7 +15,7 @@ from planner.ir.graph import Array, DType, Node, Shape, Tensor
 from planner.ir.task import Indices, Task, Work
 from planner.kernels.dsp import convolution as conv_m4
 from planner.kernels.helium import convolution as conv_m55
-from planner.kernels.int8.layer import Layer
+from planner.kernels.int8.layer import Int8Layer
 from planner.kernels.portable import convolution as conv_portable
 from planner.machine.processor import Feature, Processor
 from planner.ops.definition import Lowering, Op
@@ -29,9 +29,9 @@ MERGED_SHARE = 0.7
 """Of the instructions. Zeros between groups must save at least the rest to be worth their flash."""
 
 
-def _offers(layer: Layer, cpu: Processor) -> list[Task]:
+def _offers(layer: Int8Layer, cpu: Processor) -> list[Task]:
     if cpu.has(Feature.HELIUM):
-        return conv_m55.tasks(layer)
+        return conv_m55.tasks(layer, cpu)
     if cpu.has(Feature.DSP):
         return conv_m4.tasks(layer)
     return conv_portable.tasks(layer, conv_portable.HOST_LANES if cpu.has(Feature.HOSTED) else conv_portable.LANES)
@@ -128,7 +128,7 @@ def _signs(weights: Array, multipliers: Indices) -> Array:
     return np.where(moves, -1, 1).astype(np.int8)
 
 
-def _layer(node: Node, sliding: Sliding, weights: Array) -> Layer:
+def _layer(node: Node, sliding: Sliding, weights: Array) -> Int8Layer:
     channels = len(weights)
     multipliers, shifts = _multipliers(node, channels)
     weights = weights.reshape(channels, sliding.y.size, sliding.x.size, -1)
@@ -137,10 +137,10 @@ def _layer(node: Node, sliding: Sliding, weights: Array) -> Layer:
     if multipliers.min() < 0:
         signs = _signs(weights, multipliers)
         weights, folded, multipliers = weights * signs[:, None, None, None], folded * signs, multipliers * signs
-    return Layer(node, sliding, weights, folded.astype(np.int32), multipliers, shifts)
+    return Int8Layer(node, sliding, weights, folded.astype(np.int32), multipliers, shifts)
 
 
-def _as_layer(node: Node, lowering: Lowering) -> Layer:
+def _as_layer(node: Node, lowering: Lowering) -> Int8Layer:
     source, weights = node.input(0), node.constant(1)
     if node.op == "FULLY_CONNECTED":
         layer = _layer(node, _dense_sliding(source, weights.shape[1], lowering.rows(source)), weights)
@@ -153,7 +153,7 @@ def _as_layer(node: Node, lowering: Lowering) -> Layer:
     return layer.with_strides_as_rows() if _has_tiny_rows(layer) else layer
 
 
-def _has_tiny_rows(layer: Layer) -> bool:
+def _has_tiny_rows(layer: Int8Layer) -> bool:
     """As in a first layer over raw samples, which would spend its time finding rows."""
     sliding, y = layer.sliding, layer.sliding.y
     is_plain = layer.groups == sliding.width == sliding.out_width == sliding.x.size == y.dilation == 1
@@ -161,7 +161,7 @@ def _has_tiny_rows(layer: Layer) -> bool:
     return is_plain and is_strided and sliding.channels < TINY_ROW_BYTES
 
 
-def _tasks(layer: Layer, cpu: Processor) -> list[Task]:
+def _tasks(layer: Int8Layer, cpu: Processor) -> list[Task]:
     """Fastest first. In a small layer, groups that suit no loop may run as wider ones, or as a plain convolution."""
     tasks = _offers(layer, cpu)
     for count in _mergers(layer):
@@ -173,7 +173,7 @@ def _tasks(layer: Layer, cpu: Processor) -> list[Task]:
     return tasks
 
 
-def _mergers(layer: Layer) -> list[int]:
+def _mergers(layer: Int8Layer) -> list[int]:
     """How many groups to try as one: a few if each has several outputs from less than a word, and all of them."""
     outputs = layer.out_channels // layer.groups
     is_narrow = layer.group_channels < 4 and outputs > 1

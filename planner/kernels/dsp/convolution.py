@@ -5,9 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from planner.ir.cost import Cost, Counts, counts
 from planner.ir.graph import Array
 from planner.ir.task import Task
-from planner.kernels.int8.layer import ENTRY_COST, Layer, Loops, pad_axis, round_up, stream
+from planner.kernels.int8 import work
+from planner.kernels.int8.layer import Int8Layer, Loops, pad_axis, round_up, stream
 from planner.kernels.portable import convolution as conv_portable
 from planner.ops.fixed_point import activation_range
 
@@ -15,13 +17,13 @@ LANES = 4
 TILE = 8
 
 
-def tasks(layer: Layer) -> list[Task]:
+def tasks(layer: Int8Layer) -> list[Task]:
     """The ways to run a layer, fastest first."""
     if (layer.multipliers < 0).any():
         return conv_portable.tasks(layer)
     if layer.is_depthwise:
         is_plain = layer.out_channels == layer.groups >= LANES
-        return _Depthwise(layer).tasks() if is_plain else conv_portable.depthwise(layer, product_cost=1.5)
+        return _Depthwise(layer).tasks() if is_plain else conv_portable.depthwise(layer)
     if layer.accumulates:
         whole = _Convolution(layer).taps()[:1] if layer.group_channels >= 4 else []
         return [*whole, _accumulate(layer)]
@@ -40,7 +42,7 @@ def _fours(count: int) -> Array:
 class _Streamed:
     """What the layers with a stream share: blocks of channels, and the way from their sums to outputs."""
 
-    layer: Layer
+    layer: Int8Layer
 
     @cached_property
     def span(self) -> int:
@@ -77,9 +79,11 @@ class _Streamed:
         return [rights, doubled] if self.is_quick else [np.maximum(shifts, 0).astype(np.int8), rights, doubled]
 
     @property
-    def output_cost(self) -> float:
-        """What an output costs beyond the least."""
-        return (self.is_signed if self.is_quick else 6) + 2.5 * self.settles
+    def slow_outputs(self) -> Counts:
+        """What a pixel's outputs take beyond the least."""
+        outputs = LANES * len(self.blocks)
+        kinds = {"signed": self.is_quick and self.is_signed, "shifted": not self.is_quick, "settled": self.settles}
+        return counts("dsp_outputs", **kinds) * outputs
 
     def with_shape(self, task: Task, steps: int, taps: int, last_word: int) -> Task:
         shape = {"is_signed": int(self.is_signed), "output_zero": self.layer.node.output.zero_point}
@@ -98,8 +102,10 @@ class _Depthwise(_Streamed):
         paired = weights[:, :, : 2 * pairs].reshape(len(weights), LANES, pairs, 2).transpose(0, 2, 1, 3)
         last = weights[:, [0, 2, 1, 3], 2 * pairs :]
         packed = stream(layer.bias[self.blocks], *(part for part in (paired, last) if part.size), *self.scales)
-        block = 33 + 14 * pairs + 3 * -(-pairs // 4) + 9 * has_last + LANES * self.output_cost
-        loops = Loops("depthwise_m4", layer.tapping_cost(10 + len(self.blocks) * block, 40), packed)
+        block = counts("dsp_depthwise", blocks=1, pairs=pairs, turns=-(-pairs // 4), last_taps=has_last)
+        pixel = counts("dsp_depthwise", pixels=1) + block * len(self.blocks) + self.slow_outputs
+        cost = work.tapping(layer, pixel * layer.sliding.out_width, counts("dsp_depthwise", calls=1))
+        loops = Loops("depthwise_m4", cost, packed)
         loops, gap = replace(loops, row_alignment=self.row_alignment), (layer.sliding.x.stride - 1) * channels
         walks = (layer.by_taps(loops, channels % LANES == 0, holds) for holds in (False, True))
         fastest, holding = (self.with_shape(task, pairs, layer.taps, gap) for task in walks)
@@ -155,54 +161,67 @@ class _Convolution(_Streamed):
             return [self._pixels(TILE), *([self._pixels(1)] if layer.sliding.out_width > 1 else self.taps())]
         return [self._patches(2, False), self._patches(2, True), *self.taps()]
 
-    def _single_cost(self, runs: int, words: int) -> float:
-        run = 7 + words * (16 if self.is_quick else 21) + 2 * -(-(words - 1) // (8 if self.is_quick else 4))
-        block = 38 + runs * run + LANES * self.output_cost
-        return self.layer.groups * (60 + 25 * self.settles) + len(self.blocks) * block
+    def _words(self, loop: str, words: int) -> Counts:
+        return counts(loop, quick_words=words) if self.is_quick else counts(loop, words=words)
 
-    def _pair_cost(self, words: int) -> float:
-        block = 59 + words * (24 if self.is_quick else 30) + 3 * -(-words // 4) + 2 * LANES * self.output_cost
-        return 50 + 8 * words + len(self.blocks) * block + 70 * self.settles
+    def _single(self, runs: int, words: int) -> Counts:
+        turns = -(-(words - 1) // (8 if self.is_quick else 4))
+        run = counts("dsp_single", runs=1, turns=turns) + self._words("dsp_single", words)
+        block = counts("dsp_single", blocks=1) + run * runs
+        group = counts("dsp_single", calls=1, settling_calls=self.settles)
+        return group * self.layer.groups + block * len(self.blocks) + self.slow_outputs
+
+    def _pair(self, words: int) -> Counts:
+        block = counts("dsp_pair", blocks=1, turns=-(-words // 4)) + self._words("dsp_pair", words)
+        call = counts("dsp_pair", calls=1, widened_words=words, settling_calls=self.settles)
+        return call + block * len(self.blocks) + self.slow_outputs * 2
 
     def taps(self) -> list[Task]:
         layer, channels = self.layer, self.layer.group_channels
         words = -(-channels // 4)
-        cost = layer.tapping_cost(self._single_cost(layer.taps, words), 15)
+        cost = work.tapping(
+            layer, self._single(layer.taps, words) * layer.sliding.out_width, counts("dsp_taps", calls=1)
+        )
         loops = Loops("conv_m4_taps", cost, self._tap_stream, run_depth=channels, row_alignment=self.row_alignment)
         walks = (layer.by_taps(loops, holds=holds) for holds in (False, True))
         return [self.with_shape(task, words, layer.taps, channels - 4) for task in walks]
 
     def _pixels(self, tile: int) -> Task:
-        layer, width, words = self.layer, self.layer.sliding.out_width, -(-self.layer.depth // 4)
-        pair, single = self._pair_cost(words) + 32, self._single_cost(1, words) + 30 + 3 * words
-
-        def cost(units: int) -> float:
-            pairs, odd = divmod(units * width, 2) if tile > 1 else (0, units * width)
-            return 50 + 45 * units + pairs * pair + odd * single
-
+        layer, words = self.layer, -(-self.layer.depth // 4)
+        pair = self._pair(words) + counts("dsp_pixels", pairs=1)
+        single = self._single(1, words) + counts("dsp_pixels", singles=1, copied_words=words)
+        cost = Cost(counts("dsp_pixels", calls=1), counts("dsp_pixels", rows=1)) + work.in_pairs(
+            layer, tile, pair, single
+        )
         loops = Loops("conv_m4_pixels", cost, self._tap_stream, tile=tile, row_alignment=self.row_alignment)
         return self.with_shape(layer.by_pixels(loops, (16 if tile > 1 else 4) * words), words, 1, layer.depth - 4)
 
     def _patches(self, tile: int, holds: bool) -> Task:
         layer, sliding, words = self.layer, self.layer.sliding, -(-self.layer.depth // 4)
         run = layer.depth // sliding.y.size
-        pair, single = self._pair_cost(words) + 30, self._single_cost(1, words) + 15
-        row = layer.gathering_cost(tile, lambda count: 12 + 0.8 * count if count > 12 else 12 + 2 * (count > 8))
-
-        def cost(units: int) -> float:
-            pixels = units * sliding.out_width
-            pairs = pixels // 2 if tile > 1 else 0
-            return ENTRY_COST + units * row + pairs * pair + (pixels - 2 * pairs) * single
-
+        pair = self._pair(words) + counts("dsp_patches", pairs=1)
+        single = self._single(1, words) + counts("dsp_patches", singles=1)
+        cost = work.gathering(layer, tile, _copy) + work.in_pairs(layer, tile, pair, single)
         loops = Loops("conv_m4_patches", cost, self._patch_stream, run_depth=run, tile=tile)
         loops = replace(loops, row_alignment=self.row_alignment)
         task = layer.by_patches(loops, 4 * words * (tile + 3 if tile > 1 else 1), holds=holds)
         return self.with_shape(task, words, 1, 4 * words - 4)
 
 
-def _accumulate(layer: Layer) -> Task:
+def _copy(count: int) -> Counts:
+    """A run of up to three words takes no loop."""
+    if count > 12:
+        return counts("dsp_copy", runs=1, looped_bytes=count)
+    return counts("dsp_copy", runs=1, third_words=count > 8)
+
+
+def _accumulating_dot(count: int) -> Counts:
+    return counts("dsp_accumulate", dots=1, words=count // 4, bytes=count % 4)
+
+
+def _accumulate(layer: Int8Layer) -> Task:
     run, weights = round_up(layer.group_channels, 4), layer.block_weights(LANES, 4)
     weights = weights.reshape(len(weights), LANES, -1, 4).transpose(0, 2, 1, 3)
-    cost = conv_portable.blocks_cost(layer, run, lambda count: 22 + 26 * (count // 4) + 13 * (count % 4), 17)
+    cost = work.by_blocks(layer, run, _accumulating_dot, counts("dsp_accumulate", outputs=1))
     loops = conv_portable.portable_loops(layer, "conv_m4_accumulate", cost, weights, run)
     return layer.by_input_rows(loops, LANES * len(weights))

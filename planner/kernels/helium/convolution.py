@@ -5,16 +5,18 @@ go to those for the DSP extension, which every processor with Helium has.
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
+from planner.ir.cost import Cost, Counts, Tiles, counts
 from planner.ir.graph import Array
 from planner.ir.task import Indices, Task
 from planner.kernels.dsp import convolution as conv_m4
-from planner.kernels.int8.layer import ENTRY_COST, Layer, Loops, pad_axis, round_up, stream
+from planner.kernels.int8 import work
+from planner.kernels.int8.layer import Int8Layer, Loops, pad_axis, round_up, stream
 from planner.kernels.portable import convolution as conv_portable
+from planner.machine.processor import Processor
 from planner.ops.fixed_point import activation_range
 
 STEP = 16
@@ -24,11 +26,13 @@ BLOCK = 4
 MAX_TILE = 8
 MAX_PERIOD_BYTES = 128
 """Depthwise constants are repeated for several pixels only up to this many lanes."""
+TYPICAL_BAND = 4
+"""The rows to a call at which loops are ranked."""
 MAX_SLOWDOWN = 1.5
 """Taps of a few channels leave most lanes empty, in time and in flash. Past this, one small patch is the least used."""
 
 
-def tasks(layer: Layer) -> list[Task]:
+def tasks(layer: Int8Layer, cpu: Processor) -> list[Task]:
     """The ways to run a layer, fastest first."""
     if layer.is_depthwise:
         return _depthwise(layer) if _suits_lanes(layer) else conv_m4.tasks(layer)
@@ -43,30 +47,29 @@ def tasks(layer: Layer) -> list[Task]:
     if layer.groups > 1:
         return taps
     patches = _patches(layer)
-    worthwhile = [task for task in taps if task.cost(1) <= MAX_SLOWDOWN * patches[-1].cost(1)]
-    return sorted(patches + worthwhile, key=lambda task: task.cost(4))
+    limit = MAX_SLOWDOWN * cpu.call_price(patches[-1].cost, 1)
+    worthwhile = [task for task in taps if cpu.call_price(task.cost, 1) <= limit]
+    return sorted(patches + worthwhile, key=lambda task: cpu.call_price(task.cost, TYPICAL_BAND))
 
 
-def _shifts(layer: Layer) -> Indices:
+def _shifts(layer: Int8Layer) -> Indices:
     """A multiplier of 0 gives 0 whatever its shift."""
     return np.where(layer.multipliers == 0, -1, layer.shifts)
 
 
-def _shifts_right(layer: Layer) -> bool:
+def _shifts_right(layer: Int8Layer) -> bool:
     """Whether one may be taken from every negative value before its shift, to round its half away from zero."""
     drops_negatives = activation_range(layer.node)[0] >= layer.node.output.zero_point
     return bool(_shifts(layer).max() < drops_negatives)
 
 
-def _ending(layer: Layer) -> int:
+def _ending(layer: Int8Layer) -> int:
     """The `scale_step` of `ap_helium.h`: 0 if the layer is rectified, 2 if it needs left shifts, or else 1."""
     is_rectified = (layer.node.output.zero_point, *activation_range(layer.node)) == (-128, -128, 127)
     return int(not is_rectified) if _shifts_right(layer) else 2
 
 
-def _loops(
-    layer: Layer, kernel: str, cost: Callable[[int], float], constants: Array, run_depth: int, tile: int
-) -> Loops:
+def _loops(layer: Int8Layer, kernel: str, cost: Cost, constants: Array, run_depth: int, tile: int) -> Loops:
     return Loops(kernel, cost, constants, None, None, _ending(layer), run_depth, tile, has_vectors=True)
 
 
@@ -76,7 +79,7 @@ def _in_steps(blocks: Array) -> Array:
     return padded.reshape(*padded.shape[:3], -1, STEP).transpose(0, 2, 3, 1, 4)
 
 
-def _block_constants(layer: Layer, runs: int) -> Array:
+def _block_constants(layer: Int8Layer, runs: int) -> Array:
     def by_block(values: Array, dtype: str) -> Array:
         return pad_axis(values.reshape(layer.groups, -1), 1, BLOCK).reshape(-1, BLOCK).astype(dtype)
 
@@ -90,82 +93,86 @@ def _steps(count: int) -> int:
     return round_up(count, STEP) // STEP
 
 
-def _blocks(layer: Layer) -> int:
-    return layer.groups * round_up(layer.out_channels // layer.groups, BLOCK) // BLOCK
-
-
-def _pair_cost(layer: Layer, runs: int, between_runs: int = 0) -> float:
+def _pair(layer: Int8Layer, runs: int) -> Counts:
     steps = _steps(layer.depth // runs)
-    return _blocks(layer) * (31 + runs * (4 + between_runs + 14 * steps + 2 * ((steps - 1) // 2)))
+    run = counts("helium_pair", runs=1, steps=steps, turns=(steps - 1) // 2)
+    return (counts("helium_pair", blocks=1) + run * runs) * layer.blocks(BLOCK)
 
 
-def _single_cost(layer: Layer, runs: int, between_runs: int = 0) -> float:
-    return _blocks(layer) * (16 + runs * (1 + between_runs + 10 * _steps(layer.depth // runs)))
+def _single(layer: Int8Layer, runs: int) -> Counts:
+    run = counts("helium_single", runs=1, steps=_steps(layer.depth // runs))
+    return (counts("helium_single", blocks=1) + run * runs) * layer.blocks(BLOCK)
 
 
-def _multiply_cost(layer: Layer, pixels: int, tile: int) -> float:
-    """Of `ap_helium_multiply`, over that many pixels in tiles."""
-    pairs = pixels // 2 if tile > 1 else 0
-    pair = 14 + (_pair_cost(layer, 1) if layer.depth > STEP else 36 * _blocks(layer))
-    pair -= 0 if _ending(layer) else 3.5 * _blocks(layer)
-    return -(-pixels // tile) * 44 + pairs * pair + (pixels - 2 * pairs) * (14 + _single_cost(layer, 1))
+def _multiplying(layer: Int8Layer, tile: int) -> Cost:
+    """Of `ap_helium_multiply`."""
+    blocks = layer.blocks(BLOCK)
+    pair = _pair(layer, 1) if layer.depth > STEP else counts("helium_pair", shallow_blocks=blocks)
+    pair += counts("helium_pair", clamped_blocks=blocks * bool(_ending(layer))) + counts("helium_multiply", pairs=1)
+    single = _single(layer, 1) + counts("helium_multiply", singles=1)
+    calls = Tiles(layer.sliding.out_width, tile, Counts(), Counts(), begun=counts("helium_multiply", calls=1))
+    return Cost(tiles=(calls,)) + work.in_pairs(layer, tile, pair, single)
 
 
-def _pixels(layer: Layer) -> list[Task]:
+def _pixels(layer: Int8Layer) -> list[Task]:
     width, slot_bytes = layer.sliding.out_width, round_up(layer.depth, 4)
-
-    def in_place(units: int) -> float:
-        return 30 + units * (50 + 13 * width) + _multiply_cost(layer, units * width, MAX_TILE)
-
-    loops = _loops(layer, "helium_pixels", in_place, _block_constants(layer, 1), layer.depth, MAX_TILE)
-    loops = replace(loops, lag=1)
+    walk = Cost(counts("helium_pixels", calls=1), counts("helium_pixels", rows=1, pixels=width))
+    cost = walk + _multiplying(layer, MAX_TILE)
+    loops = replace(_loops(layer, "helium_pixels", cost, _block_constants(layer, 1), layer.depth, MAX_TILE), lag=1)
 
     def copying(tile: int) -> Task:
-        pixel = (24 if tile > 1 else 70) + 3 * _steps(layer.depth)
-
-        def cost(units: int) -> float:
-            return 60 + units * (50 + width * pixel) + _multiply_cost(layer, units * width, min(tile, 2))
-
-        copied = replace(loops, kernel="helium_copied_pixels", instructions=cost, tile=tile)
-        return layer.by_pixels(copied, min(tile, 2) * slot_bytes)
+        kernel = "helium_copied_pixels"
+        pixel = counts(kernel, tiled_pixels=tile > 1, lone_pixels=tile == 1, steps=_steps(layer.depth))
+        cost = Cost(counts(kernel, calls=1), counts(kernel, rows=1) + pixel * width) + _multiplying(layer, min(tile, 2))
+        return layer.by_pixels(replace(loops, kernel=kernel, cost=cost, tile=tile), min(tile, 2) * slot_bytes)
 
     return [layer.by_pixels(loops), *map(copying, (MAX_TILE, 1) if layer.pixels > 1 else ())]
 
 
-def _patches(layer: Layer) -> list[Task]:
+def _copy(count: int) -> Counts:
+    return counts("helium_copy", runs=1, steps=_steps(count))
+
+
+def _patches(layer: Int8Layer) -> list[Task]:
     constants = _block_constants(layer, 1)
 
     def tiled(tile: int, holds: bool = False) -> Task:
-        row = layer.gathering_cost(tile, lambda count: 5 + 3 * _steps(count), 9)
-
-        def cost(units: int) -> float:
-            return ENTRY_COST + units * row + _multiply_cost(layer, units * layer.sliding.out_width, tile)
-
+        cost = work.gathering(layer, tile, _copy, counts("helium_copy", starts=1)) + _multiplying(layer, tile)
         loops = _loops(layer, "helium_patches", cost, constants, layer.depth // layer.sliding.y.size, tile)
         return layer.by_patches(loops, tile * round_up(layer.depth, 4), holds=holds)
 
     return [tiled(MAX_TILE), tiled(4), tiled(2), tiled(2, holds=True), tiled(1), tiled(1, holds=True)]
 
 
-def _taps(layer: Layer) -> list[Task]:
-    sliding, inside = layer.sliding, layer.sliding.out_width - layer.edge_pixels
+def _taps(layer: Int8Layer) -> list[Task]:
+    sliding, blocks = layer.sliding, layer.blocks(BLOCK)
+    inside = sliding.out_width - layer.edge_pixels
     joins = inside > 1 and layer.groups == 1 and sliding.x.dilation == 1 and sliding.channels % STEP == 0
-    runs, call = sliding.y.size if joins else layer.taps, 42 * layer.groups
-    row = layer.edge_pixels * (call + _single_cost(layer, layer.taps, 5))
-    row += inside // 2 * (call + _pair_cost(layer, runs, 8)) + inside % 2 * (call + _single_cost(layer, runs, 5))
-    cost, constants = layer.tapping_cost(row / sliding.out_width, 80), _block_constants(layer, layer.taps)
-    loops = _loops(layer, "helium_taps", cost, constants, layer.group_channels, tile=2)
+    runs = sliding.y.size if joins else layer.taps
+
+    def single(runs: int) -> Counts:
+        return counts("helium_taps", groups=layer.groups, single_runs=blocks * runs) + _single(layer, runs)
+
+    pair = counts("helium_taps", groups=layer.groups, pair_runs=blocks * runs) + _pair(layer, runs)
+    pair += counts("helium_pair", clamped_blocks=blocks)
+    row = single(layer.taps) * layer.edge_pixels + pair * (inside // 2) + single(runs) * (inside % 2)
+    cost = work.tapping(layer, row, counts("helium_taps", calls=1))
+    loops = _loops(layer, "helium_taps", cost, _block_constants(layer, layer.taps), layer.group_channels, tile=2)
     return [layer.by_taps(loops, holds=holds) for holds in (False, True)]
 
 
-def _accumulate(layer: Layer) -> Task:
+def _accumulating_dot(count: int) -> Counts:
+    return counts("helium_accumulate", dots=1, steps=_steps(count))
+
+
+def _accumulate(layer: Int8Layer) -> Task:
     weights, run_depth = _in_steps(layer.block_weights(BLOCK)), round_up(layer.group_channels, STEP)
-    cost = conv_portable.blocks_cost(layer, run_depth, lambda count: 6 + 10 * _steps(count), 17)
+    cost = work.by_blocks(layer, run_depth, _accumulating_dot, counts("helium_accumulate", outputs=1))
     loops = conv_portable.portable_loops(layer, "helium_accumulate", cost, weights, run_depth)
-    return layer.by_input_rows(loops, BLOCK * _blocks(layer))
+    return layer.by_input_rows(loops, BLOCK * layer.blocks(BLOCK))
 
 
-def _suits_lanes(layer: Layer) -> bool:
+def _suits_lanes(layer: Int8Layer) -> bool:
     """One output for each input channel, no two products that pass 16 bits, and no sum that would wrap."""
     weights = layer.weights.reshape(layer.out_channels, -1)
     pairs = weights[:, layer.taps % 2 :].reshape(layer.out_channels, -1, 2)
@@ -173,7 +180,7 @@ def _suits_lanes(layer: Layer) -> bool:
     return layer.out_channels == layer.groups and not (pairs == -128).all(2).any() and reach.max() < 1 << 31
 
 
-def _lane_constants(layer: Layer, tile: int, shifts_left: bool) -> Array:
+def _lane_constants(layer: Int8Layer, tile: int, shifts_left: bool) -> Array:
     def by_block(values: Array) -> Array:
         """From [channel, ...] to [block, lane, ...]."""
         lanes = pad_axis(np.concatenate([values] * tile), 0, STEP)
@@ -191,37 +198,37 @@ def _lane_constants(layer: Layer, tile: int, shifts_left: bool) -> Array:
     return stream(bias, weights, stream(*scales).reshape(len(weights), -1))
 
 
-def _depthwise(layer: Layer) -> list[Task]:
+def _depthwise(layer: Int8Layer) -> list[Task]:
     channels, sliding, ending = layer.out_channels, layer.sliding, _ending(layer)
     tile = STEP // math.gcd(channels, STEP)
     if sliding.x.stride > 1 or sliding.out_width < 2 * tile or tile * channels > MAX_PERIOD_BYTES:
         tile = 1
     if layer.taps == 9 and channels % 4 == 0 and not ending:
-        kernel, block_cost = "helium_depthwise9", 107
+        kernel = "helium_depthwise9"
+        block = counts(kernel, blocks=1)
     else:
-        kernel, block_cost = "helium_depthwise", (37, 50, 63)[ending] + 22 * (layer.taps // 2) + 13 * (layer.taps % 2)
+        kernel = "helium_depthwise"
+        block = counts(kernel, blocks=1, ending_stages=ending, pairs=layer.taps // 2, last_taps=layer.taps % 2)
+    tile_start = counts("helium_depthwise", tiles=1, strided_tiles=sliding.x.stride > 1)
 
-    def run_cost(pixels: int) -> int:
+    def run(pixels: int) -> Counts:
         periods, rest = divmod(pixels, tile)
         blocks = periods * _steps(tile * channels) + _steps(rest * channels)
-        return blocks * block_cost + -(-pixels // tile) * (12 if sliding.x.stride == 1 else 20)
+        return block * blocks + tile_start * -(-pixels // tile)
 
-    row = layer.edge_pixels * run_cost(1) + run_cost(sliding.out_width - layer.edge_pixels)
-    cost, constants = layer.tapping_cost(row / sliding.out_width, 55), _lane_constants(layer, tile, ending == 2)
+    row = run(1) * layer.edge_pixels + run(sliding.out_width - layer.edge_pixels)
+    cost = work.tapping(layer, row, counts("helium_depthwise", calls=1))
+    constants = _lane_constants(layer, tile, ending == 2)
     loops = _loops(layer, kernel, cost, constants, 0, tile)
     if layer.accumulates:
         return [layer.by_taps(loops, in_channel_order=True), _depthwise_accumulate(layer)]
     return [layer.by_taps(loops, in_channel_order=True, holds=holds) for holds in (False, True)]
 
 
-def _depthwise_accumulate(layer: Layer) -> Task:
+def _depthwise_accumulate(layer: Int8Layer) -> Task:
     sliding, channels = layer.sliding, layer.out_channels
-    row_cost = 25 + sliding.x.size * (25 + 7 * -(-channels // BLOCK)) + 20 * channels / sliding.height
-
-    def cost(units: int) -> float:
-        return 60 + units * sliding.out_width * row_cost
-
+    kernel, taps = "helium_depthwise_accumulate", sliding.x.size
+    pixel = counts(kernel, pixels=1, taps=taps, steps=taps * -(-channels // BLOCK), outputs=channels / sliding.height)
+    cost = Cost(counts(kernel, calls=1), pixel * sliding.out_width)
     weights = layer.weights.reshape(channels, -1).T
-    return layer.by_input_rows(
-        conv_portable.portable_loops(layer, "helium_depthwise_accumulate", cost, weights), channels
-    )
+    return layer.by_input_rows(conv_portable.portable_loops(layer, kernel, cost, weights), channels)

@@ -6,12 +6,12 @@ overlap follows from the walk alone, so it is stated here, once.
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from planner.ir.cost import Cost, counts
 from planner.ir.graph import Array, Node
 from planner.ir.task import Access, Indices, Param, Sweep, Task
 from planner.ops.fixed_point import activation_range
@@ -23,8 +23,6 @@ STACK_ROWS = 11
 """`AP_STACK_ROWS`: a taller window looks its rows up for each pixel."""
 STACK_SCRATCH_BYTES = 160
 """`AP_STACK_SCRATCH_BYTES`: patches and copied pixels that need no more than this take no room in the arena."""
-ENTRY_COST = 90
-"""The instructions that `ap_conv_by_patches` spends once in a call."""
 PADDED_RUN_BYTES = 512
 """Zero points that stand in for a row above or below the image. More would save little time and cost flash."""
 
@@ -34,7 +32,7 @@ class Loops:
     """One processor's inner loops for a layer. The fields from `weights` on are those of `ap_conv_params`."""
 
     kernel: str
-    instructions: Callable[[int], float]
+    cost: Cost
     weights: Array
     bias: Array | None = None
     scales: Array | None = None
@@ -49,7 +47,7 @@ class Loops:
 
 
 @dataclass(frozen=True, eq=False)
-class Layer:
+class Int8Layer:
     node: Node
     sliding: Sliding
     weights: Array
@@ -134,13 +132,13 @@ class Layer:
         """0 if all channels have the same scale."""
         return int(bool(np.ptp(self.multipliers) or np.ptp(self.shifts)))
 
-    def merged(self, count: int) -> Layer:
+    def merged(self, count: int) -> Int8Layer:
         """The same layer with that many groups to each, and zeros for the weights between them."""
         own_group = np.arange(self.out_channels) // (self.out_channels // self.groups) % count
         weights = self.weights[:, :, :, None] * np.eye(count, dtype=np.int8)[own_group][:, None, None, :, None]
         return replace(self, weights=weights.reshape(*weights.shape[:3], -1))
 
-    def with_strides_as_rows(self) -> Layer:
+    def with_strides_as_rows(self) -> Int8Layer:
         """For a plain convolution along one axis: each stride's pixels become one, and zeros fill out the window."""
         sliding, y = self.sliding, self.sliding.y
         lead = -y.before % y.stride
@@ -159,28 +157,9 @@ class Layer:
     def block_bias(self, lanes: int) -> Array:
         return pad_axis(self.bias.reshape(self.groups, -1), 1, lanes).ravel()
 
-    def gathering_cost(self, tile: int, copy: Callable[[int], float], start: float = 0) -> float:
-        """The instructions of `ap_conv_by_patches` for a unit, given those that copy a run of so many bytes, and that
-        start on a row for neighbouring pixels.
-        """
-        sliding, rows, x = self.sliding, self.sliding.y.size, self.sliding.x
-        run, lists = x.size * sliding.channels, -(-rows // STACK_ROWS)
-        inside = len(self.inside) if self.gathers_runs else 0
-        pieces = x.size if x.dilation > 1 else 1 if not self.edge_pixels else 2 if x.size <= sliding.width else 3
-        piece = 32 * lists + rows * (start / 2 + copy(-(-run // pieces)))
-        listing = 40 * lists + 5 * rows
-        whole = -(-inside // tile) * (75 + rows * start) + inside * (10 + rows * copy(run))
-        pieced = (sliding.out_width - inside) * (75 + pieces * piece + listing * (lists > 1))
-        return 25 + listing * (lists == 1) + whole + pieced
-
-    def tapping_cost(self, pixel: float, multiply: float) -> Callable[[int], float]:
-        """The instructions of `ap_conv_by_taps`, given those of its `ap_multiply_taps` for each pixel and each call."""
-        sliding = self.sliding
-        tables = min(self.edge_pixels + 1, sliding.out_width)
-        padded_share = min((sliding.y.before + sliding.y.after) / sliding.y.stride / sliding.out_height, 1)
-        listing = (10 + 14 * sliding.x.size + 7 * self.taps) * (padded_share if sliding.x.size == tables == 1 else 1)
-        row = 65 + 5 * sliding.y.size + tables * (multiply + 35 + listing)
-        return lambda units: 45 + units * (row + sliding.out_width * pixel)
+    def blocks(self, lanes: int) -> int:
+        """How many blocks of that many output channels there are, where no block spans two groups."""
+        return self.groups * -(-self.out_channels // self.groups // lanes)
 
     def by_patches(self, loops: Loops, scratch_bytes: int, alignment: int = 4, holds: bool = False) -> Task:
         """`holds` asks for the slower variant whose output overlaps further, if the stack has room for that."""
@@ -188,7 +167,7 @@ class Layer:
         task = task if self.gathers_runs else replace(task, params={**task.params, "end_inside": 0})
         if not holds:
             return task
-        by_row = replace(task, cost=lambda units: units * task.cost(1) - (units - 1) * ENTRY_COST)
+        by_row = replace(task, cost=task.cost.unit_by_unit())
         return self._holding(by_row, loops, STACK_SCRATCH_BYTES - (scratch_bytes - task.scratch_bytes))
 
     def by_pixels(self, loops: Loops, scratch_bytes: int = 0, alignment: int = 4) -> Task:
@@ -218,7 +197,7 @@ class Layer:
         reads, writes = (Access.by_rows(self.sliding.source, rows),), (Access.at_end(self.node.output, rows),)
         sum_bytes = 4 * self.sliding.out_width * sums_per_pixel
         params = self._params(loops)
-        return Task(self.node, loops.kernel, params, reads, writes, loops.instructions, sum_bytes, keeps_scratch=True)
+        return Task(self.node, loops.kernel, params, reads, writes, loops.cost, sum_bytes, keeps_scratch=True)
 
     def _holding(self, task: Task, loops: Loops, room_bytes: int) -> Task:
         """With enough pixels held back (`ap_conv_place`) that no output is written ahead of an input still wanted.
@@ -227,18 +206,18 @@ class Layer:
         """
         (read,), width = task.reads, self.sliding.out_width
         assert read.sweep is not None
-        pixel_bytes = read.sweep.read_bytes * self.out_channels // read.sweep.write_bytes
-        held = min(-(-(read.sweep.behind_bytes + read.sweep.read_bytes) // pixel_bytes), width)
-        if read.sweep.write_bytes > read.sweep.read_bytes or not 0 < held * self.out_channels <= room_bytes:
+        pixel_step_bytes = read.sweep.read_bytes * self.out_channels // read.sweep.write_bytes
+        lead_bytes = read.sweep.behind_bytes + read.sweep.read_bytes
+        held = min(-(-lead_bytes // pixel_step_bytes), width)
+        grows = read.sweep.write_bytes > read.sweep.read_bytes
+        if grows or not 0 < held * self.out_channels <= room_bytes:
             return task
         sweep = replace(read.sweep, behind_bytes=-read.sweep.read_bytes)
-        per_byte = 0.25 if loops.has_vectors else 5 if self.out_channels % 4 else 1
-        release = 65 + width * self.out_channels * per_byte + (40 if held < width else 0)
+        copied = "vector_bytes" if loops.has_vectors else "single_bytes" if self.out_channels % 4 else "word_bytes"
+        release = counts("holding", rows=1, partial_rows=held < width, **{copied: width * self.out_channels})
+        params = {**task.params, "held": held}
         return replace(
-            task,
-            params={**task.params, "held": held},
-            reads=(replace(read, sweep=sweep),),
-            cost=lambda units: task.cost(units) + units * release,
+            task, params=params, reads=(replace(read, sweep=sweep),), cost=task.cost + Cost(per_unit=release)
         )
 
     def _sweep(self, lag: int) -> Sweep:
@@ -248,7 +227,7 @@ class Layer:
         reads = (self.sliding.read(sweep, loops.row_alignment),)
         writes = (Access.by_rows(self.node.output, self.sliding.units),)
         params = self._params(loops)
-        return Task(self.node, loops.kernel, params, reads, writes, loops.instructions, scratch_bytes, alignment)
+        return Task(self.node, loops.kernel, params, reads, writes, loops.cost, scratch_bytes, alignment)
 
     def _params(self, loops: Loops) -> dict[str, Param]:
         low, high = activation_range(self.node)

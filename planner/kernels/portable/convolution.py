@@ -1,17 +1,15 @@
-"""The portable kernels for int8 layers: `ap_conv_portable.c` and `ap_depthwise.c`. They take every layer.
+"""The portable kernels for int8 layers: `ap_conv_portable.c` and `ap_depthwise.c`. They take every layer."""
 
-Costs are those of RV32IMC, which also serve to rank the host's choices.
-"""
-
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from planner.ir.cost import Cost, Counts, counts
 from planner.ir.graph import Array
 from planner.ir.task import Task
-from planner.kernels.int8.layer import ENTRY_COST, Layer, Loops
+from planner.kernels.int8 import work
+from planner.kernels.int8.layer import Int8Layer, Loops
 from planner.ops.fixed_point import activation_range, rescale
 
 LANES = 4
@@ -19,7 +17,7 @@ HOST_LANES = 16
 FINISH_CHANNELS = 16
 
 
-def tasks(layer: Layer, lanes: int = LANES) -> list[Task]:
+def tasks(layer: Int8Layer, lanes: int = LANES) -> list[Task]:
     """The ways to run a layer, fastest first."""
     if layer.is_depthwise:
         return depthwise(layer)
@@ -35,23 +33,16 @@ def tasks(layer: Layer, lanes: int = LANES) -> list[Task]:
     return [convolution.pixels(tiles[0]), *map(leaner, tiles)]
 
 
-def portable_loops(
-    layer: Layer, kernel: str, instructions: Callable[[int], float], weights: Array, run_depth: int = 0
-) -> Loops:
+def portable_loops(layer: Int8Layer, kernel: str, cost: Cost, weights: Array, run_depth: int = 0) -> Loops:
     """For loops that end in `ap_conv_finish`."""
     scales = _scales(layer)
     step = int((scales != scales[0]).any())
     bias = layer.bias if layer.is_depthwise else layer.block_bias(LANES)
     packed = np.ascontiguousarray(weights).ravel()
-    return Loops(kernel, instructions, packed, bias, scales[: None if step else 1], step, run_depth)
+    return Loops(kernel, cost, packed, bias, scales[: None if step else 1], step, run_depth)
 
 
-def _uncosted(units: int) -> float:
-    """For loops whose cost depends on their packed scales, and so is put in afterwards."""
-    raise AssertionError(f"no cost was given for {units} units")
-
-
-def _scales(layer: Layer) -> Array:
+def _scales(layer: Int8Layer) -> Array:
     """An `ap_scale` for each channel, in the merged form if that is exact for all of them.
 
     A channel whose output is the same for every sum that can occur, as pruned ones are, gets it from its offset alone.
@@ -69,53 +60,53 @@ def _scales(layer: Layer) -> Array:
     return np.where(constant, fixed, merged).T.astype(np.int32, order="C")
 
 
-def _finish_cost(loops: Loops, channels: int, at_once: int = FINISH_CHANNELS) -> float:
+def _finishing(loops: Loops, channels: int, at_once: int = FINISH_CHANNELS) -> Counts:
     is_merged = loops.scales is not None and loops.scales[0, 2]
-    return (19 if is_merged else 31) * channels + 25 * -(-channels // at_once)
+    outputs = "merged_outputs" if is_merged else "outputs"
+    return counts("portable_finish", calls=-(-channels // at_once), **{outputs: channels})
 
 
-def _dot_cost(count: int) -> float:
-    return 26 + 55 * (count // 4) + 16 * (count % 4)
+def _dot(count: int) -> Counts:
+    return counts("portable_dot", calls=1, words=count // 4, bytes=count % 4)
+
+
+def _block_dot(count: int) -> Counts:
+    return counts("portable_blocks", dots=1) + _dot(count)
+
+
+def _copy(count: int) -> Counts:
+    return counts("portable_copy", runs=1, words=count // 4, bytes=count % 4)
 
 
 @dataclass(frozen=True, eq=False)
 class _Convolution:
-    layer: Layer
+    layer: Int8Layer
     lanes: int
 
     @cached_property
     def _loops(self) -> Loops:
         weights = self.layer.block_weights(self.lanes).transpose(0, 2, 3, 1)
-        return replace(portable_loops(self.layer, "", _uncosted, weights), bias=self.layer.block_bias(self.lanes))
+        return replace(portable_loops(self.layer, "", Cost(), weights), bias=self.layer.block_bias(self.lanes))
 
-    @property
-    def _blocks(self) -> int:
-        return self.layer.groups * -(-self.layer.out_channels // self.layer.groups // LANES)
-
-    def _multiply_cost(self, pixels: int, tile: int) -> float:
-        depth, finish = self.layer.depth, _finish_cost(self._loops, self.layer.out_channels)
-        pairs = pixels // 2 if tile == 2 else 0
-        pair = 135 + 2 * finish + self._blocks * (35 + 24 * depth)
-        return pairs * pair + (pixels - 2 * pairs) * (175 + finish + self._blocks * (9 + _dot_cost(depth)))
+    def _multiplying(self, tile: int) -> Cost:
+        layer, blocks = self.layer, self.layer.blocks(LANES)
+        finish = _finishing(self._loops, layer.out_channels)
+        pair = counts("portable_pair", calls=1, blocks=blocks, steps=blocks * layer.depth) + finish * 2
+        single = counts("portable_single", calls=1, blocks=blocks) + _dot(layer.depth) * blocks + finish
+        return work.in_pairs(layer, tile, pair, single)
 
     def pixels(self, tile: int) -> Task:
         layer = self.layer
-
-        def cost(units: int) -> float:
-            pixels = units * layer.sliding.out_width
-            return 50 + 45 * units + 15 * pixels + self._multiply_cost(pixels, tile)
-
-        loops = replace(self._loops, kernel="conv_pixels", instructions=cost, run_depth=layer.depth, tile=tile)
-        return layer.by_pixels(loops)
+        walk = Cost(
+            counts("portable_pixels", calls=1), counts("portable_pixels", rows=1, pixels=layer.sliding.out_width)
+        )
+        cost = walk + self._multiplying(tile)
+        return layer.by_pixels(replace(self._loops, kernel="conv_pixels", cost=cost, run_depth=layer.depth, tile=tile))
 
     def patches(self, tile: int, holds: bool = False) -> Task:
         layer, run = self.layer, self.layer.depth // self.layer.sliding.y.size
-        row = layer.gathering_cost(tile, lambda count: 12 + 11 * (count // 4) + 5 * (count % 4))
-
-        def cost(units: int) -> float:
-            return ENTRY_COST + units * row + self._multiply_cost(units * layer.sliding.out_width, tile)
-
-        loops = replace(self._loops, kernel="conv_patches", instructions=cost, run_depth=run, tile=tile)
+        cost = work.gathering(layer, tile, _copy) + self._multiplying(tile)
+        loops = replace(self._loops, kernel="conv_patches", cost=cost, run_depth=run, tile=tile)
         return layer.by_patches(loops, tile * layer.depth, alignment=1, holds=holds)
 
     def blocks(self) -> list[Task]:
@@ -127,49 +118,33 @@ class _Convolution:
 
     def _by_blocks(self, kernel: str) -> Loops:
         run = self.layer.group_channels
-        return replace(
-            self._loops,
-            kernel=kernel,
-            instructions=blocks_cost(self.layer, run, lambda count: 8 + _dot_cost(count), 21),
-            run_depth=run,
-        )
+        cost = work.by_blocks(self.layer, run, _block_dot, counts("portable_blocks", outputs=1))
+        return replace(self._loops, kernel=kernel, cost=cost, run_depth=run)
 
 
-def blocks_cost(layer: Layer, run_depth: int, dot: Callable[[int], float], finish: float) -> Callable[[int], float]:
-    """Of `ap_conv_by_blocks` with four lanes, given what a dot over so many inputs and finishing an output cost."""
-    sliding, x = layer.sliding, layer.sliding.x
-    blocks = layer.groups * -(-layer.out_channels // layer.groups // LANES)
-    if layer.groups == 1 and run_depth == layer.group_channels and x.dilation == 1:
-        kernel_row = 40 + 30 + dot(x.size * run_depth) + layer.edge_pixels / sliding.out_width * (55 + dot(0))
-    else:
-        kernel_row = 40 + x.size * (30 + dot(layer.group_channels))
-    ends = 40 * blocks + finish * layer.out_channels
-    if layer.accumulates:
-        return lambda units: (
-            110 + sliding.out_width * (blocks * (35 + units * kernel_row) + ends * units / sliding.height)
-        )
-    pixel = 30 + blocks * (35 + sliding.y.size * kernel_row) + ends
-    return lambda units: 90 + units * (25 + sliding.out_width * pixel)
-
-
-def depthwise(layer: Layer, product_cost: float = 2) -> list[Task]:
-    """`product_cost` is lower where one instruction multiplies and adds."""
+def depthwise(layer: Int8Layer) -> list[Task]:
     channels = layer.out_channels
-    loops = portable_loops(layer, "depthwise", _uncosted, layer.weights.reshape(channels, -1).T)
+    loops = portable_loops(layer, "depthwise", Cost(), layer.weights.reshape(channels, -1).T)
     is_plain = channels == layer.groups
     fours, ones = divmod(channels, LANES) if is_plain or channels // layer.groups % 2 == 0 else (0, channels)
-    four = 22 + (13 + 4 * product_cost) * layer.taps if is_plain else 30 + (12 + 4 * product_cost) * layer.taps
-    one = 14 + (5.5 + 1.5 * product_cost) * layer.taps
-    pixel = 25 + fours * four + ones * one + _finish_cost(loops, channels)
-    loops = replace(loops, instructions=layer.tapping_cost(pixel, 40))
+    four_loop = "portable_depthwise" if is_plain else "portable_depthwise_multiplied"
+    pixel = counts(four_loop, blocks=fours, block_taps=fours * layer.taps)
+    pixel += counts("portable_depthwise", pixels=1, singles=ones, single_taps=ones * layer.taps)
+    pixel += _finishing(loops, channels)
+    cost = work.tapping(layer, pixel * layer.sliding.out_width, counts("portable_depthwise", calls=1))
+    loops = replace(loops, cost=cost)
     if layer.accumulates and is_plain:
         return [layer.by_taps(loops, in_channel_order=True), depthwise_accumulate(layer)]
     return [layer.by_taps(loops, in_channel_order=True, holds=holds) for holds in (False, True)]
 
 
-def depthwise_accumulate(layer: Layer) -> Task:
+def depthwise_accumulate(layer: Int8Layer) -> Task:
     sliding, channels = layer.sliding, layer.out_channels
-    loops = portable_loops(layer, "depthwise_accumulate", _uncosted, layer.weights.reshape(channels, -1).T)
-    ends = _finish_cost(loops, channels, channels) + 20 * channels
-    row = sliding.out_width * (30 + sliding.x.size * (40 + 6.3 * channels) + ends / sliding.height)
-    return layer.by_input_rows(replace(loops, instructions=lambda units: 90 + units * row), channels)
+    loops = portable_loops(layer, "depthwise_accumulate", Cost(), layer.weights.reshape(channels, -1).T)
+    loop = "portable_depthwise_accumulate"
+    ends = _finishing(loops, channels, channels) + counts(loop, outputs=channels)
+    pixel = counts(loop, pixels=1, taps=sliding.x.size, products=sliding.x.size * channels) + ends * (
+        1 / sliding.height
+    )
+    cost = Cost(counts(loop, calls=1), pixel * sliding.out_width)
+    return layer.by_input_rows(replace(loops, cost=cost), channels)
