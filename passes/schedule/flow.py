@@ -92,7 +92,7 @@ class Mode:
         return round(total + self.calls * CALL_INSTRUCTIONS)
 
     @cached_property
-    def appetite_bytes(self) -> int:
+    def call_bytes(self) -> int:
         """Roughly what one call needs at once, to rank a task's modes."""
         task, share = self.task, self.band / self.task.units
         moved = sum(
@@ -237,7 +237,7 @@ def _ladder(task: Task, values: Values, in_one_call: bool) -> list[Mode]:
         least = variant.units if in_one_call else -(-variant.units // MAX_CALLS)
         bands = [band * least for band in BANDS if band * least < variant.units]
         modes += [Mode(variant, band, values) for band in (*bands, variant.units)]
-    modes.sort(key=lambda mode: (mode.appetite_bytes, mode.band, mode.instructions))
+    modes.sort(key=lambda mode: (mode.call_bytes, mode.band, mode.instructions))
     fastest = min(modes, key=lambda mode: mode.instructions)
     ladder = modes[:1]
     for mode in modes[1 : modes.index(fastest) + 1]:

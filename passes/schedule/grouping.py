@@ -199,7 +199,7 @@ def _widen(group: Group, limit_bytes: int, least_gain: float, trials: _Trials) -
         now = group.modes[task]
         for higher, mode in enumerate(ladders[task][rung + 1 :], rung + 1):
             if (gain := now.instructions - mode.instructions) >= least_gain:
-                heapq.heappush(queue, (-gain / max(mode.appetite_bytes - now.appetite_bytes, 1), task, higher))
+                heapq.heappush(queue, (-gain / max(mode.call_bytes - now.call_bytes, 1), task, higher))
                 return
 
     for task, mode in enumerate(group.modes):

@@ -61,7 +61,7 @@ def order(graph: Graph) -> Graph:
 
 def best_order(jobs: Sequence[Job], sizes: Sequence[int], kept: Iterable[int]) -> list[int]:
     """A permutation of `jobs`, which are given in an order that works. Values in `kept` never die."""
-    search = _Search(jobs, sizes, set(kept))
+    search = _Prefixes(jobs, sizes, set(kept))
     given = reduce(search.extend, range(len(jobs)), search.start)
     on_demand = reduce(search.extend, _on_demand(search.before), search.start)
     beam = [search.start]
@@ -94,7 +94,7 @@ def _on_demand(before: list[list[int]]) -> list[int]:
     return list(nx.dfs_postorder_nodes(waits, len(before)))[:-1]
 
 
-class _Search:
+class _Prefixes:
     """Sets of jobs are bit masks."""
 
     def __init__(self, jobs: Sequence[Job], sizes: Sequence[int], kept: set[int]) -> None:

@@ -17,9 +17,9 @@ from planner.options import Kernels, Options, Solver, Target
 from planner.pipeline.curve import curve
 from planner.pipeline.native import Compiled, compile_models
 from planner.pipeline.output import Render, stale_files, write_files
-from planner.pipeline.search import Progress
+from planner.pipeline.progress import Progress
 from planner.pipeline.settings import InputShapes, parse_shapes, parse_size, resolve
-from planner.pipeline.tactics import Stages
+from planner.pipeline.stages import Stages
 from planner.report import words
 from planner.report.data import to_json
 from planner.report.summary import Check, Summary, Tradeoff

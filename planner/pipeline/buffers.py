@@ -5,7 +5,7 @@ from pathlib import Path
 from planner.frontends.buffers import read_buffers
 from planner.options import Options
 from planner.pipeline.output import Render
-from planner.pipeline.search import Progress
+from planner.pipeline.progress import Progress
 from planner.report.summary import Summary
 from planner.solver import solve, validate
 from planner.solver.problem import Placement

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import groupby
 
 from passes.memory.views import in_arena
-from passes.schedule.layout import Layout
+from passes.schedule.arena_map import ArenaMap
 from planner.ir.graph import DType, Graph, Model, Node, Tensor
 from planner.ir.program import Executable
 from planner.ir.spans import live_totals
@@ -13,7 +13,7 @@ from planner.ir.task import Access
 from planner.machine.flash import code_bytes
 from planner.machine.processor import Processor
 from planner.options import Options
-from planner.pipeline.search import Placed
+from planner.pipeline.graph_planner import Placed
 from planner.report.summary import Region, StepUse, Summary, TensorUse
 from planner.report.timeline import live_bytes
 from planner.solver.problem import Problem
@@ -24,7 +24,7 @@ def describe(model: Model, plan: Placed, executable: Executable, image: Image, o
     program = executable.program
     state_bytes = sum(port.tensor.size_bytes for port in executable.state)
     state = [TensorUse(p.tensor, p.offset, p.tensor.size_bytes, 0, len(program.order) + 2) for p in executable.state]
-    placed = composition(plan.layout.problem, plan.placement.offsets, plan.layout.tensor_buffers, plan.work_bytes)
+    placed = composition(plan.arena_map.problem, plan.placement.offsets, plan.arena_map.tensor_buffers, plan.work_bytes)
     notes = [*model.notes]
     if image.externals:
         names = ", ".join(map(repr, image.externals))
@@ -35,13 +35,13 @@ def describe(model: Model, plan: Placed, executable: Executable, image: Image, o
         arena_bytes=plan.work_bytes + state_bytes,
         lower_bound_bytes=plan.placement.lower_bound + state_bytes,
         min_arena_bytes=plan.work_bytes + state_bytes,
-        problem=plan.layout.problem,
+        problem=plan.arena_map.problem,
         placement=plan.placement,
         composition=placed | {"state": state_bytes},
         inputs=program.inputs,
         outputs=program.outputs,
         tensors=(*_tensors(plan), *state),
-        steps=_steps(plan.layout),
+        steps=_steps(plan.arena_map),
         regions=tuple(_regions(plan)),
         flash=flash_bytes([image], options.cpu),
         instructions=program.instructions,
@@ -94,19 +94,19 @@ def step_name(node: Node) -> str:
     return next((tensor.name for tensor in node.outputs + node.reads), "")
 
 
-def _arena_tensors(layout: Layout) -> list[Tensor]:
-    shared = layout.schedule.flow.shared
-    written = (access.tensor for mode in layout.schedule.modes for access in mode.task.writes)
+def _arena_tensors(arena_map: ArenaMap) -> list[Tensor]:
+    shared = arena_map.schedule.flow.shared
+    written = (access.tensor for mode in arena_map.schedule.modes for access in mode.task.writes)
     named = (*shared.lowered.inputs, *written, *(view.target for view in shared.views))
     return [tensor for tensor in dict.fromkeys(named) if in_arena(tensor)]
 
 
 def _tensors(plan: Placed) -> Iterator[TensorUse]:
-    layout = plan.layout
-    for tensor in _arena_tensors(layout):
-        root, start = layout.schedule.flow.shared.home(tensor)
+    arena_map = plan.arena_map
+    for tensor in _arena_tensors(arena_map):
+        root, start = arena_map.schedule.flow.shared.home(tensor)
         end = start + tensor.size_bytes
-        blocks = layout.lifetimes.blocks_in(root, start, end)
+        blocks = arena_map.lifetimes.blocks_in(root, start, end)
         cells = [
             (min(cell.lower, cell.upper - 1), cell.upper, min(cell.end, end) - max(cell.start, start))
             for block in blocks
@@ -115,37 +115,37 @@ def _tensors(plan: Placed) -> Iterator[TensorUse]:
         ]
         if cells:
             whole = len(blocks) == 1 and blocks[0].start <= start and end <= blocks[0].end
-            offset = layout.address(plan.placement, Access.whole(tensor)) if whole else None
+            offset = arena_map.address(plan.placement, Access.whole(tensor)) if whole else None
             live = live_totals(cells)
             yield TensorUse(tensor, offset, max(live.values()), min(live), max(live))
 
 
 def _regions(plan: Placed) -> Iterator[Region]:
-    layout, offsets = plan.layout, plan.placement.offsets
-    roots = layout.lifetimes.blocks
+    arena_map, offsets = plan.arena_map, plan.placement.offsets
+    roots = arena_map.lifetimes.blocks
     for owner, (root, blocks) in enumerate(roots.items()):
         by_bytes = replace(Access.whole(root), row_bytes=1)
         for block in blocks:
-            shift = layout.address(plan.placement, by_bytes, block.start) - block.start
+            shift = arena_map.address(plan.placement, by_bytes, block.start) - block.start
             for (lower, upper), run in groupby(block.cells, key=lambda cell: (cell.lower, cell.upper)):
                 cells = list(run)
                 if lower < upper:
                     yield Region(owner, root.name, lower, upper, shift + cells[0].start, cells[-1].end - cells[0].start)
     owners: dict[str, int] = {}
-    for buffer, offset in list(zip(layout.problem.buffers, offsets, strict=True))[layout.tensor_buffers :]:
+    for buffer, offset in list(zip(arena_map.problem.buffers, offsets, strict=True))[arena_map.tensor_buffers :]:
         owner = owners.setdefault(buffer.name, len(roots) + len(owners))
         yield from (Region(owner, buffer.name, p.lower, p.upper, offset + p.start, p.size) for p in buffer.parts)
 
 
-def _steps(layout: Layout) -> tuple[StepUse, ...]:
-    schedule = layout.schedule
+def _steps(arena_map: ArenaMap) -> tuple[StepUse, ...]:
+    schedule = arena_map.schedule
     flow = schedule.flow
     groups = [number for number, group in enumerate(schedule.groups) for _ in group.modes]
     return tuple(
         StepUse(
             op=mode.task.node.op,
             name=step_name(mode.task.node),
-            times=tuple(layout.lifetimes.times[i]),
+            times=tuple(arena_map.lifetimes.times[i]),
             group=groups[i],
             band=mode.band,
             instructions=mode.instructions,

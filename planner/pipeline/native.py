@@ -15,8 +15,9 @@ from planner.ir.graph import Graph, Model
 from planner.ir.program import Executable
 from planner.options import Options
 from planner.pipeline.describe import describe, flash_bytes, with_hints
-from planner.pipeline.search import Progress, Search
-from planner.pipeline.tactics import Stages
+from planner.pipeline.graph_planner import GraphPlanner
+from planner.pipeline.progress import Progress
+from planner.pipeline.stages import Stages
 from planner.report.summary import Summary
 from planner.verify import verify_state
 from targets.image import Image, build_image
@@ -44,7 +45,7 @@ def compile_models(
 ) -> Compiled:
     """`searches` are those of an earlier result for which only the budget was different."""
     if not searches:
-        searches = [Stages(Search(_prepared(model.graph), options, progress)) for model in models]
+        searches = [Stages(GraphPlanner(_prepared(model.graph), options, progress)) for model in models]
     state = State([search.plain.flow.shared.tasks for search in searches])
     if options.budget_bytes is None:
         plans = [search.smallest for search in searches]
@@ -57,7 +58,7 @@ def compile_models(
         raise UnsupportedError(f"the arena would be {arena_bytes:,} bytes, and the limit is {MAX_ARENA_BYTES:,}")
     progress("verifying")
     programs = [plan.program for plan in plans]
-    alignment = max([4, state.alignment, *(buffer.alignment for p in plans for buffer in p.layout.problem.buffers)])
+    alignment = max([4, state.alignment, *(buffer.alignment for p in plans for buffer in p.arena_map.problem.buffers)])
     executables = tuple(
         Executable(model.name, program, ports, arena_bytes, alignment)
         for model, program, ports in zip(models, programs, state.ports(work_bytes), strict=True)

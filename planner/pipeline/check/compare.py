@@ -28,7 +28,7 @@ from planner.pipeline.check.samples import Samples, given_runs, random_runs
 from planner.pipeline.check.traced import NAME, link
 from planner.pipeline.native import MAX_ARENA_BYTES, compile_models
 from planner.pipeline.output import Render
-from planner.pipeline.search import Progress
+from planner.pipeline.progress import Progress
 from planner.report.summary import Check, Summary
 from targets.c import render_c
 from targets.library import constants

@@ -11,7 +11,7 @@ from planner.ir.graph import Graph, Model, Node, Shape, Tensor
 from planner.machine.processor import Feature
 from planner.options import Options
 from planner.pipeline.output import Render
-from planner.pipeline.search import Progress
+from planner.pipeline.progress import Progress
 from planner.pipeline.tflite.describe import describe, validity
 from planner.pipeline.tflite.record import Record, fingerprint, read_record
 from planner.pipeline.tflite.search import best_candidate

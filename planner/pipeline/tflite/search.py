@@ -10,7 +10,7 @@ from passes.tflm.sharing import Layout, share
 from passes.tflm.tiling import Tiling, anchors, tiled, tilings
 from planner.ir.graph import Graph, Tensor
 from planner.options import Options
-from planner.pipeline.search import Progress
+from planner.pipeline.progress import Progress
 from planner.solver import lower_bound, pack, solve, validate
 from planner.solver.problem import Buffer, Placement, Problem, Status
 from planner.solver.validate import collisions

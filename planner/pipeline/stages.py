@@ -14,7 +14,7 @@ from passes.memory.views import in_arena
 from passes.schedule.grouping import Group, Schedule
 from planner.ir.errors import UnsupportedError
 from planner.ir.graph import Graph, Node
-from planner.pipeline.search import Placed, Search
+from planner.pipeline.graph_planner import GraphPlanner, Placed
 
 MAX_STAGES = 12
 MAX_TRIALS = 240
@@ -37,7 +37,7 @@ LEAST_SLICING_GAIN = 0.01
 class Stages:
     """A graph's searches, each of which needs less memory than the one before."""
 
-    def __init__(self, plain: Search) -> None:
+    def __init__(self, plain: GraphPlanner) -> None:
         self.plain = plain
         self._computing_once = [plain, *_slicings(plain)]
         self._later = _Tactics(plain).stages()
@@ -54,11 +54,11 @@ class Stages:
             hopeful = (stage for stage in self._computing_once if stage.lean.peak_bytes <= budget_bytes)
             tries = (stage.within(budget_bytes) for stage in hopeful)
             first = next((placed for placed in tries if placed.work_bytes <= budget_bytes), self.smallest)
-            return min(first, self.smallest, key=lambda placed: placed.layout.schedule.instructions)
+            return min(first, self.smallest, key=lambda placed: placed.arena_map.schedule.instructions)
         best = self._recomputing(budget_bytes)
         if best is self.smallest:
             return best
-        extra_work = best.layout.schedule.flow.least_instructions / max(self.plain.flow.least_instructions, 1)
+        extra_work = best.arena_map.schedule.flow.least_instructions / max(self.plain.flow.least_instructions, 1)
         return replace(best, extra_work=max(extra_work - 1, 0.0))
 
     def _recomputing(self, budget_bytes: int) -> Placed:
@@ -75,14 +75,14 @@ class Stages:
         return best
 
 
-def _slicings(last: Search) -> Iterator[Search]:
+def _slicings(last: GraphPlanner) -> Iterator[GraphPlanner]:
     for _ in range(MAX_SLICINGS):
         peak_bytes = last.lean.peak_bytes
         pairs = (pair for group in last.lean.groups for pair in zip(group.modes, group.peaks, strict=True))
         near = {t for mode, peak in pairs if peak > NEAR_PEAK * peak_bytes for t in mode.task.node.outputs}
         if _is_at_its_ports(last.lean, LEAST_SLICING_GAIN) or not (graph := slice_channels(last.graph, near)):
             return
-        last = Search(graph, last.options, last.progress)
+        last = GraphPlanner(graph, last.options, last.progress)
         if last.lean.peak_bytes > peak_bytes * (1 - LEAST_SLICING_GAIN):
             return
         yield last
@@ -93,24 +93,24 @@ def _is_at_its_ports(lean: Schedule, gain: float) -> bool:
     return max(lean.flow.cut_bytes[0], lean.flow.cut_bytes[-1]) > lean.peak_bytes * (1 - gain)
 
 
-def _may_reach(stage: Search, work_bytes: int) -> bool:
+def _may_reach(stage: GraphPlanner, work_bytes: int) -> bool:
     """Placing is slow, and seldom ends below the simulated peak."""
     return stage.lean.peak_bytes * (1 - LEAST_GAIN) <= work_bytes
 
 
 class _Tactics:
-    def __init__(self, plain: Search) -> None:
+    def __init__(self, plain: GraphPlanner) -> None:
         self._plain = plain
         self._trials = round(MAX_TRIALS * plain.options.effort)
 
-    def stages(self) -> Iterator[Search]:
+    def stages(self) -> Iterator[GraphPlanner]:
         """Channels are sliced last, as their many small layers would hide what the other rewrites look for."""
         last = self._plain
         for _ in range(MAX_STAGES):
             last.progress("trading time for memory")
             if not (graph := self._relieved(last)):
                 break
-            stage = Search(graph, last.options, last.progress)
+            stage = GraphPlanner(graph, last.options, last.progress)
             too_slow = stage.flow.least_instructions > MAX_SLOWDOWN * self._plain.flow.least_instructions
             if too_slow or stage.lean.peak_bytes > last.lean.peak_bytes * (1 - LEAST_GAIN / 2):
                 break
@@ -119,7 +119,7 @@ class _Tactics:
         if last is not self._plain:
             yield from _slicings(last)
 
-    def _relieved(self, search: Search) -> Graph | None:
+    def _relieved(self, search: GraphPlanner) -> Graph | None:
         graph, lean = search.graph, search.lean
         if _is_at_its_ports(lean, LEAST_GAIN):
             return None
@@ -128,7 +128,7 @@ class _Tactics:
             nodes[first:end] = self._best_rewrite(search, _region(graph, first, end))
         return replace(graph, nodes=tuple(nodes)) if tuple(nodes) != graph.nodes else None
 
-    def _best_rewrite(self, search: Search, region: Graph) -> Nodes:
+    def _best_rewrite(self, search: GraphPlanner, region: Graph) -> Nodes:
         """Of the rewrites that save at least half as much as the best, the quickest."""
         fed = search.options.feed_rows and region.inputs[:1] == search.graph.inputs[:1]
         options = replace(search.options, feed_rows=fed, keep_inputs=False)
@@ -136,7 +136,9 @@ class _Tactics:
 
         def measure(nodes: Nodes) -> tuple[int, int]:
             self._trials -= 1
-            trial = Search(replace(region, nodes=nodes, outputs=(*region.outputs, *kept)), options, lambda _: None)
+            trial = GraphPlanner(
+                replace(region, nodes=nodes, outputs=(*region.outputs, *kept)), options, lambda _: None
+            )
             return trial.lean.peak_bytes, trial.flow.least_instructions
 
         if self._trials <= 0 or not all(map(_is_pure, region.nodes)):

@@ -1,23 +1,21 @@
 """Finds a graph's plan for the arenaplan runtime: the smallest, or the fastest within a budget."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from passes.lower import lower
 from passes.memory.fuse_tables import fuse_tables
 from passes.memory.views import share
+from passes.schedule.arena_map import ArenaMap
 from passes.schedule.flow import Flow
 from passes.schedule.grouping import Schedule, fastest, smallest
-from passes.schedule.layout import Layout
 from planner.ir.graph import Graph
 from planner.ir.program import Program
 from planner.options import Options
+from planner.pipeline.progress import Progress
 from planner.solver import pack, solve, validate
 from planner.solver.problem import Placement
 from planner.verify import verify
-
-Progress = Callable[[str], None]
 
 SEARCH_CALLS = 1_500_000
 """How many calls a search for groups may consider, at an effort of 1."""
@@ -29,7 +27,7 @@ HEADROOMS = (0.995, 0.98, 0.97, 0.95, 0.9, 0.8)
 
 @dataclass(frozen=True, eq=False)
 class Placed:
-    layout: Layout
+    arena_map: ArenaMap
     placement: Placement
     extra_work: float = 0.0
     """The share of instructions added by computing something twice."""
@@ -40,13 +38,13 @@ class Placed:
 
     @cached_property
     def program(self) -> Program:
-        validate(self.layout.problem, self.placement.offsets, self.placement.height)
-        program = self.layout.program(self.placement)
+        validate(self.arena_map.problem, self.placement.offsets, self.placement.height)
+        program = self.arena_map.program(self.placement)
         verify(program)
         return program
 
 
-class Search:
+class GraphPlanner:
     def __init__(self, graph: Graph, options: Options, progress: Progress) -> None:
         self.graph, self.options, self.progress = graph, options, progress
         self._calls = round(SEARCH_CALLS * options.effort)
@@ -56,7 +54,7 @@ class Search:
 
     def _subgraph(self, graph: Graph) -> Program:
         options = replace(self.options, keep_inputs=False, feed_rows=False)
-        return Search(graph, options, self.progress).smallest.program
+        return GraphPlanner(graph, options, self.progress).smallest.program
 
     @cached_property
     def lean(self) -> Schedule:
@@ -69,7 +67,7 @@ class Search:
 
     @cached_property
     def smallest(self) -> Placed:
-        return self._place(Layout(self._thrifty))
+        return self._place(ArenaMap(self._thrifty))
 
     def within(self, budget_bytes: int) -> Placed:
         """The fastest plan that fits, or else the smallest."""
@@ -79,20 +77,20 @@ class Search:
             if limit_bytes <= SLACK * self.lean.peak_bytes or budget_bytes < self.lean.peak_bytes:
                 break
             self.progress("spending spare memory on speed")
-            layout = Layout(fastest(self.lean, limit_bytes, self._calls))
-            if layout.schedule.instructions >= self._thrifty.instructions:
+            arena_map = ArenaMap(fastest(self.lean, limit_bytes, self._calls))
+            if arena_map.schedule.instructions >= self._thrifty.instructions:
                 break
-            packed = pack(layout.problem, budget_bytes)
+            packed = pack(arena_map.problem, budget_bytes)
             if packed.height <= budget_bytes:
-                placed = self._place(layout, budget_bytes)
-                return placed if placed.work_bytes <= budget_bytes else Placed(layout, packed)
-            peak_bytes = min(layout.schedule.peak_bytes, limit_bytes)
+                placed = self._place(arena_map, budget_bytes)
+                return placed if placed.work_bytes <= budget_bytes else Placed(arena_map, packed)
+            peak_bytes = min(arena_map.schedule.peak_bytes, limit_bytes)
         return self.smallest
 
-    def _place(self, layout: Layout, capacity: int | None = None) -> Placed:
+    def _place(self, arena_map: ArenaMap, capacity: int | None = None) -> Placed:
         self.progress("placing buffers")
         options = self.options
         placement = solve(
-            layout.problem, capacity, solver=options.solver, effort=options.effort, progress=self.progress
+            arena_map.problem, capacity, solver=options.solver, effort=options.effort, progress=self.progress
         )
-        return Placed(layout, placement)
+        return Placed(arena_map, placement)

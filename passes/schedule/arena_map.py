@@ -63,7 +63,7 @@ class _Bundle:
         return tuple(parts)
 
 
-class Layout:
+class ArenaMap:
     def __init__(self, schedule: Schedule) -> None:
         self.schedule, self.lifetimes = schedule, lifetimes(schedule)
         self._bundles = {block: _Bundle(block) for blocks in self.lifetimes.blocks.values() for block in blocks}
