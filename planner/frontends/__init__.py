@@ -1,6 +1,6 @@
 """Read a model from whatever form its owner has it in.
 
-Every form becomes .tflite bytes first, so one reader validates them all and `Model.flatbuffer` always exists.
+A C array or a recipe becomes .tflite bytes first, so one reader validates all three.
 """
 
 import os

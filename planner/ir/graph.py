@@ -223,10 +223,12 @@ class Model:
     name: str
     """The file's name without its folder and suffix."""
     graph: Graph
-    flatbuffer: bytes = field(repr=False)
-    """The `.tflite` bytes that the `index` fields refer to."""
+    flatbuffer: bytes | None = field(default=None, repr=False)
+    """The `.tflite` bytes that the `index` fields refer to, if it was read from any."""
     notes: tuple[str, ...] = ()
     """What the report should tell the user about how the model was read."""
+    unknowns: tuple[str, ...] = ()
+    """What the file leaves open, or says in a way that is not understood, and that could change a result."""
 
 
 def show_shape(shape: Shape) -> str:

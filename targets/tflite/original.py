@@ -13,9 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from planner.ir import limits, schema
+from planner import schema
+from planner.ir import limits
 from planner.ir.errors import InputError
-from planner.ir.schema import Table
+from planner.schema import Table
 from planner.tflm.arena import ALIGNMENT, aligned
 
 _TABLE_OF_FIELD = {
@@ -169,7 +170,7 @@ class Original:
                     self._words.append((unknown, slot, self._follow(at)))
         return Table(name, values, unknown)
 
-    def _value(self, table: str, field: schema.Field, position: int, earlier: dict[str, Any]) -> Any:
+    def _value(self, table: str, field: schema.TableField, position: int, earlier: dict[str, Any]) -> Any:
         if field.scalar and not field.is_vector:
             return np.frombuffer(self._file, field.scalar, 1, position).item()
         target = self._follow(position)

@@ -10,10 +10,10 @@ from typing import Any
 import flatbuffers
 import numpy as np
 
-from planner.ir import schema
+from planner import schema
 from planner.ir.errors import InputError
 from planner.ir.graph import DType, Graph, Node, Quantization, Tensor
-from planner.ir.schema import Table
+from planner.schema import Table
 from planner.tflm.arena import ALIGNMENT, PLAN_METADATA, UNPLANNED, Interpreter
 from targets.tflite.original import Original
 

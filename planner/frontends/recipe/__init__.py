@@ -7,10 +7,11 @@ from typing import Any
 
 import flatbuffers
 
+from planner import schema
 from planner.frontends.recipe import fillers, grammar, operations, sparsity
-from planner.ir import limits, schema
+from planner.ir import limits
 from planner.ir.errors import InputError
-from planner.ir.schema import Table
+from planner.schema import Table
 
 _ABSENT = -1
 

@@ -8,8 +8,9 @@ from typing import Any
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
 
+from planner import schema
 from planner.frontends.recipe import operations
-from planner.ir import limits, schema
+from planner.ir import limits
 from planner.ir.errors import InputError, UnsupportedError
 
 _Field = descriptor_pb2.FieldDescriptorProto
@@ -108,7 +109,7 @@ def _brief(error: Exception) -> str:
     return ascii(message[:200].rstrip("."))[1:-1]
 
 
-def _spellings(field: schema.Field) -> tuple[str, ...]:
+def _spellings(field: schema.TableField) -> tuple[str, ...]:
     return operations.FIELD_SPELLINGS.get(field.name, (field.name,))
 
 
@@ -130,7 +131,7 @@ def _recipe_class(text: str) -> Any:
     return message_factory.GetMessageClass(pool.FindMessageTypeByName("Recipe"))
 
 
-def _kind(field: schema.Field) -> str:
+def _kind(field: schema.TableField) -> str:
     return (field.enum or field.scalar or "string") + ("[]" if field.is_vector else "")
 
 

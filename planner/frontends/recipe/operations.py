@@ -7,7 +7,7 @@ written in a recipe, with the options block that is named after it.
 from functools import cache
 from typing import Any
 
-from planner.ir import schema
+from planner import schema
 from planner.ir.errors import InputError
 
 _TYPE_ALIASES = {"l2normalize": "L2_NORMALIZATION"}

@@ -8,7 +8,7 @@ import numpy as np
 from planner.ir import limits
 from planner.ir.errors import InputError
 from planner.ir.graph import Array, show_shape
-from planner.ir.schema import Table
+from planner.schema import Table
 
 
 def as_written(sparsity: Any) -> Table:

@@ -12,8 +12,9 @@ from typing import Any
 import networkx as nx
 from flatbuffers.number_types import Int32Flags
 
+from planner import schema
 from planner.frontends.tflite.tensors import TensorReader
-from planner.ir import limits, schema
+from planner.ir import limits
 from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import DType, Graph, Node, Tensor
 
@@ -97,7 +98,7 @@ class _File:
         reader = schema.open_table(table, position)
         return {field.name: self._option(node, reader, field) for field in schema.fields(table)}
 
-    def _option(self, node: Node, reader: Any, field: schema.Field) -> Any:
+    def _option(self, node: Node, reader: Any, field: schema.TableField) -> Any:
         if field.is_vector:
             return self.decoder.vector(reader, field.accessor)
         value = getattr(reader, field.accessor)()

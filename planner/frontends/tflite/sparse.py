@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from planner.ir import limits, schema
+from planner import schema
+from planner.ir import limits
 from planner.ir.errors import InputError
 from planner.ir.graph import Array, Tensor
 

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from planner import schema
 from planner.frontends.tflite import sparse
-from planner.ir import limits, schema
+from planner.ir import limits
 from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Array, DType, Quantization, Tensor
 

@@ -14,8 +14,8 @@ from passes.graph.list_updates import update_lists
 from passes.graph.simplify import simplify
 from passes.graph.variables import resolve_variables
 from passes.memory.views import in_arena
+from planner import schema
 from planner.frontends.tflite.flatbuffer import read_graph
-from planner.ir import schema
 from planner.ir.errors import InputError, UnsupportedError, VerificationError
 from planner.ir.graph import Graph, Model, Tensor
 from planner.ir.program import Executable
@@ -120,6 +120,8 @@ def _native(
 
 
 def _why_not_wheel(model: Model, graph: Graph) -> str:
+    if model.flatbuffer is None:
+        return "the model is not a .tflite file"
     if not find_spec("tflite_micro"):
         return "the tflite-micro wheel is not installed"
     if str(read_graph(model.flatbuffer)) != str(model.graph):
@@ -150,7 +152,8 @@ def _unshared(model: Model, graph: Graph, library: Path) -> Runner:
 def _checked(model: Model, graph: Graph, subject: _Subject, runs: Sequence[Inputs], folder: Path) -> Check:
     """The wheel shows its inner tensors only in a mode that refuses some files, so it gets a second try without."""
     why_not = _why_not_wheel(model, graph)
-    wheel = partial(runners.tflite_micro, file=model.flatbuffer, arena_bytes=AMPLE_BYTES, outputs=len(graph.outputs))
+    file = model.flatbuffer or b""
+    wheel = partial(runners.tflite_micro, file=file, arena_bytes=AMPLE_BYTES, outputs=len(graph.outputs))
     for inner in () if why_not else dict.fromkeys([subject.inner, ()]):
         try:
             tensors = _compared(graph, subject, partial(wheel, inner=inner), WHEEL, runs)

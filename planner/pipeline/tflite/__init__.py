@@ -28,6 +28,8 @@ def plan_tflite(model: Model, options: Options, progress: Progress) -> tuple[Sum
     """A file that is already planned with these options is kept as it is."""
     if options.cpu.has(Feature.HOSTED) and options.kernels != "reference":
         raise InputError("--cpu host means the tflite-micro wheel, which has only --kernels reference")
+    if model.flatbuffer is None:
+        raise UnsupportedError("--target tflite rewrites a .tflite file, and this model is not one; use --target c")
     stored = StoredFile(model.flatbuffer, Build(options.cpu, options.kernels))
     record = read_record(stored.original)
     if record and record.is_tiled and _shapes(stored.graphs[0].inputs) != _shapes(model.graph.inputs):

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from passes.tflm.forms import check_kernels
+from planner import schema
 from planner.frontends.tflite.flatbuffer import read_graph
-from planner.ir import schema
 from planner.ir.errors import InputError, VerificationError
 from planner.ir.graph import Graph, Node, Tensor
 from planner.pipeline.tflite.search import Candidate, following

@@ -1,16 +1,17 @@
 """The .tflite schema as data: the names of enum values, and each table's fields with their types.
 
-All of it is recovered from the generated code of the `tflite` package, so every table of every builtin operator is
-read and written by the same few lines.
+All of it is learnt by calling the generated builders and readers of the `tflite` package, so every table of every
+builtin operator is read and written by the same few lines.
 """
 
 import importlib
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
+import flatbuffers
 import numpy as np
 
 from planner.ir import limits
@@ -52,7 +53,7 @@ _NEWER_THAN_THE_PACKAGE = {
 
 
 @dataclass(frozen=True)
-class Field:
+class TableField:
     name: str
     """As in the schema: stride_w."""
     accessor: str
@@ -98,23 +99,49 @@ def enum_values(enum: str) -> dict[str, int]:
 
 
 @cache
-def fields(table: str) -> tuple[Field, ...]:
+def fields(table: str) -> tuple[TableField, ...]:
     prefix = f"{table}Add"
     return tuple(_field(table, name.removeprefix(prefix)) for name in vars(generated(table)) if name.startswith(prefix))
 
 
-def _field(table: str, accessor: str) -> Field:
-    reader = getattr(generated(table), table)
+class _SlotRecorder:
+    """Stands in for a builder, to hear a call such as `PrependInt32Slot(3, value, default)`."""
+
+    slot: int
+    scalar: str | None
+    """None for the offset of a string, table or vector."""
+
+    def __getattr__(self, method: str) -> Callable[..., None]:
+        def record(slot: int, *_: object) -> None:
+            kind = method.removeprefix("Prepend").removesuffix("Slot")
+            self.slot = slot
+            self.scalar = None if kind == "UOffsetTRelative" else kind.lower()
+
+        return record
+
+
+def _field(table: str, accessor: str) -> TableField:
     name = re.sub(r"(?<!^)(?=[A-Z])", "_", accessor).lower()
-    is_vector = hasattr(reader, f"{accessor}Length")
-    # An accessor mentions its element's type, such as Int32Flags, beside the UOffsetTFlags that they all use.
-    code = getattr(reader, accessor).__code__
-    mentioned = " ".join(code.co_names)
-    scalar = re.search(r"\b(Bool|Int\d+|Uint\d+|Float\d+)Flags", mentioned)
+    stored = _SlotRecorder()
+    getattr(generated(table), f"Add{accessor}")(stored, 0)
+    if hasattr(generated(table), f"Start{accessor}Vector"):
+        return TableField(name, accessor, _element_type(table, accessor), True, None, stored.slot)
     enum = _ENUM_OF_TYPE_FIELD.get(table) if name == "type" else _ENUM_OF_FIELD.get(name)
-    # Its first number is the field's place in the vtable.
-    slot = next(value for value in code.co_consts if isinstance(value, int)) // 2 - 2
-    return Field(name, accessor, scalar[1].lower() if scalar else None, is_vector, None if is_vector else enum, slot)
+    return TableField(name, accessor, stored.scalar, False, enum, stored.slot)
+
+
+def _element_type(table: str, accessor: str) -> str | None:
+    """Writes an empty vector, and sees what it is read back as. None for a vector of tables."""
+    module, builder = generated(table), flatbuffers.Builder()
+    reader = getattr(module, table)
+    if not hasattr(reader, f"{accessor}AsNumpy"):
+        return None
+    empty = builder.CreateByteVector(b"")
+    module.Start(builder)
+    getattr(module, f"Add{accessor}")(builder, empty)
+    builder.Finish(module.End(builder))
+    values = getattr(reader.GetRootAs(builder.Output()), f"{accessor}AsNumpy")()
+    return str(values.dtype.name)
 
 
 def open_table(table: str, position: Any) -> Any:
@@ -162,7 +189,7 @@ def write(builder: Any, table: Table) -> int:
     return int(module.End(builder))
 
 
-def _store(builder: Any, table: Table, field: Field, value: Any) -> Any:
+def _store(builder: Any, table: Table, field: TableField, value: Any) -> Any:
     if isinstance(value, Table):
         return write(builder, value)
     if isinstance(value, str) and field.enum:
