@@ -7,6 +7,7 @@ from functools import cache
 from importlib.resources import files
 
 from planner.ir.cost import Cost, Counts
+from planner.machine.emulation import Emulation
 
 
 class Feature(Flag):
@@ -38,6 +39,8 @@ class Processor:
     """Which tables in this package hold its prices and its code sizes."""
     flash: Memory = Memory()
     """Where code and constants lie."""
+    emulation: Emulation | None = None
+    """How `--check` runs its code. Without one, the code runs on the machine that plans."""
 
     def __str__(self) -> str:
         return self.name
