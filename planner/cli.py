@@ -7,14 +7,16 @@ import os
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NoReturn, TextIO
 
+from planner.interrupts import Watch, watched
 from planner.ir.errors import PlanError, VerificationError
 
-FITS, DOES_NOT_FIT, BAD_INPUT, FAILED_CHECK, INTERRUPTED = 0, 1, 2, 3, 130
+FITS, DOES_NOT_FIT, BAD_INPUT, OUR_FAULT, INTERRUPTED = 0, 1, 2, 3, 130
 QUIET_SECONDS = 1.0
 """Progress shows only after this long."""
 
@@ -36,12 +38,23 @@ examples:
   plan model.tflite --target tflite -o out          a model for TFLite Micro
   plan wake.tflite command.tflite --arena 32k       two models in one arena
 
-exit status: 0 it fits, 1 it does not fit, 2 bad input, 3 a check failed"""
+exit status: 0 it fits, 1 it does not fit, 2 bad input, 3 a fault in arenaplan"""
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(BAD_INPUT, f"plan: {_shown(message)}; see plan --help\n")
+
+
+class _Once(argparse.Action):
+    """An option with one value. A second would otherwise replace the first in silence."""
+
+    def __call__(self, parser: argparse.ArgumentParser, given: argparse.Namespace, value: Any, *_: Any) -> None:
+        seen = vars(given).setdefault("seen", set())
+        if self.dest in seen:
+            parser.error(f"{self.option_strings[0]} is given twice, and takes one value")
+        seen.add(self.dest)
+        setattr(given, self.dest, value)
 
 
 class _Answer(argparse.Action):
@@ -80,7 +93,8 @@ def _parser() -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
-    parser.add_argument("models", nargs="+", metavar="MODEL", help=argparse.SUPPRESS)
+    parser.register("action", None, _Once)
+    parser.add_argument("models", action="store", nargs="+", metavar="MODEL", help=argparse.SUPPRESS)
     parser.add_argument("--version", action=_Answer, nargs=0, const=_version, help="show the version and exit")
     parser.add_argument(
         "--cmake-dir", action=_Answer, nargs=0, const=_cmake_dir, help="show the CMake package's folder"
@@ -134,23 +148,35 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # A stream that the caller closed is None.
     sys.stdout, sys.stderr = (stream or io.TextIOWrapper(io.BytesIO()) for stream in (sys.stdout, sys.stderr))
     try:
-        return _run(_parser().parse_intermixed_args(arguments))
+        with watched() as ctrl_c:
+            return _run(_parser().parse_intermixed_args(arguments), ctrl_c)
     except PlanError as error:
         print(f"plan: {_shown(str(error))}", file=sys.stderr)
-        return FAILED_CHECK if isinstance(error, VerificationError) else BAD_INPUT
+        return OUR_FAULT if isinstance(error, VerificationError) else BAD_INPUT
     except KeyboardInterrupt:
         print("plan: interrupted", file=sys.stderr)
         return INTERRUPTED
+    except Exception as error:
+        print(f"plan: {_shown(_fault(error))}", file=sys.stderr)
+        return OUR_FAULT
 
 
-def _run(given: argparse.Namespace) -> int:
-    with _progress() as progress:
+def _fault(error: Exception) -> str:
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    cause = f"{type(error).__name__}: {error} ({place.filename}, line {place.lineno})"
+    return f"this is a fault in arenaplan; please report it with the model and the command: {cause}"
+
+
+def _run(given: argparse.Namespace, ctrl_c: Watch) -> int:
+    with _progress(ctrl_c) as progress:
         from planner.pipeline.api import plan
         from planner.report import text, words
         from targets.c_text import checked_name
 
         name = None if given.name is None else checked_name(given.name)
         result = plan(given.models, progress=progress, **{option: getattr(given, option) for option in _PLAN_OPTIONS})
+        if result.summary.placement.interrupted:  # A buffer list keeps its best so far, and its report says so.
+            ctrl_c.is_pressed = False
         checks = result.check(given.check_input) if result.fits and (given.check or given.check_input) else []
         progress("writing")
         paths = result.write(given.folder if result.fits else None, name, given.report)
@@ -198,12 +224,13 @@ def _print(text: str) -> None:
 
 
 @contextmanager
-def _progress() -> Iterator[Callable[[str], None]]:
+def _progress(ctrl_c: Watch) -> Iterator[Callable[[str], None]]:
     """Keeps one line of a terminal up to date with the latest message, and clears it at the end."""
     latest, finished, start = "starting", threading.Event(), time.monotonic()
 
     def tell(message: str) -> None:
         nonlocal latest
+        ctrl_c.check()
         latest = message
 
     def show() -> None:

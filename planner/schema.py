@@ -18,6 +18,8 @@ from planner.ir import limits
 from planner.ir.graph import Array
 
 VERSION = 3
+MAX_SLOTS = 256
+"""Far more fields than any table has, or will have."""
 _LAST_ONE_BYTE_CODE = 127
 
 _ENUM_OF_FIELD = {
@@ -104,6 +106,12 @@ def fields(table: str) -> tuple[TableField, ...]:
     return tuple(_field(table, name.removeprefix(prefix)) for name in vars(generated(table)) if name.startswith(prefix))
 
 
+@cache
+def slot_count(table: str) -> int:
+    """Any field in a later slot is newer than the package."""
+    return max((known.slot + 1 for known in fields(table)), default=0)
+
+
 class _SlotRecorder:
     """Stands in for a builder, to hear a call such as `PrependInt32Slot(3, value, default)`."""
 
@@ -177,7 +185,7 @@ def write(builder: Any, table: Table) -> int:
         if value is not None
     }
     module = generated(table.name)
-    builder.StartObject(max([-1, *(known.slot for known in by_name.values()), *table.unknown]) + 1)
+    builder.StartObject(max([slot_count(table.name), *(slot + 1 for slot in table.unknown)]))
     for slot, raw in table.unknown.items():
         if isinstance(raw, int):
             builder.PrependUOffsetTRelative(raw)

@@ -1,7 +1,9 @@
 """The command as a process: its statuses, its streams, and what it leaves behind."""
 
+import json
 import os
 import pty
+import signal
 import subprocess
 import sys
 from contextlib import suppress
@@ -10,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from planner.cli import _parser
+from planner.interrupts import held_back
 from tests.support.project import COMMAND, ROOT
 from tests.support.samples import chain, cnn, saved
 
@@ -64,7 +67,10 @@ def test_it_imports_only_what_it_needs(arguments, heavy):
         (["-o", ""], "the path is empty"),
         (["--effort", "nan"], "--effort must be above 0"),
         (["--\x1b[2J"], r"unrecognized arguments: --\x1b[2J"),
-        (["-o", "net.tflite/out"], "choose a place that you can write to"),
+        (["--report", "net.tflite/map.html"], "choose a place that you can write to"),
+        (["--arena", "1k", "--arena=64k"], "--arena is given twice"),
+        (["--cpu", "generic", "--cpu", "host"], "--cpu is given twice"),
+        (["-o", "elsewhere"], "-o is given twice"),
     ],
 )
 def test_bad_usage_gets_one_line_and_no_files(run, tmp_path, arguments, cause):
@@ -89,6 +95,69 @@ def test_ctrl_c_leaves_nothing(run, monkeypatch):
     monkeypatch.setattr(Path, "write_bytes", interrupted)
     assert run("net.tflite", "-o", "out") == (130, "", "plan: interrupted\n")
     assert not Path("out").exists()
+
+
+def dropped():
+    """As in a callback from C."""
+
+    class Doomed:
+        def __del__(self):
+            signal.raise_signal(signal.SIGINT)
+
+    Doomed()
+
+
+def disguised():
+    """As in an extension module that is loading."""
+    try:
+        signal.raise_signal(signal.SIGINT)
+    except KeyboardInterrupt as error:
+        raise ImportError("initialization failed") from error
+
+
+@pytest.mark.parametrize("press", [lambda: signal.raise_signal(signal.SIGINT), dropped, disguised])
+def test_ctrl_c_while_a_model_is_placed_ends_the_command(run, monkeypatch, press):
+    monkeypatch.setattr("planner.solver.exact.Exact.place_all", lambda _: press())
+    assert run(saved("net.tflite", cnn()), "--solver", "cp-sat", "-o", "out") == (130, "", "plan: interrupted\n")
+    assert not Path("out").exists()
+
+
+def test_ctrl_c_waits_for_code_that_cannot_take_it():
+    steps = []
+    with pytest.raises(KeyboardInterrupt), held_back():
+        signal.raise_signal(signal.SIGINT)
+        steps.append("finished")
+    assert steps == ["finished"]
+
+
+def test_a_crash_is_our_fault_and_not_a_miss(run, monkeypatch):
+    monkeypatch.setattr("planner.pipeline.api.plan", lambda *_, **__: {}["key"])
+    status, output, errors = run("net.tflite")
+    assert (status, output, errors.count("\n")) == (3, "", 1)
+    assert "a fault in arenaplan" in errors
+    assert "KeyError: 'key'" in errors
+
+
+def test_packages_of_the_user_with_our_names_are_not_imported(tmp_path):
+    for name in ("planner", "passes", "targets"):
+        Path(name).mkdir()
+        Path(name, "__init__.py").write_text("raise SystemExit('not ours')")
+    Path("arenaplan_launch.py").write_bytes((ROOT / "planner/launch.py").read_bytes())
+    script = "import sys; from arenaplan_launch import launch; sys.exit(launch())"
+    variables = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), str(ROOT)])}
+    command = [sys.executable, "-c", script, saved("net.tflite", chain(1)), "-o", "out", "--check"]
+    done = subprocess.run(command, env=variables, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_a_budget_below_the_input_is_refused_without_a_search(run, monkeypatch):
+    smallest = json.loads(run(saved("net.tflite", cnn()), "--json")[1])["arena_bytes"]
+    monkeypatch.setattr("planner.pipeline.api.Stages.within", None)
+    status, output, _ = run("net.tflite", "--arena", "16", "--json")
+    result = json.loads(output)
+    assert (status, result["fits"], result["budget_bytes"], result["min_arena_bytes"]) == (1, False, 16, smallest)
+    assert result["hints"]
+    assert "The inputs alone take" in run("net.tflite", "--arena", "16")[1]
 
 
 def test_a_reader_that_leaves_early_is_no_error():

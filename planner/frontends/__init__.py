@@ -65,9 +65,9 @@ def _read(data: bytes, name: str) -> Model:
 
 
 def _model(flatbuffer: bytes, name: str) -> Model:
-    from planner.frontends.tflite.flatbuffer import read_graph
+    from planner.frontends.tflite.flatbuffer import read_model
 
-    return Model(PurePath(name).stem, read_graph(flatbuffer), flatbuffer)
+    return read_model(flatbuffer, PurePath(name).stem)
 
 
 def _cooked(recipe: bytes, name: str) -> Model:

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 from passes.graph.int8_io import int8_io as without_float_edges
 from passes.graph.resize_inputs import resize_inputs
 from planner.frontends import load, load_bytes
-from planner.ir.errors import DoesNotFitError, InputError
+from planner.ir.errors import DoesNotFitError, InputError, UnsupportedError
 from planner.ir.graph import Model, Shape
 from planner.ir.program import Executable
 from planner.options import Kernels, Options, Solver, Target
 from planner.pipeline.curve import curve
+from planner.pipeline.describe import with_hints
 from planner.pipeline.native import Compiled, compile_models
 from planner.pipeline.output import Render, stale_files, write_files
 from planner.pipeline.progress import Progress
@@ -175,8 +176,26 @@ def plan(
     tell("reading")
     if target == "tflite" and len(sources) > 1:
         raise InputError("--target tflite plans one model at a time; models share an arena with --target c")
-    models = _prepared([_loaded(each) for each in sources], shapes, int8_io)
-    return replace(_planned(models, options, tell), sources=paths, _progress=tell)
+    models = _prepared([_understood(_loaded(each), target) for each in sources], shapes, int8_io)
+    make = _refused if _inputs_exceed_budget(models, options) else _planned
+    return replace(make(models, options, tell), sources=paths, _progress=tell)
+
+
+def _inputs_exceed_budget(models: Sequence[Model], options: Options) -> bool:
+    """TFLite Micro's search takes no longer for such a budget, and is left to it."""
+    if options.budget_bytes is None or options.target == "tflite":
+        return False
+    first_whole = 1 if options.feed_rows else 0
+    whole = [model.graph.inputs[first_whole:] for model in models]
+    return any(sum(tensor.size_bytes for tensor in inputs) > options.budget_bytes for inputs in whole)
+
+
+def _refused(models: tuple[Model, ...], options: Options, progress: Progress) -> Plan:
+    """No trade of time for memory can meet the budget, so the plan without one explains the miss."""
+    unlimited = _planned(models, replace(options, budget_bytes=None), progress)
+    each = tuple(replace(model, options=options) for model in unlimited.summary.models)
+    summary = replace(unlimited.summary, options=options, models=each)
+    return replace(unlimited, summary=with_hints(summary, [search.plain.graph for search in unlimited._searches]))
 
 
 def _planned(models: tuple[Model, ...], options: Options, progress: Progress, searches: Sequence[Stages] = ()) -> Plan:
@@ -192,6 +211,14 @@ def _loaded(source: Source) -> Model:
     if isinstance(source, Model):
         return source
     return load_bytes(bytes(source)) if isinstance(source, bytes | bytearray) else load(source)
+
+
+def _understood(model: Model, target: Target) -> Model:
+    """A planned .tflite file passes the unknowns on to TFLite Micro as they are. Our own kernels would ignore them."""
+    if model.unknowns and target != "tflite":
+        raise UnsupportedError(f"{model.name!r}: {model.unknowns[0]}")
+    kept = (f"Left to TFLite Micro: {unknown}." for unknown in model.unknowns)
+    return replace(model, notes=(*model.notes, *kept))
 
 
 def _prepared(models: list[Model], shapes: Sequence[tuple[str | None, Shape]], int8_io: bool) -> tuple[Model, ...]:

@@ -19,7 +19,9 @@ def plan_buffers(path: Path, options: Options, progress: Progress | None = None)
     listed = read_buffers(path)
     problem = listed.problem
     effort = options.effort * LIST_EFFORT
-    placement = solve(problem, options.budget_bytes, solver=options.solver, effort=effort, progress=progress)
+    placement = solve(
+        problem, options.budget_bytes, solver=options.solver, effort=effort, progress=progress, keeps_best=True
+    )
     validate(problem, placement.offsets, placement.height)
     summary = Summary(
         name=path.stem,

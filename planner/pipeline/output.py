@@ -1,43 +1,49 @@
 """Writes a set of files so that either all of them change or none does.
 
-A file whose bytes are the same keeps its timestamp, so that a build does not compile it again.
+No file that arenaplan did not write is replaced or removed. A file whose bytes are the same keeps its timestamp, so
+that a build does not compile it again.
 """
 
 import os
 import shutil
+import uuid
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from planner.interrupts import held_back
 from planner.ir.errors import InputError
-from targets.c_text import MARK
+from planner.pipeline.authorship import is_ours
 
 Render = Callable[[str], Mapping[str, bytes]]
 """From a name, which prefixes files and symbols, to a plan's files by relative path."""
+
+_SUPPORT_SUFFIXES = (".c", ".h", ".py", ".image", ".so")
 
 
 def stale_files(folder: Path, name: str, files: Collection[Path]) -> list[Path]:
     """What an earlier plan of this name generated and this one does not: runtime files, and other models' own."""
     with _writing(folder):
-        found = {path: path.read_bytes() for path in folder.glob(f"{name}*") if path.is_file()}
-    generated = {path: data for path, data in found.items() if _is_generated(data)}
+        found = {path: path.read_bytes() for path in folder.glob(f"{name}*") if _may_be_support(path)}
+    generated = {path: data for path, data in found.items() if is_ours(data, path.suffix)}
     # Another plan may be named net_rt or net_rt_v2. Only a plan's header or loader states the size of an arena.
     entries = [path for path, data in generated.items() if path.suffix in (".h", ".py") and b"ARENA_SIZE" in data]
     others = [entry for entry in entries if f"{entry.stem}_".startswith(f"{name}_rt_")]
     ours = [entry for entry in (folder / f"{name}.h", folder / f"{name}.py") if entry in files]
 
     def belongs(path: Path, entry: Path) -> bool:
-        """It is a runtime file of that header or loader, a source that includes it, or an image that it names."""
-        is_source = f'#include "{entry.name}"'.encode() in generated[path]
+        """It is a runtime file of that header or loader, a source that it declares, or an image that it names."""
+        is_declared = path.stem == entry.stem or f" {path.stem}_init(".encode() in generated.get(entry, b"")
+        is_source = is_declared and f'#include "{entry.name}"'.encode() in generated[path]
         is_image = repr(path.name).encode() in generated.get(entry, b"")
         return path == entry or path.name.startswith(f"{entry.stem}_rt_") or is_source or is_image
 
     old = (path for path in generated if path not in files and any(belongs(path, entry) for entry in ours))
-    return [path for path in old if not any(belongs(path, entry) for entry in others)]
+    return [path for path in old if not path.is_symlink() and not any(belongs(path, entry) for entry in others)]
 
 
 def write_files(files: Sequence[tuple[Path, bytes]], sources: Sequence[Path] = (), stale: Iterable[Path] = ()) -> None:
-    """Never replaces one of `sources`. A link is written through, and a file keeps its permissions."""
+    """Never replaces or removes one of `sources`. A link is written through, and a file keeps its permissions."""
     staged: dict[Path, Path | None] = {}
     with ExitStack() as undo:
         for path, data in files:
@@ -48,15 +54,16 @@ def write_files(files: Sequence[tuple[Path, bytes]], sources: Sequence[Path] = (
                 staged[real] = _stage(real, data, undo) if _differs(path, data, sources) else None
         if clash := next((path for path, temporary in staged.items() if temporary and path.is_dir()), None):
             raise InputError(f"{str(clash)!r} cannot be both a file and a folder; choose another name for the report")
-        for path, temporary in staged.items():
-            with _writing(path):
-                if temporary:
-                    temporary.replace(path)
-        undo.pop_all()
-    for path in stale:
-        with _writing(path):
-            if Path(os.path.realpath(path)) not in staged:
-                path.unlink()
+        with held_back():
+            for path, temporary in staged.items():
+                with _writing(path):
+                    if temporary:
+                        temporary.replace(path)
+            undo.pop_all()
+            for path in stale:
+                with _writing(path):
+                    if Path(os.path.realpath(path)) not in staged and not _is_among(path, sources):
+                        path.unlink()
 
 
 @contextmanager
@@ -68,19 +75,24 @@ def _writing(path: Path) -> Iterator[None]:
         raise InputError(f"cannot write {str(path)!r}: {cause}; choose a place that you can write to") from error
 
 
-def _is_generated(data: bytes) -> bool:
-    return MARK.encode() in data[:200]
+def _may_be_support(path: Path) -> bool:
+    """Not a user's copy of one, such as `net.c.bak` or `net_rt_conv copy.c`."""
+    return path.stem.isidentifier() and path.suffix in _SUPPORT_SUFFIXES and path.is_file()
+
+
+def _is_among(path: Path, sources: Sequence[Path]) -> bool:
+    return any(source.exists() and path.samefile(source) for source in sources)
 
 
 def _differs(path: Path, data: bytes, sources: Sequence[Path]) -> bool:
     if not path.exists():
         return True
-    if any(path.samefile(source) for source in sources):
+    if _is_among(path, sources):
         raise InputError(f"{str(path)!r} is the input, and is never overwritten; choose another --name or folder")
     if not path.is_file():
         raise InputError(f"{str(path)!r} is in the way and is not a file; choose another name or folder")
     old = path.read_bytes()
-    if old and _is_generated(data) and not _is_generated(old):
+    if old != data and not is_ours(old, path.suffix):
         raise InputError(f"{str(path)!r} exists and was not generated by arenaplan; move it, or choose another name")
     return old != data
 
@@ -90,7 +102,7 @@ def _stage(path: Path, data: bytes, undo: ExitStack) -> Path:
         if not folder.is_dir():
             folder.mkdir()
             undo.callback(_remove_if_empty, folder)
-    temporary = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    temporary = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp")
     undo.callback(temporary.unlink, missing_ok=True)
     temporary.write_bytes(data)
     if path.exists():

@@ -36,6 +36,7 @@ class Ejection:
         births, deaths = layout.spans
         peak = layout.load.argmax()
         self._nearness = np.minimum(np.minimum(peak - births, deaths - 1 - peak), 0)
+        make_moves(self._board, self._room, 0, 0, 0)  # No moves: this only loads or compiles the loop.
 
     def lower(self, start: Ints, target: int, work: int) -> Ints | None:
         """A placement no higher than the target, if one is found with this much work.

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import count
 
+from planner.interrupts import held_back
 from planner.solver.bounds import Bound
 from planner.solver.first_fit import first_fits
 from planner.solver.layout import Ints, Layout
@@ -124,9 +125,11 @@ def _dives(neighbours: Neighbours, goal: int, current: Callable[[], Ints]) -> It
 
 def _repairs(neighbours: Neighbours, goal: int, current: Callable[[], Ints]) -> Iterator[tuple[Ints | None, int]]:
     """Each aims lower after a success, and less low after a failure."""
-    from planner.solver.ejection import Ejection
+    with held_back():  # Numba, while it loads or compiles, drops Ctrl-C or turns it into another error.
+        from planner.solver.ejection import Ejection
 
-    ejection, step = Ejection(neighbours, random.Random(0)), FIRST_STEP
+        ejection = Ejection(neighbours, random.Random(0))
+    step = FIRST_STEP
     while True:
         height, counted = neighbours.layout.height(current()), ejection.work
         offsets = ejection.lower(current(), height - 1 - int((height - goal - 1) * step), REPAIR_WORK + counted // 4)

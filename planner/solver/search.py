@@ -42,10 +42,11 @@ def solve(
     solver: Solver = "auto",
     effort: float = 1.0,
     progress: Callable[[str], None] | None = None,
+    keeps_best: bool = False,
 ) -> Placement:
     """The lowest placement found. A capacity adds a search for a fit, so the result is never higher for it.
 
-    The work grows in proportion to `effort`. After Ctrl-C, it returns the best placement so far.
+    The work grows in proportion to `effort`. With `keeps_best`, Ctrl-C returns the best placement so far.
     """
     search = _Search(problem, capacity, progress or (lambda _: None))
     try:
@@ -55,7 +56,7 @@ def solve(
         if solver == "cp-sat":
             search.hand_to_cp_sat(effort)
     except KeyboardInterrupt:
-        if not search.bests:
+        if not (keeps_best and search.bests):
             raise
         return search.result(interrupted=True)
     return search.result()

@@ -156,12 +156,11 @@ class Original:
         self._items.spend(1 + len(places))
         self._known += [(vtable, vtable + vtable_bytes), (position, position + table_bytes)]
         values: dict[str, Any] = {}
-        fields = schema.fields(name)
-        for field in fields:
+        for field in schema.fields(name):
             if field.slot < len(places) and places[field.slot]:
                 values[field.name] = self._value(name, field, position + places[field.slot], values)
         unknown: dict[int, bytes | int] = {}
-        for slot in range(max((field.slot + 1 for field in fields), default=0), len(places)):
+        for slot in range(schema.slot_count(name), len(places)):
             if place := places[slot]:
                 at, room = position + place, min(p for p in (*places, table_bytes, place + 8) if p > place) - place
                 width = next(width for width in (8, 4, 2, 1) if width <= room and at % width == 0)

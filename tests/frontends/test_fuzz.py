@@ -18,6 +18,7 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 SPECIMENS = specimens()
 RECIPE = (EXAMPLES / "keyword.recipe").read_bytes()
 RUNNABLE_BYTES = 100_000
+PLANS_RUN = 2
 
 
 def accepted(damage, data, name, seeds):
@@ -35,12 +36,16 @@ def accepted(damage, data, name, seeds):
 @pytest.mark.parametrize("name", SPECIMENS)
 def test_damaged_fields(name):
     plans = accepted(damage_fields, SPECIMENS[name], name, 60)
+    if name == "loop":  # A damaged loop may rightly never end.
+        return
     whole = planner.plan(SPECIMENS[name])
     runnable = [
         plan for plan in plans if plan.summary.options.cpu.name == "generic" and plan.arena_bytes < RUNNABLE_BYTES
     ]
-    changed = [plan for plan in runnable if plan.arena_bytes != whole.arena_bytes]
-    for plan in changed[:2] if name != "loop" else ():  # A damaged loop may rightly never end.
+    changed_first = sorted(runnable, key=lambda plan: plan.arena_bytes == whole.arena_bytes)
+    tried = changed_first[:PLANS_RUN]
+    assert tried, "no damaged copy could be run, so nothing shows that its code stays inside the arena"
+    for plan in tried:
         ports, rng = plan.to_json()["inputs"], np.random.default_rng(0)
         noise = [rng.integers(2 if port["dtype"] == "bool" else 256, size=port["size_bytes"]) for port in ports]
         with suppress(InvokeError):  # such as for an index outside its table

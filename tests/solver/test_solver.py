@@ -262,7 +262,7 @@ def test_ctrl_c_keeps_the_best_placement_so_far():
         if len(messages) == 4:
             raise KeyboardInterrupt
 
-    placement = solve(problem, effort=1000, progress=interrupt)
+    placement = solve(problem, effort=1000, progress=interrupt, keeps_best=True)
     validate(problem, placement.offsets, placement.height)
     assert placement.interrupted
     assert f"{placement.height:,} bytes so far" in messages[-1]

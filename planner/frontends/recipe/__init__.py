@@ -89,6 +89,7 @@ class _Kitchen:
             "type": operand.type,
             "shape": shape,
             "shape_signature": tuple(operand.shape_signature.dim) or None,
+            "has_rank": True if operand.HasField("shape") and not shape else None,
             "buffer": buffer,
             "is_variable": operand.is_variable,
             "quantization": Table("QuantizationParameters", quantization) if quantization else None,

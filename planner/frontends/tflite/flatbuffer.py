@@ -6,6 +6,8 @@ weights are views of the file's bytes.
 """
 
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -13,10 +15,11 @@ import networkx as nx
 from flatbuffers.number_types import Int32Flags
 
 from planner import schema
+from planner.frontends.tflite.omissions import with_omissions
 from planner.frontends.tflite.tensors import TensorReader
 from planner.ir import limits
 from planner.ir.errors import InputError, UnsupportedError
-from planner.ir.graph import DType, Graph, Node, Tensor
+from planner.ir.graph import DType, Graph, Model, Node, Tensor
 
 _ABSENT = -1
 _BUILTIN_CODE_SLOT = 10
@@ -25,13 +28,27 @@ _CALLEE_FIELDS = {
     "WHILE": ("cond_subgraph_index", "body_subgraph_index"),
     "CALL_ONCE": ("init_subgraph_index",),
 }
+_HANDLE_OPERATORS = ("VAR_HANDLE", "READ_VARIABLE", "ASSIGN_VARIABLE", "IF", "WHILE", "CUSTOM", "HASHTABLE")
+"""How the names begin of the operators that may take or give a resource."""
 _AGAIN = "the file is damaged, so convert the model again"
+
+
+def read_model(file: bytes, name: str) -> Model:
+    model = Model(name, read_graph(file), file)
+    with _within(file):
+        return with_omissions(model, file)
 
 
 def read_graph(file: bytes, index: int = 0) -> Graph:
     """The subgraph of that number, with those that it calls."""
-    try:
+    with _within(file):
         return _File(file).graph(index, ())
+
+
+@contextmanager
+def _within(file: bytes) -> Iterator[None]:
+    try:
+        yield
     except (struct.error, TypeError, ValueError, OverflowError) as error:
         # These are how the flatbuffers library and numpy report an offset that leaves the file.
         raise InputError(
@@ -46,6 +63,7 @@ class _File:
         self.tensors = TensorReader(file, self.root, self.decoder)
         self.operators = limits.Allowance(limits.MAX_OPERATORS, "operators")
         self.operands = limits.Allowance(limits.MAX_OPERANDS, "operands")
+        self._appended_option_bytes = limits.Allowance(limits.MAX_CONSTANT_BYTES, "bytes of custom options")
         self.held: dict[tuple[int, int], Tensor] = {}
         """Constants and state by subgraph and index. Each use of a subgraph shares these, and nothing else."""
         if self.root.Version() != schema.VERSION:
@@ -89,7 +107,10 @@ class _File:
                 f"operator {node.index} is an 'ethos-u' command stream: Vela has compiled this model and fixed its "
                 "memory layout; plan the model that was given to Vela"
             )
-        return {"custom_code": name, "custom_options": bytes(self.decoder.vector(table, "CustomOptions"))}
+        appended = self.tensors.appended_bytes(table.LargeCustomOptionsOffset(), table.LargeCustomOptionsSize())
+        self._appended_option_bytes.spend(len(appended))
+        options = appended.tobytes() or bytes(self.decoder.vector(table, "CustomOptions"))
+        return {"custom_code": name, "custom_options": options}
 
     def _options(self, node: Node, union: str, kind: int, position: Any) -> dict[str, Any]:
         table = schema.enum_names(union).get(kind, "NONE")
@@ -128,11 +149,15 @@ class _Subgraph:
         bare = [self._file.bare_node(table, index) for index, table in enumerate(tables)]
         producers = [self._with_outputs(node, table) for node, table in zip(bare, tables, strict=True)]
         nodes = [self._with_inputs(node, table) for node, table in zip(producers, tables, strict=True)]
+        for node in nodes:
+            _check_resources(node)
         output_indices = self._indices(self._table, "Outputs", "the list of outputs")
         outputs = tuple(self._source(index, "the list of outputs") for index in output_indices)
         for port in inputs + outputs:
             if port.dtype is DType.INT4:
                 raise UnsupportedError(f"{port} is an input or output, but only weights can be int4; make it int8")
+            if port.dtype is DType.RESOURCE and self._index == 0:
+                raise UnsupportedError(f"{port} is an input or output, but a resource has no bytes; use its value")
         return Graph(_runnable_order(nodes), inputs, outputs, self._index)
 
     def _indices(self, table: Any, accessor: str, user: object, lowest: int = 0) -> tuple[int, ...]:
@@ -207,6 +232,16 @@ class _Subgraph:
                 "convert the model again with its weights inside the file"
             )
         return constant
+
+
+def _check_resources(node: Node) -> None:
+    """A resource is a variable's handle. It holds no values to compute with."""
+    for tensor in () if node.op.startswith(_HANDLE_OPERATORS) else (*node.reads, *node.outputs):
+        if tensor.dtype is DType.RESOURCE:
+            raise InputError(f"{node} cannot take or give a resource, which {tensor} is; {_AGAIN}")
+    is_read = node.op == "READ_VARIABLE"
+    if is_read and any(tensor.dtype is DType.RESOURCE for tensor in node.outputs):
+        raise InputError(f"{node} gives a resource in place of a value; {_AGAIN}")
 
 
 def _runnable_order(nodes: list[Node]) -> tuple[Node, ...]:

@@ -7,6 +7,13 @@ from planner.options import Options
 from targets.tflite.original import Original
 
 METADATA_NAME = "arenaplan"
+_ALWAYS_NAMED = (
+    *("budget_bytes", "target", "cpu", "solver", "effort"),
+    *("kernels", "keep_inputs", "feed_rows", "custom_op_bytes"),
+)
+"""Stored files depend on this list and its order, so it never changes."""
+_NEVER_NAMED = ("int8_io",)
+"""Options that change nothing once they have been applied."""
 
 
 @dataclass(frozen=True)
@@ -26,8 +33,11 @@ class Record:
 
 
 def fingerprint(options: Options) -> str:
-    """It leaves out `int8_io`, which changes nothing once it has been applied."""
-    return " ".join(f"{name}={value}" for name, value in vars(options).items() if name != "int8_io")
+    """Any other option is named only where it is not at its default, so a new one leaves stored files current."""
+    given, default = vars(options), vars(Options())
+    others = sorted(given.keys() - {*_ALWAYS_NAMED, *_NEVER_NAMED})
+    changed = [name for name in others if given[name] != default.get(name)]
+    return " ".join(f"{name}={given[name]}" for name in (*_ALWAYS_NAMED, *changed))
 
 
 def read_record(original: Original) -> Record | None:
