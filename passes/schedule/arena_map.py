@@ -22,11 +22,22 @@ from planner.solver.problem import Buffer, Overlap, Part, Placement, Problem
 NEAR_PEAK = 0.9
 """Overlaps are offered at the times when this share of the lower bound is live."""
 
+_EXTRA_TIMES = 3
+"""Beside the calls: the time of the inputs, that of the outputs, and the end of their lives."""
+
 
 class _Trail(NamedTuple):
+    """A call whose output row may start a little below a row that dies in it. A row is an access and a number."""
+
     time: int
     written: tuple[Access, int]
     read: tuple[Access, int]
+
+
+class _FoundPart(NamedTuple):
+    buffer: int
+    position: int
+    part: Part
 
 
 class _Bundle:
@@ -35,65 +46,90 @@ class _Bundle:
     def __init__(self, block: Block) -> None:
         origin = block.start - block.start % block.alignment
         self.shifts = {block: -origin}
-        self.start, self.end, self.alignment = block.start - origin, block.end - origin, block.alignment
+        self.start, self.end = block.start - origin, block.end - origin
+        self.alignment = block.alignment
         self.wholes: list[tuple[int, Block, list[Cell]]] = []
         """Rows of several cells that an overlap needs as one part at the time of their birth or death."""
 
     def parts(self) -> tuple[Part, ...]:
         """Cells that follow each other in time, then those that lie side by side, are joined."""
+        lives: list[Cell] = []
+        for start, end, lower, upper in sorted(self._spans()):
+            if lives and (lives[-1].start, lives[-1].end, lives[-1].upper) == (start, end, lower):
+                lives[-1].upper = upper
+            else:
+                lives.append(Cell(start, end, lower, upper))
+        parts: list[Part] = []
+        for life in lives:
+            last = parts[-1] if parts else None
+            if last and (last.lower, last.upper, last.start + last.size) == (life.lower, life.upper, life.start):
+                parts[-1] = last._replace(size=life.end - last.start)
+            else:
+                parts.append(Part(life.lower, life.upper, life.start, life.end - life.start))
+        return tuple(parts)
+
+    def _spans(self) -> Iterator[tuple[int, int, int, int]]:
+        """The start, end, birth and death of each whole row, and of each cell for the rest of its life."""
         taken = {(block, cell.start, time) for time, block, row in self.wholes for cell in row}
-        cells = [(row[0].start + self.shifts[b], row[-1].end + self.shifts[b], t, t + 1) for t, b, row in self.wholes]
+        for time, block, row in self.wholes:
+            shift = self.shifts[block]
+            yield row[0].start + shift, row[-1].end + shift, time, time + 1
         for block, shift in self.shifts.items():
             for cell in block.cells:
                 lower = cell.lower + ((block, cell.start, cell.lower) in taken)
                 upper = cell.upper - ((block, cell.start, cell.upper - 1) in taken)
-                cells.append((cell.start + shift, cell.end + shift, lower, upper))
-        lives: list[list[int]] = []
-        for start, end, lower, upper in sorted(cell for cell in cells if cell[2] < cell[3]):
-            if lives and lives[-1][:2] == [start, end] and lives[-1][3] == lower:
-                lives[-1][3] = upper
-            else:
-                lives.append([start, end, lower, upper])
-        parts: list[Part] = []
-        for start, end, lower, upper in lives:
-            if parts and parts[-1][:2] == (lower, upper) and parts[-1].start + parts[-1].size == start:
-                parts[-1] = parts[-1]._replace(size=end - parts[-1].start)
-            else:
-                parts.append(Part(lower, upper, start, end - start))
-        return tuple(parts)
+                if lower < upper:
+                    yield cell.start + shift, cell.end + shift, lower, upper
 
 
 class ArenaMap:
+    """Knows which of the problem's buffers holds each row of a schedule."""
+
     def __init__(self, schedule: Schedule) -> None:
-        self.schedule, self.lifetimes = schedule, lifetimes(schedule)
+        self.schedule = schedule
+        self.lifetimes = lifetimes(schedule)
         self._bundles = {block: _Bundle(block) for blocks in self.lifetimes.blocks.values() for block in blocks}
         self._steps = list(zip(schedule.modes, self.lifetimes.times, strict=True))
+        self._buffers: list[Buffer] = []
+        self._numbers: dict[_Bundle, int] = {}
+        self._part_index: dict[int, dict[int, list[int]]] = {}
+        self._tie_rows_in_place()
+        trails = list(self._trailing_rows())
+        self._keep_whole(trails)
+        self._add_bundles()
+        self.tensor_buffers = len(self._buffers)
+        """The buffers before this one hold tensors, and the rest scratch."""
+        self._scratch = [self._add_scratch(mode.task, times) for mode, times in self._steps]
+        self.problem = Problem(tuple(self._buffers), self._overlaps_near_peak(trails))
+
+    def _tie_rows_in_place(self) -> None:
         for mode, times in self._steps:
             for read in self._sweeping_reads(mode.task):
                 if runs_in_place(mode.task, read):
                     self._tie(mode, times, read)
-        trails = list(self._trailing_rows())
+
+    def _keep_whole(self, trails: list[_Trail]) -> None:
         for trail in trails:
-            for block, cells in (self._cells(*trail.written), self._cells(*trail.read)):
+            for row in (trail.written, trail.read):
+                block, cells = self._cells(*row)
                 if len(cells) > 1:
                     self._bundles[block].wholes.append((trail.time, block, cells))
-        self._buffers: list[Buffer] = []
-        self._numbers: dict[_Bundle, int] = {}
+
+    def _add_bundles(self) -> None:
         for block, bundle in self._bundles.items():
             if bundle not in self._numbers and (parts := bundle.parts()):
-                whole = block.end - block.start == block.root.size_bytes
-                name = block.root.name if whole else f"{block.root.name} [{block.start}:{block.end}]"
+                is_whole = block.end - block.start == block.root.size_bytes
+                name = block.root.name if is_whole else f"{block.root.name} [{block.start}:{block.end}]"
                 self._numbers[bundle] = self._add(Buffer(name, parts, bundle.alignment))
-        self.tensor_buffers = len(self._buffers)
-        """The buffers before this one hold tensors, and the rest scratch."""
-        self._scratch = [self._add_scratch(mode.task, times) for mode, times in self._steps]
-        self._part_index: dict[int, dict[int, list[int]]] = {}
-        overlaps, unshared = list(self._overlaps(trails)), self._unshared_bytes()
+
+    def _overlaps_near_peak(self, trails: list[_Trail]) -> tuple[Overlap, ...]:
+        overlaps = list(self._overlaps(trails))
+        unshared = self._unshared_bytes()
         fully_shared = list(unshared)
         for time, saved, _ in overlaps:
             fully_shared[time] -= saved
         crowded = NEAR_PEAK * max(fully_shared)
-        self.problem = Problem(tuple(self._buffers), tuple(o for time, _, o in overlaps if unshared[time] > crowded))
+        return tuple(overlap for time, _, overlap in overlaps if unshared[time] > crowded)
 
     def _add(self, buffer: Buffer) -> int:
         self._buffers.append(buffer)
@@ -106,7 +142,9 @@ class ArenaMap:
 
         if not task.scratch_bytes:
             return []
-        return [add(times[0], times[-1])] * len(times) if task.keeps_scratch else [add(time, time) for time in times]
+        if task.keeps_scratch:
+            return [add(times[0], times[-1])] * len(times)
+        return [add(time, time) for time in times]
 
     def _sweeping_reads(self, task: Task) -> list[Access]:
         """The reads that the task's write may overlap: no other operand reaches their bytes in another way."""
@@ -118,15 +156,16 @@ class ArenaMap:
             same = (a.tensor, a.offset_bytes, a.row_bytes, a.sweep) == (b.tensor, b.offset_bytes, b.row_bytes, b.sweep)
             return same and bool((a.first == b.first).all() and (a.end == b.end).all())
 
-        return [
-            read
-            for read in task.reads
-            if read.sweep and in_arena(read.tensor)
-            if all(alike(read, other) for other in task.reads if home(other.tensor)[0] is home(read.tensor)[0])
-        ]
+        def is_alone(read: Access) -> bool:
+            root, _ = home(read.tensor)
+            return all(alike(read, other) for other in task.reads if home(other.tensor)[0] is root)
+
+        return [read for read in task.reads if read.sweep and in_arena(read.tensor) and is_alone(read)]
 
     def _tie(self, mode: Mode, times: list[int], read: Access) -> None:
-        write, size = mode.task.writes[0], read.row_bytes
+        """Each output row that is born as its input row dies takes over that row's bytes."""
+        write = mode.task.writes[0]
+        size = read.row_bytes
         pairs: dict[tuple[Block, Block, int], list[tuple[int, int]]] = {}
         for unit, (source_row, target_row) in enumerate(zip(read.first.tolist(), write.first.tolist(), strict=True)):
             source, start = self.lifetimes.row(read, source_row)
@@ -150,15 +189,17 @@ class ArenaMap:
         if inner is outer or inner.end - inner.start != tied_bytes or shift % inner.alignment:
             return False
         for block, old in inner.shifts.items():
-            outer.shifts[block], self._bundles[block] = old + shift, outer
+            outer.shifts[block] = old + shift
+            self._bundles[block] = outer
         outer.alignment = max(outer.alignment, inner.alignment)
         return True
 
-    def _part_at(self, access: Access, y: int, time: int) -> tuple[tuple[int, int], Part] | None:
+    def _part_at(self, access: Access, y: int, time: int) -> _FoundPart | None:
         """The part that starts with this row at this time."""
         block, address = self.lifetimes.row(access, y)
         bundle = self._bundles[block]
-        number, start = self._numbers[bundle], address + bundle.shifts[block]
+        number = self._numbers[bundle]
+        start = address + bundle.shifts[block]
         if number not in self._part_index:
             index = self._part_index[number] = {}
             for i, part in enumerate(self._buffers[number].parts):
@@ -166,16 +207,20 @@ class ArenaMap:
         for i in self._part_index[number].get(start, ()):
             part = self._buffers[number].parts[i]
             if part.lower <= time < part.upper:
-                return (number, i), part
+                return _FoundPart(number, i, part)
         return None
 
     def _trailing_rows(self) -> Iterator[_Trail]:
         """Each call whose one output row is born as a row dies that it can trail."""
         for mode, times in self._steps:
-            reads, writes = self._sweeping_reads(mode.task) if mode.band == 1 else [], mode.task.writes
-            for unit, time in enumerate(times if reads else ()):
-                write, y = writes[0], int(writes[0].first[unit])
-                if write.end[unit] != y + 1 or any(cell.lower != time for cell in self._cells(write, y)[1]):
+            reads = self._sweeping_reads(mode.task) if mode.band == 1 else []
+            if not reads:
+                continue
+            write = mode.task.writes[0]
+            for unit, time in enumerate(times):
+                y = int(write.first[unit])
+                is_one_row = write.end[unit] == y + 1
+                if not is_one_row or any(cell.lower != time for cell in self._cells(write, y)[1]):
                     continue
                 for read in (read for read in reads if read.first[unit] < read.end[unit]):
                     source = int(read.first[unit])
@@ -190,16 +235,18 @@ class ArenaMap:
     def _overlaps(self, trails: list[_Trail]) -> Iterator[tuple[int, int, Overlap]]:
         """(time, bytes saved, overlap)"""
         for time, written, (read, y) in trails:
-            writer, reader = self._part_at(*written, time), self._part_at(read, y, time)
-            if writer and reader and read.sweep and writer[0][0] != reader[0][0]:
-                distance = read.sweep.distance_bytes
-                saved = min(writer[1].size - distance, reader[1].size)
-                if writer[1].lower == time and reader[1].upper == time + 1 and saved > 0:
-                    yield time, saved, Overlap(writer[0], reader[0], distance)
+            writer = self._part_at(*written, time)
+            reader = self._part_at(read, y, time)
+            if not (writer and reader and read.sweep) or writer.buffer == reader.buffer:
+                continue
+            distance = read.sweep.distance_bytes
+            saved = min(writer.part.size - distance, reader.part.size)
+            if writer.part.lower == time and reader.part.upper == time + 1 and saved > 0:
+                yield time, saved, Overlap((writer.buffer, writer.position), (reader.buffer, reader.position), distance)
 
     def _unshared_bytes(self) -> list[int]:
         spans = ((part.lower, part.upper, part.size) for buffer in self._buffers for part in buffer.parts)
-        return live_profile(spans, len(self.schedule.order) + 3)
+        return live_profile(spans, len(self.schedule.order) + _EXTRA_TIMES)
 
     def address(self, placement: Placement, access: Access, y: int = 0) -> int:
         """Where a row is in the arena; 0 for one that nothing touches."""
@@ -207,13 +254,15 @@ class ArenaMap:
             return 0
         block, address = self.lifetimes.row(access, y)
         bundle = self._bundles[block]
-        return (
-            placement.offsets[self._numbers[bundle]] + address + bundle.shifts[block] if bundle in self._numbers else 0
-        )
+        if bundle not in self._numbers:
+            return 0
+        return placement.offsets[self._numbers[bundle]] + address + bundle.shifts[block]
 
     def program(self, placement: Placement) -> Program:
         def operand(access: Access) -> Operand:
-            tensor, count, stride = access.tensor, max(int(access.end.max()), 1), max(access.row_bytes, 1)
+            tensor = access.tensor
+            count = max(int(access.end.max()), 1)
+            stride = max(access.row_bytes, 1)
             if tensor.is_constant or tensor.is_variable:
                 rows = range(access.offset_bytes, access.offset_bytes + count * stride, stride)
                 return Operand(Space.STATE if tensor.is_variable else Space.CONSTANT, rows)

@@ -23,7 +23,10 @@ from planner.ir.task import Access, External, Indices, Task
 from planner.machine.runner import CALL_INSTRUCTIONS, MAX_CALLS, MAX_STEPS
 
 BANDS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64)
+"""The bands that are tried, as multiples of the narrowest that a task may have."""
 WORTHWHILE_GAIN = 0.005
+"""Each rung of a ladder saves this share of the instructions of the one below."""
+_BEYOND_ALL_ROWS = 1 << 31
 
 
 class Value(NamedTuple):
@@ -50,18 +53,24 @@ class Writing(NamedTuple):
 
 def call_spans(access: Access, band: int) -> tuple[Indices, Indices]:
     """The first and end row that each call touches. Where it touches none, first is above end."""
-    touched, starts = access.end > access.first, np.arange(0, len(access.first), band)
-    first = np.minimum.reduceat(np.where(touched, access.first, 1 << 31), starts)
-    return first, np.maximum.reduceat(np.where(touched, access.end, 0), starts)
+    touched = access.end > access.first
+    starts = np.arange(0, len(access.first), band)
+    first = np.minimum.reduceat(np.where(touched, access.first, _BEYOND_ALL_ROWS), starts)
+    end = np.maximum.reduceat(np.where(touched, access.end, 0), starts)
+    return first, end
 
 
 def runs_in_place(task: Task, read: Access) -> bool:
     """Whether each output row may be the very row that it is computed from."""
-    sweep = read.sweep
-    if sweep is None or len(task.writes) != 1 or sweep.distance_bytes or read.row_bytes != task.writes[0].row_bytes:
+    if read.sweep is None or read.sweep.distance_bytes or len(task.writes) != 1:
         return False
-    one_each = [read.end - read.first, task.writes[0].end - task.writes[0].first]
-    return all((rows == 1).all() for rows in one_each) and bool((np.diff(read.first) > 0).all())
+    write = task.writes[0]
+    if read.row_bytes != write.row_bytes:
+        return False
+    if not all((access.end - access.first == 1).all() for access in (read, write)):
+        return False
+    reads_each_row_once = (np.diff(read.first) > 0).all()
+    return bool(reads_each_row_once)
 
 
 def _overlap_bytes(task: Task, read: Access, band: int) -> int:
@@ -94,10 +103,10 @@ class Mode:
     @cached_property
     def call_bytes(self) -> int:
         """Roughly what one call needs at once, to rank a task's modes."""
-        task, share = self.task, self.band / self.task.units
-        moved = sum(
-            max(a.row_bytes, a.tensor.size_bytes * share) for a in task.reads + task.writes if in_arena(a.tensor)
-        )
+        task = self.task
+        share = self.band / task.units
+        accesses = (access for access in task.reads + task.writes if in_arena(access.tensor))
+        moved = sum(max(access.row_bytes, access.tensor.size_bytes * share) for access in accesses)
         saved = max((min(_overlap_bytes(task, read, self.band), moved) for read in task.reads), default=0)
         return round(task.scratch_bytes + moved - saved)
 
@@ -120,18 +129,20 @@ class Mode:
                 size = value.end - value.start
                 touched = (end > 0) & (first < size) & (first < end)
                 needs = np.where(touched, np.minimum(end, size), 0)
-                floors = np.minimum.accumulate(np.where(touched, np.maximum(first, 0), size)[::-1])[::-1]
+                lowest = np.where(touched, np.maximum(first, 0), size)
+                floors = np.minimum.accumulate(lowest[::-1])[::-1]  # of this call and all later ones
                 overlap = _overlap_bytes(self.task, access, self.band)
                 result.append(Reading(value.number, needs.tolist(), [*floors.tolist(), size], overlap))
         return result
 
     @cached_property
     def writings(self) -> list[Writing]:
-        return [
-            Writing(value.number, np.maximum.accumulate(np.clip(end, 0, value.end - value.start)).tolist())
-            for access in self.task.writes
-            for value, _, end in self.values.spans(access, self.band)
-        ]
+        result = []
+        for access in self.task.writes:
+            for value, _, end in self.values.spans(access, self.band):
+                filled = np.clip(end, 0, value.end - value.start)
+                result.append(Writing(value.number, np.maximum.accumulate(filled).tolist()))
+        return result
 
 
 class Values:
@@ -152,8 +163,10 @@ class Values:
 
     def _extent(self, access: Access) -> tuple[Tensor, int, int]:
         root, base = self.shared.home(access.tensor)
-        first, end = (int(rows[0]) * access.row_bytes for rows in call_spans(access, len(access.first)))
-        return root, base + access.offset_bytes + min(first, end), base + access.offset_bytes + end
+        base += access.offset_bytes
+        in_one_call = call_spans(access, len(access.first))
+        first, end = (int(rows[0]) * access.row_bytes for rows in in_one_call)
+        return root, base + min(first, end), base + end
 
     def under(self, access: Access) -> list[Value]:
         if not in_arena(access.tensor):
@@ -161,7 +174,8 @@ class Values:
         root, start, end = self._extent(access)
         values = self._by_root.get(root, [])
         low = bisect_right(values, start, key=lambda value: value.end)
-        return values[low : bisect_right(values, end - 1, key=lambda value: value.start)] if start < end else []
+        high = bisect_right(values, end - 1, key=lambda value: value.start)
+        return values[low:high] if start < end else []
 
     def spans(self, access: Access, band: int) -> list[tuple[Value, Indices, Indices]]:
         """For each value under an access, the bytes that each call spans, counted from the value's start."""
@@ -177,7 +191,8 @@ class Flow:
         if len(shared.tasks) > MAX_STEPS:
             raise UnsupportedError(f"the model needs {len(shared.tasks):,} steps; the limit is {MAX_STEPS:,}")
         self.shared = shared
-        values, lowered = Values(shared), shared.lowered
+        values = Values(shared)
+        lowered = shared.lowered
         self.sizes = values.sizes
         self.kept = {value.number for tensor in lowered.lasting for value in values.under(Access.whole(tensor))}
         jobs = [_job(task, values) for task in shared.tasks]
@@ -192,7 +207,8 @@ class Flow:
         """For each value, its readers from the last back, each with the lowest byte that it or a later one reads."""
         for i, ladder in reversed(list(enumerate(self.ladders))):
             for reading in ladder[0].readings:
-                self._wanted[reading.value].append((i, min(reading.floors[0], self.floor(reading.value, i))))
+                lowest = min(reading.floors[0], self.floor(reading.value, i))
+                self._wanted[reading.value].append((i, lowest))
 
     def floor(self, value: int, cut: int) -> int:
         """The lowest byte of a value that is wanted by anything from position `cut` on."""
@@ -218,6 +234,16 @@ class Flow:
                 floor = lowest
             changes[self.writers.get(value, -1) + 1] += size - floor
         return list(accumulate(changes))
+
+    def __str__(self) -> str:
+        """Each task with the bands of its ladder, between the cuts."""
+        lines = [f"cut {self.cut_bytes[0]} bytes"]
+        for job, ladder, cut_bytes in zip(self.jobs, self.ladders, self.cut_bytes[1:], strict=True):
+            reads = ", ".join(f"v{value}" for value in job.reads)
+            writes = ", ".join(f"v{value}" for value in job.writes)
+            rungs = " ".join(f"{mode.task.kernel}/{mode.band}" for mode in ladder)
+            lines += [f"{writes} = {ladder[0].task.node.op}({reads}): {rungs}", f"cut {cut_bytes} bytes"]
+        return "\n".join(lines)
 
 
 def _job(task: Task, values: Values) -> Job:

@@ -10,18 +10,22 @@ import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from typing import NamedTuple
 
 from passes.schedule.flow import Flow, Mode
 from passes.schedule.interleave import Interleaving
 
 MAX_GROUP = 128
 SHORT_GROUP = 4
+"""Groups of up to this many tasks are still tried when the work is spent."""
 CUTS_PER_BUDGET = 500
 """Reaching this many cuts earns a search its work again, so that a long model gets more."""
 NEAREST_CUTS = 10
+"""A faster group may start at one of this many cuts before its end."""
 SLOWDOWNS = (0.0, 0.02, 0.1, 0.4, float("inf"))
 """A group is first tried with each task in its leanest mode that is within one of these shares of its fastest."""
 NEGLIGIBLE_GAIN = 0.0005
+"""A rung must save this share of all instructions to be tried."""
 
 
 @dataclass(frozen=True)
@@ -31,10 +35,19 @@ class Group:
     order: tuple[int, ...]
     """The task of each call, counted from `first`."""
     peaks: tuple[int, ...]
+    """The most bytes live during any call of each task."""
 
     @property
     def end(self) -> int:
         return self.first + len(self.modes)
+
+    @property
+    def peak_bytes(self) -> int:
+        return max(self.peaks)
+
+    def __str__(self) -> str:
+        tasks = " ".join(f"{mode.task.node.op}*{mode.calls}" for mode in self.modes)
+        return f"{tasks}: peak {self.peak_bytes} bytes"
 
 
 @dataclass(frozen=True)
@@ -52,14 +65,14 @@ class Schedule:
 
     @property
     def peak_bytes(self) -> int:
-        return max((max(group.peaks) for group in self.groups), default=0)
+        return max((group.peak_bytes for group in self.groups), default=0)
 
     @property
     def instructions(self) -> int:
         return sum(mode.instructions for mode in self.modes)
 
     def __str__(self) -> str:
-        return "\n".join(" ".join(f"{m.task.node.op}*{m.calls}" for m in group.modes) for group in self.groups)
+        return "\n".join(map(str, self.groups))
 
 
 def _group(first: int, modes: Sequence[Mode], done: Interleaving) -> Group:
@@ -68,14 +81,17 @@ def _group(first: int, modes: Sequence[Mode], done: Interleaving) -> Group:
 
 def _reach(flow: Flow, first: int) -> int:
     """The furthest cut at which a group that starts at `first` may end."""
-    end, last = first + 1, min(first + MAX_GROUP, len(flow.jobs))
+    end = first + 1
+    last = min(first + MAX_GROUP, len(flow.jobs))
     while end < last and not flow.runs_alone[first] and not flow.runs_alone[end]:
         end += 1
     return end
 
 
 def _path(flow: Flow, arrivals: dict[int, Group]) -> Schedule:
-    groups, cut = [], len(flow.jobs)
+    """Walks back from the last cut. `arrivals` has the best group that ends at each cut."""
+    groups = []
+    cut = len(flow.jobs)
     while cut:
         groups.append(arrivals[cut])
         cut = groups[-1].first
@@ -87,40 +103,47 @@ def smallest(flow: Flow, work: int) -> Schedule:
 
     When the work is spent, only groups under way and short ones are tried. Each cut reached earns a little more.
     """
-    leanest, cuts = [ladder[0] for ladder in flow.ladders], flow.cut_bytes
+    leanest = [ladder[0] for ladder in flow.ladders]
+    cuts = flow.cut_bytes
+    last_cut = len(leanest)
     reward = work // CUTS_PER_BUDGET
     arrivals: dict[int, Group] = {}
     under_way: dict[tuple[int, int], tuple[Interleaving, Iterator[int]]] = {}
-    queue: list[tuple[int, int, int]] = []
+    queue: list[tuple[int, int, int]] = []  # the peak so far, minus the first cut (so short groups win ties), the end
 
     def leave(first: int, peak: int) -> None:
         for end in range(first + 1, _reach(flow, first) + 1):
             if end not in arrivals:
                 heapq.heappush(queue, (max(peak, cuts[end]), -first, end))
 
-    if leanest:
-        leave(0, max(cuts[0], cuts[-1], *(mode.least_bytes for mode in leanest)))
-    while leanest and len(leanest) not in arrivals:
-        peak, first, end = heapq.heappop(queue)
-        first = -first
+    if not leanest:
+        return Schedule(flow, ())
+    unavoidable_bytes = max(cuts[0], cuts[-1], *(mode.least_bytes for mode in leanest))
+    leave(0, unavoidable_bytes)
+    while last_cut not in arrivals:
+        peak, minus_first, end = heapq.heappop(queue)
+        first = -minus_first
         started = under_way.pop((first, end), None)
-        if end in arrivals or (work < 0 and not started and end - first > SHORT_GROUP):
+        if end in arrivals:
             continue
-        if not started:
+        if started:
+            interleaving, peaks = started
+            paid = interleaving.work
+        elif work < 0 and end - first > SHORT_GROUP:
+            continue
+        else:
             interleaving = Interleaving(flow, first, leanest[first:end])
-            started = interleaving, interleaving.run()
-            work -= interleaving.work
-        interleaving, peaks = started
-        work += interleaving.work
+            peaks = interleaving.run()
+            paid = 0
         higher = next((new for new in peaks if new > peak), None)
-        work -= interleaving.work
+        work -= interleaving.work - paid
         if higher is None:
             arrivals[end] = _group(first, leanest[first:end], interleaving)
             work += reward
-            if end < len(leanest):
+            if end < last_cut:
                 leave(end, peak)
         else:
-            under_way[first, end] = started
+            under_way[first, end] = interleaving, peaks
             heapq.heappush(queue, (higher, -first, end))
     return _path(flow, arrivals)
 
@@ -143,46 +166,87 @@ class _Trials:
 def fastest(lean: Schedule, limit_bytes: int, work: int) -> Schedule:
     """A call passes the limit only where no way round was found, and only as far as it does in `lean`."""
     trials = _Trials(lean.flow, work // 2)
-    schedule = _cheapest_path(lean, limit_bytes, trials)
+    schedule = _CheapestPath(lean, limit_bytes, trials).find()
     trials.work = max(trials.work, 0) + work // 2
     least_gain = NEGLIGIBLE_GAIN * schedule.instructions
     return Schedule(lean.flow, tuple(_widen(group, limit_bytes, least_gain, trials) for group in schedule.groups))
 
 
-def _cheapest_path(lean: Schedule, limit_bytes: int, trials: _Trials) -> Schedule:
-    flow = lean.flow
-    levels = [[_leanest_within(ladder, slowdown) for ladder in flow.ladders] for slowdown in SLOWDOWNS]
-    totals = [[0, *accumulate(mode.instructions for mode in level)] for level in levels]
-    known = {group.end: group for group in lean.groups}
-    arrivals: dict[int, Group] = {}
-    costs, reaches = {0: 0}, {0: _reach(flow, 0)}
-    for end in range(1, len(flow.jobs) + 1):
-        if flow.cut_bytes[end] > limit_bytes and end not in known:
-            continue
-        own = known.get(end)
-        starts = {first for first in list(costs)[-NEAREST_CUTS:] if end <= reaches[first]}
-        starts |= {own.first} if own else set()
-        options = [(costs[i] + total[end] - total[i], -i, n) for i in starts for n, total in enumerate(totals)]
-        hopeful: dict[int, Group | None] = {}
-        if own:
-            hopeful[own.first] = own if max(own.peaks) <= limit_bytes else None
-            # Passing the limit costs more than any detour that stays under it.
-            arrivals[end], costs[end] = own, costs[own.first] + totals[-1][end] - totals[-1][own.first] + totals[-1][-1]
-        for cost, first, level in sorted(set(options)):
-            first = -first
-            if own and cost >= costs[end]:
-                break
-            if first not in hopeful:
-                hopeful[first] = trials.within(limit_bytes, first, levels[-1][first:end])
-            group, modes = hopeful[first], tuple(levels[level][first:end])
+class _Candidate(NamedTuple):
+    """A group that might end a path."""
+
+    cost: int
+    """The instructions of the whole path."""
+    length: int
+    pace: int
+    """Which of SLOWDOWNS its modes keep to."""
+
+
+class _CheapestPath:
+    """Visits the cuts in order. Each is reached by the cheapest group that stays within the limit.
+
+    The groups of the lean schedule are always allowed, so some path reaches the last cut.
+    """
+
+    def __init__(self, lean: Schedule, limit_bytes: int, trials: _Trials) -> None:
+        self._flow = flow = lean.flow
+        self._limit_bytes = limit_bytes
+        self._trials = trials
+        self._lean_groups = {group.end: group for group in lean.groups}
+        self._modes = [[_leanest_within(ladder, slowdown) for ladder in flow.ladders] for slowdown in SLOWDOWNS]
+        """At each pace, each task's mode. The last pace is the leanest."""
+        self._totals = [[0, *accumulate(mode.instructions for mode in modes)] for modes in self._modes]
+        """At each pace, the instructions before each cut."""
+        self._arrivals: dict[int, Group] = {}
+        self._costs = {0: 0}
+        self._reaches = {0: _reach(flow, 0)}
+
+    def find(self) -> Schedule:
+        flow = self._flow
+        for end in range(1, len(flow.jobs) + 1):
+            if flow.cut_bytes[end] <= self._limit_bytes or end in self._lean_groups:
+                self._arrive(end)
+        return _path(flow, self._arrivals)
+
+    def _arrive(self, end: int) -> None:
+        candidates = self._candidates(end)
+        leanest: dict[int, Group | None] = {}  # by first cut: the group in its leanest modes, if even that fits
+        if fallback := self._lean_groups.get(end):
+            leanest[fallback.first] = fallback if fallback.peak_bytes <= self._limit_bytes else None
+            penalty = self._totals[-1][-1]  # passing the limit costs more than any detour that stays under it
+            self._settle(fallback, self._cost(fallback.first, end, pace=-1) + penalty)
+        for cost, length, pace in candidates:
+            if fallback and cost >= self._costs[end]:
+                return
+            first = end - length
+            if first not in leanest:
+                leanest[first] = self._trials.within(self._limit_bytes, first, self._modes[-1][first:end])
+            group = leanest[first]
+            modes = tuple(self._modes[pace][first:end])
             if group and modes != group.modes:
-                group = trials.within(limit_bytes, first, modes)
+                group = self._trials.within(self._limit_bytes, first, modes)
             if group:
-                arrivals[end], costs[end] = group, cost
-                break
-        if end in costs and end < len(flow.jobs):
-            reaches[end] = _reach(flow, end)
-    return _path(flow, arrivals)
+                self._settle(group, cost)
+                return
+
+    def _candidates(self, end: int) -> list[_Candidate]:
+        """The cheapest first, and then the shortest."""
+        nearest = list(self._costs)[-NEAREST_CUTS:]
+        starts = {first for first in nearest if end <= self._reaches[first]}
+        if end in self._lean_groups:
+            starts.add(self._lean_groups[end].first)
+        paces = range(len(SLOWDOWNS))
+        return sorted(_Candidate(self._cost(first, end, pace), end - first, pace) for first in starts for pace in paces)
+
+    def _cost(self, first: int, end: int, pace: int) -> int:
+        totals = self._totals[pace]
+        return self._costs[first] + totals[end] - totals[first]
+
+    def _settle(self, group: Group, cost: int) -> None:
+        self._arrivals[group.end] = group
+        self._costs[group.end] = cost
+        if group.end not in self._reaches:
+            self._reaches[group.end] = _reach(self._flow, group.end)
 
 
 def _leanest_within(ladder: list[Mode], slowdown: float) -> Mode:
@@ -198,8 +262,10 @@ def _widen(group: Group, limit_bytes: int, least_gain: float, trials: _Trials) -
         """Queues the lowest worthwhile rung above this one."""
         now = group.modes[task]
         for higher, mode in enumerate(ladders[task][rung + 1 :], rung + 1):
-            if (gain := now.instructions - mode.instructions) >= least_gain:
-                heapq.heappush(queue, (-gain / max(mode.call_bytes - now.call_bytes, 1), task, higher))
+            gain = now.instructions - mode.instructions
+            if gain >= least_gain:
+                extra_bytes = max(mode.call_bytes - now.call_bytes, 1)
+                heapq.heappush(queue, (-gain / extra_bytes, task, higher))
                 return
 
     for task, mode in enumerate(group.modes):
@@ -207,7 +273,7 @@ def _widen(group: Group, limit_bytes: int, least_gain: float, trials: _Trials) -
     while queue:
         _, task, rung = heapq.heappop(queue)
         modes = (*group.modes[:task], ladders[task][rung], *group.modes[task + 1 :])
-        wider = trials.within(max(limit_bytes, *group.peaks), group.first, modes)
+        wider = trials.within(max(limit_bytes, group.peak_bytes), group.first, modes)
         if wider and all(new <= max(old, limit_bytes) for new, old in zip(wider.peaks, group.peaks, strict=True)):
             group = wider
             offer(task, rung)

@@ -12,6 +12,10 @@ from numpy.typing import NDArray
 from passes.schedule.flow import Flow, Mode
 
 SET_UP_WORK = 12
+"""Preparing a task for simulation costs as much as considering this many calls."""
+_NO_TASK = -1
+_TIE_BREAK = 1e-6
+"""Calls that wait for the same row keep their own order."""
 
 
 class _Stream:
@@ -19,10 +23,22 @@ class _Stream:
 
     __slots__ = ("born", "depth", "floor", "floors", "readers", "writer")
 
-    def __init__(self, born: int, later_floor: int, writer: int = -1, depth: int = 0) -> None:
-        self.born, self.floor, self.writer, self.depth = born, later_floor, writer, depth
+    def __init__(self, born: int, later_floor: int, writer: int = _NO_TASK, depth: int = 0) -> None:
+        self.born = born
+        """The bytes below this have been written."""
+        self.floor = later_floor
+        """The bytes below this are dead."""
+        self.writer = writer
+        self.depth = depth
+        """How many of the group's tasks lead to it, by the longest way."""
         self.floors = [later_floor]
         self.readers: list[int] = []
+
+
+_Read = tuple[_Stream, int, list[int], list[int], int]
+"""The stream, this reader's slot in its floors, and a `Reading`'s needs, floors and overlap. Plain, for speed."""
+_Write = tuple[_Stream, list[int]]
+"""The stream, and a `Writing`'s ends."""
 
 
 class Interleaving:
@@ -36,8 +52,8 @@ class Interleaving:
         """What the simulation has cost so far, in calls considered."""
         self._modes = modes
         self._live = flow.cut_bytes[first]
-        self._reads: list[list[tuple[_Stream, int, list[int], list[int], int]]] = []
-        self._writes: list[list[tuple[_Stream, list[int]]]] = []
+        self._reads: list[list[_Read]] = []
+        self._writes: list[list[_Write]] = []
         streams: dict[int, _Stream] = {}
         end = first + len(modes)
         for task, mode in enumerate(modes):
@@ -58,16 +74,22 @@ class Interleaving:
             self._writes.append([(streams[value], ends) for value, ends in mode.writings])
 
     def run(self) -> Iterator[int]:
-        """Fills `order` and `peaks`. It yields each new peak, so a caller can give up on the group early."""
+        """Fills `order` and `peaks`. It yields each new peak, so a caller can give up on the group early.
+
+        This is the planner's hottest loop, so its steps are not functions of their own.
+        """
         reads, writes, order, peaks = self._reads, self._writes, self.order, self.peaks
         calls = [mode.calls for mode in self._modes]
         held = [mode.task.scratch_bytes * mode.task.keeps_scratch for mode in self._modes]
         scratch = [mode.task.scratch_bytes - kept for mode, kept in zip(self._modes, held, strict=True)]
         woken = [self._neighbours(task) for task in range(len(calls))]
-        done, live, peak = [0] * len(calls), self._live, 0
-        wanted = self._goals()[::-1]
-        offered: list[int] = []
+        done = [0] * len(calls)
+        live = self._live
+        peak = 0
+        wanted = self._goals()[::-1]  # a stack of calls that something waits for
+        offered: list[int] = []  # a stack of tasks whose next call may pay
         while wanted:
+            # Choose a call: one that pays, or else the deepest that is waited for.
             if offered:
                 task = offered.pop()
                 call = done[task]
@@ -78,19 +100,22 @@ class Interleaving:
                 if done[task] > call:
                     wanted.pop()
                     continue
-                call, missing = done[task], -1
+                call = done[task]
+                missing = _NO_TASK
                 for stream, _, needs, _, _ in reads[task]:
                     if stream.born < needs[call]:
                         missing = stream.writer
                         break
-                if missing >= 0:
+                if missing != _NO_TASK:
                     wanted.append((missing, done[missing]))
                     continue
+            # Run it: its writes raise the upper frontiers, and its reads the lower ones.
             done[task] = call + 1
             order.append(task)
             if not call:
                 live += held[task]
-            during, filled, saved = live + scratch[task], 0, 0
+            during = live + scratch[task]
+            filled = saved = 0
             for stream, ends in writes[task]:
                 born = ends[call]
                 filled += born - stream.born
@@ -109,6 +134,7 @@ class Interleaving:
                 live -= held[task]
             offered += woken[task]
             self.work += 1 + len(woken[task])
+            # Note what was live while it ran.
             during += filled - saved
             if during > peaks[task]:
                 peaks[task] = during
@@ -151,12 +177,16 @@ class Interleaving:
         progress: list[NDArray[np.float64]] = []
         for mode, reads in zip(self._modes, self._reads, strict=True):
             own = np.arange(1, mode.calls + 1) / mode.calls
-            waits = [
-                progress[stream.writer][np.searchsorted(ends, needs)] * (np.array(needs) > 0)
-                for stream, _, needs, _, _ in reads
-                if stream.writer >= 0
-                for written, ends in self._writes[stream.writer]
-                if written is stream
-            ]
-            progress.append(np.maximum.accumulate(np.max(waits, axis=0)) + own * 1e-6 if waits else own)
+            waits = []
+            for stream, _, needs, _, _ in reads:
+                if stream.writer != _NO_TASK:
+                    ends = next(ends for written, ends in self._writes[stream.writer] if written is stream)
+                    awaited_calls = np.searchsorted(ends, needs)
+                    needs_any = np.array(needs) > 0
+                    waits.append(progress[stream.writer][awaited_calls] * needs_any)
+            if waits:
+                longest_wait = np.maximum.accumulate(np.max(waits, axis=0))
+                progress.append(longest_wait + own * _TIE_BREAK)
+            else:
+                progress.append(own)
         return progress

@@ -18,9 +18,13 @@ from passes.schedule.grouping import Schedule
 from planner.ir.graph import Tensor
 from planner.ir.task import Access
 
+_NEVER = 1 << 62
+
 
 @dataclass(slots=True)
 class Cell:
+    """The bytes from `start` to `end` of a root, live from time `lower` to `upper`."""
+
     start: int
     end: int
     lower: int
@@ -45,7 +49,8 @@ class Block:
 
     def cells_in(self, start: int, end: int) -> list[Cell]:
         low = bisect_right(self.cells, start, key=lambda cell: cell.end)
-        return self.cells[low : bisect_left(self.cells, end, key=lambda cell: cell.start)]
+        high = bisect_left(self.cells, end, key=lambda cell: cell.start)
+        return self.cells[low:high]
 
 
 class _Use(NamedTuple):
@@ -69,17 +74,31 @@ class Lifetimes:
     _starts: dict[Tensor, list[int]] = field(default_factory=dict)
 
     def add(self, root: Tensor, blocks: list[Block]) -> None:
-        self.blocks[root], self._starts[root] = blocks, [block.start for block in blocks]
+        self.blocks[root] = blocks
+        self._starts[root] = [block.start for block in blocks]
 
     def blocks_in(self, root: Tensor, start: int, end: int) -> list[Block]:
         starts = self._starts.get(root, [])
-        return self.blocks.get(root, [])[max(bisect_right(starts, start) - 1, 0) : bisect_left(starts, end)]
+        low = max(bisect_right(starts, start) - 1, 0)
+        high = bisect_left(starts, end)
+        return self.blocks.get(root, [])[low:high]
 
     def row(self, access: Access, y: int) -> tuple[Block, int]:
         """The block that holds a row, and the row's address in the root."""
         root, base = self.schedule.flow.shared.home(access.tensor)
         address = base + access.offset_bytes + y * access.row_bytes
         return self.blocks[root][bisect_right(self._starts[root], address) - 1], address
+
+    def __str__(self) -> str:
+        """A line for each block: the bytes and the times of its cells."""
+        lines = []
+        for root, blocks in self.blocks.items():
+            for block in blocks:
+                cells = " ".join(
+                    f"[{cell.start}:{cell.end}]@{cell.lower}-{cell.upper}" for cell in block.cells if cell.upper
+                )
+                lines.append(f"{root.name!r} {cells or 'unused'}")
+        return "\n".join(lines)
 
 
 def lifetimes(schedule: Schedule) -> Lifetimes:
@@ -111,16 +130,18 @@ def _blocks(root: Tensor, uses: list[_Use]) -> Iterator[Block]:
     grids = [use.row_edges for use in uses]
     edges = sorted({edge for grid in grids for edge in grid})
     position = {edge: i for i, edge in enumerate(edges)}
-    cells = [Cell(start, end, 1 << 62, 0) for start, end in pairwise(edges)]
-    glued: set[int] = set()
+    cells = [Cell(start, end, _NEVER, 0) for start, end in pairwise(edges)]
+    glued: set[int] = set()  # the edges that lie inside some row, where no block may end
     for use, grid in zip(uses, grids, strict=True):
-        if position[grid[-1]] - position[grid[0]] >= len(grid):
-            glued.update(edge for edge in edges[position[grid[0]] : position[grid[-1]]] if edge not in grid)
+        low, high = position[grid[0]], position[grid[-1]]
+        if high - low >= len(grid):
+            glued.update(edge for edge in edges[low:high] if edge not in grid)
         firsts, ends = call_spans(use.access, use.band)
         for first, end, time in zip(firsts.tolist(), ends.tolist(), use.times, strict=True):
             if first < end:
                 for cell in cells[position[grid[first]] : position[grid[end]]]:
-                    cell.lower, cell.upper = min(cell.lower, time), max(cell.upper, time + 1)
+                    cell.lower = min(cell.lower, time)
+                    cell.upper = max(cell.upper, time + 1)
     alignment = max(use.access.row_alignment for use in uses)
     block = None
     for cell in cells:

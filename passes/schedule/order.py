@@ -33,13 +33,21 @@ class Job:
 
 
 class _Prefix(NamedTuple):
+    """The start of an order."""
+
     peak: int
     area: int
+    """The live bytes after each job, summed."""
     live: int
     done: int
+    """The jobs that have run, as a bit mask."""
     ready: tuple[int, ...]
     last: int
     parent: "_Prefix | None"
+
+    @property
+    def score(self) -> tuple[int, int]:
+        return self.peak, self.area
 
 
 def order(graph: Graph) -> Graph:
@@ -69,11 +77,11 @@ def best_order(jobs: Sequence[Job], sizes: Sequence[int], kept: Iterable[int]) -
         longer: dict[int, _Prefix] = {}
         for prefix in beam:
             for option in search.options(prefix):
-                if option.done not in longer or option[:2] < longer[option.done][:2]:
+                if option.done not in longer or option.score < longer[option.done].score:
                     longer[option.done] = option
         ranked = sorted(longer.values(), key=lambda prefix: (prefix.peak, prefix.area + LOOK_AHEAD * prefix.live))
         beam = ranked[:BEAM_WIDTH]
-    best = min(given, beam[0], on_demand, key=lambda prefix: prefix[:2])
+    best = min(given, beam[0], on_demand, key=lambda prefix: prefix.score)
     backwards = []
     while best.parent:
         backwards.append(best.last)
@@ -95,7 +103,7 @@ def _on_demand(before: list[list[int]]) -> list[int]:
 
 
 class _Prefixes:
-    """Sets of jobs are bit masks."""
+    """Makes longer prefixes from shorter ones. Sets of jobs are bit masks."""
 
     def __init__(self, jobs: Sequence[Job], sizes: Sequence[int], kept: set[int]) -> None:
         readers = [0] * len(sizes)
@@ -110,15 +118,17 @@ class _Prefixes:
                 self.successors[j].append(i)
         self.written = [sum(sizes[value] for value in job.writes) for job in jobs]
         self.mortal = [[(readers[v], sizes[v]) for v in {*job.reads, *job.writes} - kept] for job in jobs]
-        floor = max((sum(sizes[value] for value in {*job.reads, *job.writes}) for job in jobs), default=0)
-        inputs = sum(size for value, size in enumerate(sizes) if readers[value] or value in kept)
-        inputs -= sum(sizes[value] for job in jobs for value in job.writes if readers[value] or value in kept)
-        self.start = _Prefix(
-            floor, 0, inputs, 0, tuple(i for i, mask in enumerate(self.waits_for) if not mask), -1, None
-        )
+        """For each job, the readers and the size of each value that may die with it."""
+        largest_job = max((sum(sizes[value] for value in {*job.reads, *job.writes}) for job in jobs), default=0)
+        wanted = {value for value in range(len(sizes)) if readers[value] or value in kept}
+        inputs = wanted.difference(*(job.writes for job in jobs))
+        input_bytes = sum(sizes[value] for value in inputs)
+        ready = tuple(i for i, mask in enumerate(self.waits_for) if not mask)
+        self.start = _Prefix(peak=largest_job, area=0, live=input_bytes, done=0, ready=ready, last=-1, parent=None)
 
     def extend(self, prefix: _Prefix, job: int) -> _Prefix:
-        done, during = prefix.done | 1 << job, prefix.live + self.written[job]
+        done = prefix.done | 1 << job
+        during = prefix.live + self.written[job]
         live = during - sum(size for readers, size in self.mortal[job] if not readers & ~done)
         at = prefix.ready.index(job)
         unlocked = tuple(i for i in self.successors[job] if not self.waits_for[i] & ~done)

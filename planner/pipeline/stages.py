@@ -7,13 +7,14 @@ larger budget never fails where a smaller one fits.
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, tee
+from typing import NamedTuple
 
 from passes.memory.channel_slices import slice_channels
 from passes.memory.recompute import Nodes, column_strips, recomputations
 from passes.memory.views import in_arena
 from passes.schedule.grouping import Group, Schedule
 from planner.ir.errors import UnsupportedError
-from planner.ir.graph import Graph, Node
+from planner.ir.graph import Graph, Node, Tensor
 from planner.pipeline.graph_planner import GraphPlanner, Placed
 
 MAX_STAGES = 12
@@ -35,12 +36,12 @@ LEAST_SLICING_GAIN = 0.01
 
 
 class Stages:
-    """A graph's searches, each of which needs less memory than the one before."""
+    """A graph's planners, each of which needs less memory than the one before."""
 
     def __init__(self, plain: GraphPlanner) -> None:
         self.plain = plain
         self._computing_once = [plain, *_slicings(plain)]
-        self._later = _Tactics(plain).stages()
+        self._later = _Recomputer(plain).stages()
 
     @property
     def smallest(self) -> Placed:
@@ -54,12 +55,12 @@ class Stages:
             hopeful = (stage for stage in self._computing_once if stage.lean.peak_bytes <= budget_bytes)
             tries = (stage.within(budget_bytes) for stage in hopeful)
             first = next((placed for placed in tries if placed.work_bytes <= budget_bytes), self.smallest)
-            return min(first, self.smallest, key=lambda placed: placed.arena_map.schedule.instructions)
+            return min(first, self.smallest, key=lambda placed: placed.instructions)
         best = self._recomputing(budget_bytes)
         if best is self.smallest:
             return best
-        extra_work = best.arena_map.schedule.flow.least_instructions / max(self.plain.flow.least_instructions, 1)
-        return replace(best, extra_work=max(extra_work - 1, 0.0))
+        slowdown = best.planner.flow.least_instructions / max(self.plain.flow.least_instructions, 1)
+        return replace(best, extra_work=max(slowdown - 1, 0.0))
 
     def _recomputing(self, budget_bytes: int) -> Placed:
         stages = []
@@ -78,14 +79,25 @@ class Stages:
 def _slicings(last: GraphPlanner) -> Iterator[GraphPlanner]:
     for _ in range(MAX_SLICINGS):
         peak_bytes = last.lean.peak_bytes
-        pairs = (pair for group in last.lean.groups for pair in zip(group.modes, group.peaks, strict=True))
-        near = {t for mode, peak in pairs if peak > NEAR_PEAK * peak_bytes for t in mode.task.node.outputs}
-        if _is_at_its_ports(last.lean, LEAST_SLICING_GAIN) or not (graph := slice_channels(last.graph, near)):
+        if _is_at_its_ports(last.lean, LEAST_SLICING_GAIN):
+            return
+        graph = slice_channels(last.graph, _made_near_peak(last.lean))
+        if not graph:
             return
         last = GraphPlanner(graph, last.options, last.progress)
         if last.lean.peak_bytes > peak_bytes * (1 - LEAST_SLICING_GAIN):
             return
         yield last
+
+
+def _made_near_peak(lean: Schedule) -> set[Tensor]:
+    near_bytes = NEAR_PEAK * lean.peak_bytes
+    tensors: set[Tensor] = set()
+    for group in lean.groups:
+        for mode, peak_bytes in zip(group.modes, group.peaks, strict=True):
+            if peak_bytes > near_bytes:
+                tensors.update(mode.task.node.outputs)
+    return tensors
 
 
 def _is_at_its_ports(lean: Schedule, gain: float) -> bool:
@@ -98,7 +110,15 @@ def _may_reach(stage: GraphPlanner, work_bytes: int) -> bool:
     return stage.lean.peak_bytes * (1 - LEAST_GAIN) <= work_bytes
 
 
-class _Tactics:
+class _Rewrite(NamedTuple):
+    nodes: Nodes
+    peak_bytes: int
+    instructions: int
+
+
+class _Recomputer:
+    """Makes the stages that compute something twice."""
+
     def __init__(self, plain: GraphPlanner) -> None:
         self._plain = plain
         self._trials = round(MAX_TRIALS * plain.options.effort)
@@ -119,42 +139,44 @@ class _Tactics:
         if last is not self._plain:
             yield from _slicings(last)
 
-    def _relieved(self, search: GraphPlanner) -> Graph | None:
-        graph, lean = search.graph, search.lean
+    def _relieved(self, planner: GraphPlanner) -> Graph | None:
+        graph, lean = planner.graph, planner.lean
         if _is_at_its_ports(lean, LEAST_GAIN):
             return None
         nodes = list(graph.nodes)
         for first, end in sorted(_hot_regions(graph, lean), reverse=True):
-            nodes[first:end] = self._best_rewrite(search, _region(graph, first, end))
+            nodes[first:end] = self._best_rewrite(planner, _region(graph, first, end))
         return replace(graph, nodes=tuple(nodes)) if tuple(nodes) != graph.nodes else None
 
-    def _best_rewrite(self, search: GraphPlanner, region: Graph) -> Nodes:
+    def _best_rewrite(self, planner: GraphPlanner, region: Graph) -> Nodes:
         """Of the rewrites that save at least half as much as the best, the quickest."""
-        fed = search.options.feed_rows and region.inputs[:1] == search.graph.inputs[:1]
-        options = replace(search.options, feed_rows=fed, keep_inputs=False)
-        kept = [t for t in region.inputs[fed:] if search.options.keep_inputs and t in search.graph.inputs]
-
-        def measure(nodes: Nodes) -> tuple[int, int]:
-            self._trials -= 1
-            trial = GraphPlanner(
-                replace(region, nodes=nodes, outputs=(*region.outputs, *kept)), options, lambda _: None
-            )
-            return trial.lean.peak_bytes, trial.flow.least_instructions
-
         if self._trials <= 0 or not all(map(_is_pure, region.nodes)):
             return region.nodes
-        peak_bytes, _ = measure(region.nodes)
-        gains = []
+        is_fed = planner.options.feed_rows and region.inputs[:1] == planner.graph.inputs[:1]
+        options = replace(planner.options, feed_rows=is_fed, keep_inputs=False)
+        resident = region.inputs[1:] if is_fed else region.inputs
+        kept = [tensor for tensor in resident if planner.options.keep_inputs and tensor in planner.graph.inputs]
+
+        def measure(nodes: Nodes) -> _Rewrite:
+            self._trials -= 1
+            graph = replace(region, nodes=nodes, outputs=(*region.outputs, *kept))
+            trial = GraphPlanner(graph, options, lambda _: None)
+            return _Rewrite(nodes, trial.lean.peak_bytes, trial.flow.least_instructions)
+
+        peak_bytes = measure(region.nodes).peak_bytes
+        paying = []
         for nodes in chain(recomputations(region), column_strips(region, peak_bytes)):
             try:
-                new_peak_bytes, instructions = measure(nodes)
+                rewrite = measure(nodes)
             except UnsupportedError:
                 continue
-            if new_peak_bytes <= peak_bytes * (1 - LEAST_GAIN):
-                gains.append((peak_bytes - new_peak_bytes, instructions, nodes))
-        most = max((gain for gain, _, _ in gains), default=0)
-        good = [(instructions, nodes) for gain, instructions, nodes in gains if 2 * gain >= most]
-        return min(good, key=lambda entry: entry[0], default=(0, region.nodes))[1]
+            if rewrite.peak_bytes <= peak_bytes * (1 - LEAST_GAIN):
+                paying.append(rewrite)
+        if not paying:
+            return region.nodes
+        most_saved = peak_bytes - min(rewrite.peak_bytes for rewrite in paying)
+        good = (rewrite for rewrite in paying if 2 * (peak_bytes - rewrite.peak_bytes) >= most_saved)
+        return min(good, key=lambda rewrite: rewrite.instructions).nodes
 
 
 def _is_pure(node: Node) -> bool:
@@ -163,21 +185,30 @@ def _is_pure(node: Node) -> bool:
 
 def _hot_regions(graph: Graph, lean: Schedule) -> list[tuple[int, int]]:
     """Ranges of the graph's nodes that do not overlap, around the hottest groups first."""
-    cuts, edges = lean.flow.cut_bytes, [0, *(group.end for group in lean.groups)]
+    cuts = lean.flow.cut_bytes
+    edges = [0, *(group.end for group in lean.groups)]
     position = {tensor: number for number, node in enumerate(graph.nodes) for tensor in node.outputs}
-    modes, regions = lean.modes, list[tuple[int, int]]()
+    modes = lean.modes
+    regions: list[tuple[int, int]] = []
 
     def widened(group: Group, outwards: list[int]) -> int:
+        """The first valley among those cuts, or else the lowest that is near."""
         near = [cut for cut in outwards if abs(cut - outwards[0]) <= MARGIN_TASKS]
-        return next((cut for cut in near if cuts[cut] <= VALLEY * max(group.peaks)), min(near, key=cuts.__getitem__))
+        valleys = (cut for cut in near if cuts[cut] <= VALLEY * group.peak_bytes)
+        return next(valleys, min(near, key=cuts.__getitem__))
 
-    for number, group in sorted(enumerate(lean.groups), key=lambda entry: -max(entry[1].peaks)):
-        if max(group.peaks) < HOT * lean.peak_bytes:
+    for number, group in sorted(enumerate(lean.groups), key=lambda entry: -entry[1].peak_bytes):
+        if group.peak_bytes < HOT * lean.peak_bytes:
             break
-        tasks = modes[widened(group, edges[number::-1]) : widened(group, edges[number + 1 :])]
-        places = [position[t] for mode in tasks for t in mode.task.node.outputs if t in position]
-        if places and all(end <= min(places) or max(places) < first for first, end in regions):
-            regions.append((min(places), max(places) + 1))
+        first_cut = widened(group, edges[number::-1])
+        last_cut = widened(group, edges[number + 1 :])
+        made = (tensor for mode in modes[first_cut:last_cut] for tensor in mode.task.node.outputs)
+        places = [position[tensor] for tensor in made if tensor in position]
+        if not places:
+            continue
+        first, end = min(places), max(places) + 1
+        if all(other_end <= first or end <= other_first for other_first, other_end in regions):
+            regions.append((first, end))
     return regions
 
 
