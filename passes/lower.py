@@ -35,6 +35,17 @@ class Lowered:
         """What must be in the arena when it ends."""
         return self.outputs + (self.resident_inputs if self.keeps_inputs else ())
 
+    def __str__(self) -> str:
+        return "\n".join(map(show_work, self.work))
+
+
+def show_work(work: Work) -> str:
+    if isinstance(work, Copy):
+        ends = f"{work.source.name!r}+{work.source_offset} to {work.target.name!r}+{work.target_offset}"
+        return f"{work.node}: {work.size_bytes} bytes of {ends}"
+    reads, writes = (", ".join(repr(access.tensor.name) for access in side) for side in (work.reads, work.writes))
+    return f"{work.node}: {writes} = {work.kernel}({reads}), {work.units} units, scratch {work.scratch_bytes} bytes"
+
 
 class _Context:
     def __init__(self, cpu: Processor, plan: Callable[[Graph], Program]) -> None:

@@ -15,6 +15,7 @@ from typing import Any, NoReturn, TextIO
 
 from planner.interrupts import Watch, watched
 from planner.ir.errors import PlanError, VerificationError
+from planner.machine.catalogue import EXAMPLE, choices
 
 FITS, DOES_NOT_FIT, BAD_INPUT, OUR_FAULT, INTERRUPTED = 0, 1, 2, 3, 130
 QUIET_SECONDS = 1.0
@@ -30,11 +31,11 @@ Plan a TensorFlow Lite model into one small, fixed arena, and emit code that
 runs in it. MODEL is a .tflite file, a C array of one, a tflchef .recipe or a
 .csv list of buffers. Several models take turns in one arena."""
 
-_EXAMPLES = """\
+_EXAMPLES = f"""\
 examples:
   plan model.tflite                                 how little RAM will do?
   plan model.tflite --arena 64k --report map.html   does it fit, and where?
-  plan model.tflite --cpu cortex-m4 -o out --check  C for firmware, checked
+  plan model.tflite --cpu {EXAMPLE} -o out --check  C for firmware, checked
   plan model.tflite --target tflite -o out          a model for TFLite Micro
   plan wake.tflite command.tflite --arena 32k       two models in one arena
 
@@ -103,13 +104,14 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument_group("what to plan for").add_argument
     add("--arena", metavar="SIZE", help="the budget, such as 65536, 64k or 1.5m: gives the fastest plan that fits")
     add("--target", default="c", help="c (the default), python or tflite")
-    add("--cpu", help="generic (the default), cortex-m4 (also M7, M33), cortex-m55 (also M85) or host")
+    add("--cpu", help=f"{choices()}, and is the default")
 
     add = parser.add_argument_group("output").add_argument
     add("-o", dest="folder", type=_path, metavar="DIR", help="write the target's files into DIR")
     add("--name", help="the prefix of files and symbols; by default, the model's")
     add("--json", action="store_true", help="print the plan as JSON")
     add("--report", type=_path, metavar="FILE.html", help="write a memory map, as one offline page")
+    add("--dump", type=_path, metavar="DIR", help="write the value after each pass into DIR, as text")
     add("--check", action="store_true", help="build and run the code here, beside TFLite Micro or an unshared plan")
     add("--check-input", action="append", default=[], metavar="FILE", help="check on these .npy or raw samples")
 
@@ -179,7 +181,7 @@ def _run(given: argparse.Namespace, ctrl_c: Watch) -> int:
             ctrl_c.is_pressed = False
         checks = result.check(given.check_input) if result.fits and (given.check or given.check_input) else []
         progress("writing")
-        paths = result.write(given.folder if result.fits else None, name, given.report)
+        paths = result.write(given.folder if result.fits else None, name, given.report, given.dump)
     if given.json:
         import json
 
@@ -187,6 +189,7 @@ def _run(given: argparse.Namespace, ctrl_c: Watch) -> int:
     else:
         written = [_listing(paths, given.folder)] if given.folder else []
         written += [given.report] if given.report else []
+        written += [f"each pass in {given.dump}"] if given.dump else []
         done = {"Checked": map(words.passed, checks), "Wrote": written}
         report = text.to_text(result.summary, _is_terminal(sys.stdout) and not os.environ.get("NO_COLOR"), done)
         _print(report if sys.stdout.encoding.lower().startswith("utf") else report.translate(text.TO_ASCII))

@@ -7,7 +7,7 @@ that cannot be shared (of a constant, of state, at a misaligned offset, or into 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from passes.lower import Lowered
+from passes.lower import Lowered, show_work
 from planner.ir.graph import Tensor
 from planner.ir.task import Access, Copy, Task
 
@@ -22,6 +22,10 @@ class Shared:
     def home(self, tensor: Tensor) -> tuple[Tensor, int]:
         """The root that holds a tensor, and where in it."""
         return self.homes.get(tensor, (tensor, 0))
+
+    def __str__(self) -> str:
+        homes = (f"{tensor.name!r} lies at {root.name!r}+{offset}" for tensor, (root, offset) in self.homes.items())
+        return "\n".join([*map(show_work, self.tasks), *homes])
 
 
 def in_arena(tensor: Tensor) -> bool:

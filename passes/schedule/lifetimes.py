@@ -94,9 +94,8 @@ class Lifetimes:
         lines = []
         for root, blocks in self.blocks.items():
             for block in blocks:
-                cells = " ".join(
-                    f"[{cell.start}:{cell.end}]@{cell.lower}-{cell.upper}" for cell in block.cells if cell.upper
-                )
+                used = (cell for cell in block.cells if cell.upper)
+                cells = " ".join(f"[{cell.start}:{cell.end}]@{cell.lower}-{cell.upper}" for cell in used)
                 lines.append(f"{root.name!r} {cells or 'unused'}")
         return "\n".join(lines)
 

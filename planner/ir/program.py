@@ -42,6 +42,13 @@ class Step:
     def units_of(self, call: int) -> range:
         return range(call * self.band, min((call + 1) * self.band, self.task.units))
 
+    def __str__(self) -> str:
+        lines = [f"{self.task.kernel}: {self.calls} x {self.band} of {self.task.units} units"]
+        lines += [f"  {operand.space.value} {' '.join(map(str, operand.rows))}" for operand in self.operands]
+        if self.scratch:
+            lines.append(f"  scratch {' '.join(map(str, self.scratch))}")
+        return "\n".join(lines)
+
 
 @dataclass(frozen=True)
 class Port:
@@ -81,7 +88,9 @@ class Program:
                     yield from param.walk()
 
     def __str__(self) -> str:
-        lines = [f"{s.task.kernel}: {s.calls} x {s.band} of {s.task.units} units" for s in self.steps]
+        lines = [f"input {port.tensor.name!r} at {port.offset}" for port in self.inputs]
+        lines += [f"step {number} {step}" for number, step in enumerate(self.steps)]
+        lines += [f"output {port.tensor.name!r} at {port.offset}" for port in self.outputs]
         return "\n".join([*lines, f"order {' '.join(map(str, self.order))}", f"work {self.work_bytes} bytes"])
 
 

@@ -41,6 +41,7 @@ _NAMED = (
         "cortex-m4",
         Memory(5, 16),
         emulation=_EMULATED_M4,
+        also_suits="M7, M33",
     ),
     Processor(
         "cortex-m55",
@@ -48,7 +49,16 @@ _NAMED = (
         ("helium", "dsp", "portable"),
         "cortex-m55",
         emulation=_EMULATED_M55,
+        also_suits="M85",
     ),
 )
 
 PROCESSORS = {processor.name: processor for processor in (GENERIC, *_NAMED, HOST)}
+EXAMPLE = _NAMED[0]
+"""The one that the command's help shows."""
+
+
+def choices() -> str:
+    """What `--cpu` takes, in words."""
+    names = (f"{cpu} (also {cpu.also_suits})" if cpu.also_suits else cpu.name for cpu in PROCESSORS.values())
+    return f"{', '.join(names)}; {GENERIC} suits any other"

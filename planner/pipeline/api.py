@@ -1,7 +1,7 @@
 """The Python API, over which the command is a thin layer."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,8 @@ from planner.ir.program import Executable
 from planner.options import Kernels, Options, Solver, Target
 from planner.pipeline.curve import curve
 from planner.pipeline.describe import with_hints
-from planner.pipeline.native import Compiled, compile_models
+from planner.pipeline.dump import dump_files, stale_dumps
+from planner.pipeline.native import Compiled, after_each_pass, compile_models
 from planner.pipeline.output import Render, stale_files, write_files
 from planner.pipeline.progress import Progress
 from planner.pipeline.settings import InputShapes, parse_shapes, parse_size, resolve
@@ -54,6 +55,7 @@ class Plan:
     _progress: Progress = field(default=_silent, repr=False)
     _searches: tuple[Stages, ...] = field(default=(), repr=False)
     """Kept so that `curve` does not search again for what every budget shares."""
+    _after_each_pass: Callable[[], Iterable[tuple[str, object]]] = field(default=tuple, repr=False)
 
     def __repr__(self) -> str:
         return f"<Plan: {words.title(self.summary)} {words.verdict(self.summary)}>"
@@ -106,8 +108,18 @@ class Plan:
         self._require_fit()
         return self._render(self._name(name))
 
-    def write(self, folder: StrPath | None, name: str | None = None, report: StrPath | None = None) -> list[Path]:
-        """Writes the target's files into `folder` and the page to `report`: all of them, or none.
+    def dump(self, name: str | None = None) -> Mapping[str, bytes]:
+        """What `plan --dump` writes, by file name: the printed value after each pass."""
+        return dump_files(self._name(name), self._after_each_pass())
+
+    def write(
+        self,
+        folder: StrPath | None,
+        name: str | None = None,
+        report: StrPath | None = None,
+        dump: StrPath | None = None,
+    ) -> list[Path]:
+        """Writes the target's files into `folder`, the page to `report` and the passes into `dump`: all, or none.
 
         Unchanged files keep their timestamps, and generated ones that are no longer needed are removed. It returns the
         paths in `folder`.
@@ -117,7 +129,11 @@ class Plan:
             files = {Path(folder).absolute() / relative: data for relative, data in self.files(name).items()}
             stale = stale_files(Path(folder).absolute(), self._name(name), files)
         page = [] if report is None else [(Path(report).absolute(), self.to_html().encode())]
-        write_files([*files.items(), *page], self.sources, stale)
+        dumps = {}
+        if dump is not None:
+            dumps = {Path(dump).absolute() / relative: data for relative, data in self.dump(name).items()}
+            stale += stale_dumps(Path(dump).absolute(), self._name(name), dumps)
+        write_files([*files.items(), *dumps.items(), *page], self.sources, stale)
         return list(files)
 
     def _require_fit(self) -> None:
@@ -172,7 +188,8 @@ def plan(
 
         if len(sources) > 1 or input_shapes or keep_inputs or feed_rows or int8_io or target != "c":
             raise InputError("a buffer list is planned alone, and takes only --arena, --solver and --effort")
-        return Plan(*plan_buffers(paths[0], options, progress), sources=paths)
+        summary, render = plan_buffers(paths[0], options, progress)
+        return Plan(summary, render, sources=paths, _after_each_pass=partial(_ending_in_placement, [], summary))
     tell("reading")
     if target == "tflite" and len(sources) > 1:
         raise InputError("--target tflite plans one model at a time; models share an arena with --target c")
@@ -202,9 +219,22 @@ def _planned(models: tuple[Model, ...], options: Options, progress: Progress, se
     if options.target == "tflite":
         from planner.pipeline.tflite import plan_tflite
 
-        return Plan(*plan_tflite(models[0], options, progress), models=models)
+        values: list[tuple[str, object]] = [("read", models[0].graph)]
+        summary, render = plan_tflite(models[0], options, progress)
+        return Plan(summary, render, models=models, _after_each_pass=partial(_ending_in_placement, values, summary))
     compiled = compile_models(models, options, progress, searches)
-    return Plan(compiled.summary, partial(_render, compiled), compiled.executables, models, _searches=compiled.searches)
+    return Plan(
+        compiled.summary,
+        partial(_render, compiled),
+        compiled.executables,
+        models,
+        _searches=compiled.searches,
+        _after_each_pass=partial(after_each_pass, models, compiled),
+    )
+
+
+def _ending_in_placement(values: list[tuple[str, object]], summary: Summary) -> list[tuple[str, object]]:
+    return [*values, ("problem", summary.problem), ("placement", summary.placement)]
 
 
 def _loaded(source: Source) -> Model:

@@ -1,6 +1,6 @@
 """Plans models for the arenaplan runtime. They run one at a time, so they share their working memory."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from passes.graph.fold_padding import fold_padding
@@ -15,12 +15,22 @@ from planner.ir.graph import Graph, Model
 from planner.ir.program import Executable
 from planner.options import Options
 from planner.pipeline.describe import describe, flash_bytes, with_hints
-from planner.pipeline.graph_planner import GraphPlanner
+from planner.pipeline.graph_planner import GraphPlanner, Placed
 from planner.pipeline.progress import Progress
 from planner.pipeline.stages import Stages
 from planner.report.summary import Summary
 from planner.verify import verify_state
 from targets.image import Image, build_image
+
+GRAPH_PASSES = (
+    update_lists,
+    resolve_variables,
+    simplify,
+    fold_padding,
+    fold_spreads,
+    fold_transposes,
+)
+"""The rewrites that always pay, in order. `Stages` tries those that cost time, and `GraphPlanner` does the rest."""
 
 MAX_ARENA_BYTES = 1 << 30
 """Offsets are 32-bit numbers."""
@@ -32,12 +42,24 @@ class Compiled:
     executables: tuple[Executable, ...]
     images: tuple[Image, ...]
     searches: tuple[Stages, ...]
+    plans: tuple[Placed, ...]
 
 
 def _prepared(graph: Graph) -> Graph:
-    for rewrite in (update_lists, resolve_variables, simplify, fold_padding, fold_spreads, fold_transposes):
+    for rewrite in GRAPH_PASSES:
         graph = rewrite(graph)
     return graph
+
+
+def after_each_pass(models: Sequence[Model], compiled: Compiled) -> Iterator[tuple[str, object]]:
+    """Model by model. The graph passes run again, so that no plan has to hold every form of its weights."""
+    for model, plan in zip(models, compiled.plans, strict=True):
+        graph = model.graph
+        yield "read", graph
+        for rewrite in GRAPH_PASSES:
+            graph = rewrite(graph)
+            yield rewrite.__name__, graph
+        yield from plan.after_each_pass()
 
 
 def compile_models(
@@ -77,4 +99,5 @@ def compile_models(
         flash=flash_bytes(images, options.cpu),
         models=tuple(each) if len(each) > 1 else (),
     )
-    return Compiled(with_hints(summary, [s.plain.graph for s in searches]), executables, images, tuple(searches))
+    summary = with_hints(summary, [stages.plain.graph for stages in searches])
+    return Compiled(summary, executables, images, tuple(searches), tuple(plans))

@@ -8,7 +8,7 @@ from typing import get_args
 
 from planner.ir.errors import InputError
 from planner.ir.graph import Shape
-from planner.machine.catalogue import GENERIC, HOST, PROCESSORS
+from planner.machine.catalogue import GENERIC, HOST, PROCESSORS, choices
 from planner.machine.processor import Feature
 from planner.options import Kernels, Options, Solver, Target
 
@@ -47,11 +47,11 @@ def _parse_shape(text: str) -> tuple[str | None, Shape]:
 
 def resolve(given: Options, cpu: str | None, kernels: Kernels | None) -> Options:
     """Fills in the defaults that depend on other options."""
-    choices = {"target": get_args(Target), "solver": get_args(Solver), "cpu": PROCESSORS, "kernels": get_args(Kernels)}
+    allowed = {"target": get_args(Target), "solver": get_args(Solver), "cpu": PROCESSORS, "kernels": get_args(Kernels)}
     for name, value in {"target": given.target, "solver": given.solver, "cpu": cpu, "kernels": kernels}.items():
-        if value is not None and value not in choices[name]:
-            advice = " (cortex-m4 also suits M7 and M33, cortex-m55 M85, and generic any other)" * (name == "cpu")
-            raise InputError(f"{value!r} is not a choice for --{name}; it takes {', '.join(choices[name])}{advice}")
+        if value is not None and value not in allowed[name]:
+            listed = choices() if name == "cpu" else ", ".join(allowed[name])
+            raise InputError(f"{value!r} is not a choice for --{name}; it takes {listed}")
     if not 0 < given.effort <= MAX_EFFORT:
         raise InputError(f"--effort must be above 0 and at most {MAX_EFFORT:g}, not {given.effort}")
     if given.target != "tflite" and (kernels or given.custom_op_bytes is not None):

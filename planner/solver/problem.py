@@ -49,6 +49,16 @@ class Problem:
     buffers: tuple[Buffer, ...]
     overlaps: tuple[Overlap, ...] = ()
 
+    def __str__(self) -> str:
+        """Each part as its bytes @ its times."""
+        lines = []
+        for number, buffer in enumerate(self.buffers):
+            parts = " ".join(f"[{p.start}:{p.start + p.size}]@{p.lower}-{p.upper}" for p in buffer.parts)
+            fixed = "" if buffer.offset is None else f" at {buffer.offset}"
+            lines.append(f"buffer {number} {buffer.name!r} align {buffer.alignment}{fixed}: {parts}")
+        lines += [f"overlap {each.writer} trails {each.reader} by {each.distance}" for each in self.overlaps]
+        return "\n".join(lines)
+
 
 Status = Literal["optimal", "feasible", "infeasible", "undecided"]
 
@@ -68,3 +78,7 @@ class Placement:
     """If infeasible, buffers that cannot fit together."""
     interrupted: bool = False
     """Ctrl-C cut the search short, so another run may give other offsets."""
+
+    def __str__(self) -> str:
+        lines = [f"buffer {number} at {offset}" for number, offset in enumerate(self.offsets)]
+        return "\n".join([*lines, f"height {self.height}, lower bound {self.lower_bound}: {self.status}"])
