@@ -214,7 +214,11 @@ class Graph:
         def define(tensors: tuple[Tensor, ...]) -> str:
             return ", ".join(f"{use(tensor)}: {tensor.dtype}{show_shape(tensor.shape)}" for tensor in tensors)
 
-        body = [f"{define(node.outputs)} = {node.op}({', '.join(map(use, node.inputs))})" for node in self.nodes]
+        def line(node: Node) -> str:
+            call = f"{node.op}({', '.join(map(use, node.inputs))})"
+            return f"{define(node.outputs)} = {call}" if node.outputs else call
+
+        body = map(line, self.nodes)
         return "\n".join([f"input {define(self.inputs)}", *body, f"output {', '.join(map(use, self.outputs))}"])
 
 

@@ -3,6 +3,8 @@
 import pytest
 
 import planner
+from passes.graph.list_updates import update_lists
+from planner.frontends import load_bytes
 from planner.ir.errors import InputError
 from tests.support import Builder, assert_matches
 
@@ -35,6 +37,13 @@ def looping(dtype="float32", step=1, tail_start=(0, 0)):
 @pytest.mark.parametrize("dtype", ["float32", "int8"])
 def test_a_list_is_updated_where_it_lies(dtype):
     assert_matches(looping(dtype), "litert")
+
+
+def test_the_slices_become_one_update():
+    graph = load_bytes(looping()).graph
+    before, after = (str(each.nodes[0].subgraphs[1]) for each in (graph, update_lists(graph)))
+    assert before.count(" SLICE(") == 2 and "%13: float32[5,2,3] = CONCATENATION(%7, %12, %11)" in before
+    assert " SLICE(" not in after and "%8: float32[5,2,3] = DYNAMIC_UPDATE_SLICE(%1, %6, %7)" in after
 
 
 def test_the_check_does_not_ask_tflite_micro(run, tmp_path):
