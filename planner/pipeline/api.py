@@ -220,7 +220,7 @@ def _planned(models: tuple[Model, ...], options: Options, progress: Progress, se
         from planner.pipeline.tflite import plan_tflite
 
         values: list[tuple[str, object]] = [("read", models[0].graph)]
-        summary, render = plan_tflite(models[0], options, progress)
+        summary, render = plan_tflite(models[0], options, progress, lambda *made: values.append(made))
         return Plan(summary, render, models=models, _after_each_pass=partial(_ending_in_placement, values, summary))
     compiled = compile_models(models, options, progress, searches)
     return Plan(

@@ -112,7 +112,7 @@ def _native(
     if is_module:
         for name, data in files(NAME).items():
             (folder / name).write_bytes(data)
-    about = "the emitted code" if is_portable else f"the --cpu generic code ({options.cpu} code cannot run here)"
+    about = "the emitted code" if is_portable else f"the --cpu {GENERIC} code ({options.cpu} code cannot run here)"
     for number, model in enumerate(linked):
         module = partial(runners.python_module, path=f"{folder / NAME}.py", number=number, feeds_rows=model.feeds_rows)
         code = partial(runners.c_code, model=model)

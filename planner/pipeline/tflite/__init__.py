@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from passes.graph.simplify import simplify
-from passes.tflm.forms import check_kernels, runnable
+from passes.graph.walk import Rewrite
+from passes.schedule.order import order
+from passes.tflm.forms import check_kernels, lean, runnable
 from passes.tflm.tiling import macs
 from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Graph, Model, Node, Shape, Tensor
 from planner.machine.processor import Feature
 from planner.options import Options
 from planner.pipeline.output import Render
-from planner.pipeline.progress import Progress
+from planner.pipeline.progress import AfterPass, Progress
 from planner.pipeline.tflite.describe import describe, validity
 from planner.pipeline.tflite.record import Record, fingerprint, read_record
 from planner.pipeline.tflite.search import best_candidate
@@ -24,10 +26,10 @@ from targets.tflite.writer import write_model
 MAX_EXTRA_WORK = 0.25
 
 
-def plan_tflite(model: Model, options: Options, progress: Progress) -> tuple[Summary, Render]:
+def plan_tflite(model: Model, options: Options, progress: Progress, after: AfterPass) -> tuple[Summary, Render]:
     """A file that is already planned with these options is kept as it is."""
     if options.cpu.has(Feature.HOSTED) and options.kernels != "reference":
-        raise InputError("--cpu host means the tflite-micro wheel, which has only --kernels reference")
+        raise InputError(f"--cpu {options.cpu} means the tflite-micro wheel, which has only --kernels reference")
     if model.flatbuffer is None:
         raise UnsupportedError("--target tflite rewrites a .tflite file, and this model is not one; use --target c")
     stored = StoredFile(model.flatbuffer, Build(options.cpu, options.kernels))
@@ -36,7 +38,7 @@ def plan_tflite(model: Model, options: Options, progress: Progress) -> tuple[Sum
         raise InputError("this model is already cut into bands for its input shape; resize the one it was planned from")
     is_current = record is not None and record.options == fingerprint(options) and not _is_edited(model, stored)
     if record is None or not is_current or not stored.is_sound(options.keep_inputs):
-        stored, record = _rewritten(model, stored, record, options, progress)
+        stored, record = _rewritten(model, stored, record, options, progress, after)
     progress("verifying")
     written = stored.verified(options.keep_inputs)
     interpreter = written.layout.interpreter
@@ -47,14 +49,31 @@ def plan_tflite(model: Model, options: Options, progress: Progress) -> tuple[Sum
 
 
 def _rewritten(
-    model: Model, stored: StoredFile, earlier: Record | None, options: Options, progress: Progress
+    model: Model, stored: StoredFile, earlier: Record | None, options: Options, progress: Progress, after: AfterPass
 ) -> tuple[StoredFile, Record]:
-    graphs = _prepared(model.graph, stored.graphs)
+    """The passes, in order."""
+
+    def each(rewrite: Rewrite, graphs: Sequence[Graph]) -> list[Graph]:
+        result = [rewrite(graph) for graph in graphs]
+        after(rewrite.__name__, result)
+        return result
+
+    simple = _simplified(model.graph, stored.graphs)
+    after("simplify", simple)
+    graphs = each(runnable, simple)
+    check_kernels(graphs)
+    progress("ordering")
+    unordered = each(lean, graphs)
+    ordered = each(order, unordered)
+
     nodes = [node for graph in graphs for node in graph.nodes]
     was_tiled = earlier is not None and earlier.is_tiled
     uncut_macs = earlier.macs if earlier and was_tiled else macs(nodes)
     incoming = None if _is_edited(model, stored) else stored.placement_for(graphs)
-    best, least_bytes = best_candidate(graphs, incoming, _allowed_macs(nodes, uncut_macs), options, progress)
+    allowed_macs = _allowed_macs(nodes, uncut_macs)
+    best, least_bytes = best_candidate(unordered, ordered, incoming, allowed_macs, options, progress)
+    after("tile", list(best.layout.interpreter.graphs))
+
     status, solver = best.placement.status, best.placement.solver
     record = Record(fingerprint(options), uncut_macs, best.is_tiled or was_tiled, least_bytes, status, solver)
     progress("writing")
@@ -85,12 +104,10 @@ def _shapes(tensors: Sequence[Tensor]) -> list[Shape]:
     return [tensor.shape for tensor in tensors]
 
 
-def _prepared(main: Graph, stored: Sequence[Graph]) -> list[Graph]:
+def _simplified(main: Graph, stored: Sequence[Graph]) -> list[Graph]:
     found: dict[int, Graph] = {}
     for root in (main, *stored[1:]):
         for graph in simplify(root).walk() if root.index not in found else ():
             if _shapes(found.setdefault(graph.index, graph).inputs) != _shapes(graph.inputs):
                 raise UnsupportedError(f"subgraph {graph.index} is called with several shapes, and a file stores one")
-    graphs = [runnable(found[index]) for index in range(len(stored))]
-    check_kernels(graphs)
-    return graphs
+    return [found[index] for index in range(len(stored))]

@@ -4,8 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from passes.schedule.order import order
-from passes.tflm.forms import keeping_inputs, lean, with_separate_pads, with_shared_indices, with_standard_padding
+from passes.tflm.forms import keeping_inputs, with_separate_pads, with_shared_indices, with_standard_padding
 from passes.tflm.sharing import Layout, share
 from passes.tflm.tiling import Tiling, anchors, tiled, tilings
 from planner.ir.graph import Graph, Tensor
@@ -60,16 +59,17 @@ def following(interpreter: Interpreter, footprint: Footprint, solver: str) -> Ca
 
 def best_candidate(
     graphs: Sequence[Graph],
+    ordered: Sequence[Graph],
     incoming: Candidate | None,
     allowed_macs: int,
     options: Options,
     progress: Progress,
 ) -> tuple[Candidate, int]:
-    """The plan to write, and the smallest arena of any. Under a budget it is the one that fits with the least work."""
-    progress("ordering")
+    """The plan to write, and the smallest arena of any. Under a budget it is the one that fits with the least work.
+
+    `graphs` have their operators in the file's order, and `ordered` in the order with the lowest peak.
+    """
     searcher = _Searcher(options, progress)
-    graphs = [lean(graph) for graph in graphs]
-    ordered = [order(graph) for graph in graphs]
     orders = [graphs] if all(a.nodes == b.nodes for a, b in zip(graphs, ordered, strict=True)) else [graphs, ordered]
     if options.keep_inputs:
         orders, incoming = [[keeping_inputs(main), *others] for main, *others in orders], None

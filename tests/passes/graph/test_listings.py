@@ -151,4 +151,4 @@ def test_the_walk_goes_from_the_inside_out_and_keeps_what_is_unchanged():
     graph, seen = nested_loops(), []
     assert at_every_depth(lambda part: seen.append(part) or part)(graph) is graph
     condition, body = graph.nodes[-1].subgraphs
-    assert seen == [condition, *body.nodes[0].subgraphs, body, graph]
+    assert seen == [condition, *body.nodes[-1].subgraphs, body, graph]
