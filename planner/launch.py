@@ -3,9 +3,8 @@
 `planner`, `passes` and `targets` are common names, so the wheel also installs this file as `arenaplan_launch`.
 """
 
-import os
 import sys
-from importlib import import_module
+from importlib.machinery import PathFinder
 from pathlib import Path
 
 PACKAGES = ("planner", "passes", "targets")
@@ -13,13 +12,16 @@ LANDMARK = "targets/cmake/arenaplan-config.cmake"
 
 
 def launch() -> int:
-    """The packages lie beside this file, or in an editable install, further along the path."""
-    folders = [Path(__file__).parent, *map(Path, sys.path)]
-    root = str(next(folder for folder in folders if (folder / LANDMARK).exists()))
-    sys.path.insert(0, root)
-    for package in PACKAGES:
-        import_module(package)
-    sys.path.remove(root)
-    if others := os.environ.get("PYTHONPATH"):  # --check runs code in child interpreters
-        os.environ["PYTHONPATH"] = os.pathsep.join([root, others])
-    return int(import_module("planner.cli").command())
+    """Puts our folder before the first on the path that has one of our names, and so leaves a clean path as it is."""
+    folders = [Path(__file__).parent, *map(Path, sys.path)]  # An editable install's packages are not beside this file.
+    ours = next(folder for folder in folders if (folder / LANDMARK).exists())
+    first = next(place for place, entry in enumerate(sys.path) if _has_our_names(entry))
+    sys.path.insert(first, str(ours))
+
+    from planner.cli import command
+
+    return command()
+
+
+def _has_our_names(folder: str) -> bool:
+    return any(PathFinder.find_spec(package, [folder]) for package in PACKAGES)
