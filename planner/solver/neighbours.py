@@ -8,23 +8,23 @@ from bisect import bisect_right
 
 import numpy as np
 
-from planner.solver.layout import FAR, Ints, Layout
+from planner.solver.geometry import FAR, Geometry, Ints
 
 MIN_CHECKPOINT_BIRTHS = 128
 MAX_REMEMBERED_PAIRS = 1_500_000
 
 
 class Neighbours:
-    def __init__(self, layout: Layout) -> None:
-        self.layout = layout
-        self._by_birth = np.argsort(layout.lower, kind="stable")
-        births = layout.lower[self._by_birth]
-        self._born_before = np.searchsorted(births, np.arange(layout.sections + 1)).tolist()
+    def __init__(self, geometry: Geometry) -> None:
+        self.geometry = geometry
+        self._by_birth = np.argsort(geometry.lower, kind="stable")
+        births = geometry.lower[self._by_birth]
+        self._born_before = np.searchsorted(births, np.arange(geometry.sections + 1)).tolist()
         self._checkpoints: list[int] = []
         self._alive: list[Ints] = []
         alive, position = self._by_birth[:0], 0
         while position < len(births):
-            alive = alive[layout.upper[alive] > births[position]]
+            alive = alive[geometry.upper[alive] > births[position]]
             self._checkpoints.append(position)
             self._alive.append(alive)
             stride = max(MIN_CHECKPOINT_BIRTHS, len(alive) // 4)
@@ -32,14 +32,14 @@ class Neighbours:
             position += stride
         self._remembered: dict[int, tuple[Ints, Ints, Ints]] = {}
         self._room = MAX_REMEMBERED_PAIRS
-        self._has_multiples = not np.diff(layout.owner).all()
+        self._has_multiples = not np.diff(geometry.owner).all()
 
     def _during(self, lower: int, upper: int) -> Ints:
         """The pieces that are live in any of these sections."""
         checkpoint = bisect_right(self._checkpoints, max(self._born_before[lower + 1] - 1, 0)) - 1
         born = self._by_birth[self._checkpoints[checkpoint] : self._born_before[upper]]
         near: Ints = np.concatenate([self._alive[checkpoint], born])
-        return near.compress(self.layout.upper[near] > lower)
+        return near.compress(self.geometry.upper[near] > lower)
 
     def exclusions(self, buffer: int) -> tuple[Ints, Ints, Ints]:
         """Gives `other`, `below` and `above`.
@@ -48,7 +48,7 @@ class Neighbours:
         """
         if buffer in self._remembered:
             return self._remembered[buffer]
-        first = self.layout.first_piece
+        first = self.geometry.first_piece
         each = [self._piece_exclusions(piece) for piece in range(first[buffer], first[buffer + 1])]
         other, below, above = each[0] if len(each) == 1 else np.hstack([np.zeros((3, 0), np.int64), *each])
         if self._has_multiples:
@@ -59,11 +59,11 @@ class Neighbours:
         return other, below, above
 
     def _piece_exclusions(self, piece: int) -> tuple[Ints, Ints, Ints]:
-        layout = self.layout
-        near = self._during(layout.lower[piece], layout.upper[piece])
-        near = near[layout.owner[near] != layout.owner[piece]]
-        shift = layout.start[near] - layout.start[piece]
-        return layout.owner[near], shift - layout.size[piece], shift + layout.size[near]
+        geometry = self.geometry
+        near = self._during(geometry.lower[piece], geometry.upper[piece])
+        near = near[geometry.owner[near] != geometry.owner[piece]]
+        shift = geometry.start[near] - geometry.start[piece]
+        return geometry.owner[near], shift - geometry.size[piece], shift + geometry.size[near]
 
 
 def _joined(other: Ints, below: Ints, above: Ints) -> tuple[Ints, Ints, Ints]:

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from planner.solver.layout import Ints, Layout
+from planner.solver.geometry import Geometry, Ints
 
 
 class Relaxation(NamedTuple):
-    layout: Layout
+    geometry: Geometry
     offsets: Ints
     """A valid placement of it."""
     base: int
@@ -22,14 +22,14 @@ class Relaxation(NamedTuple):
     """The buffers of the large problem that it stands for."""
 
 
-def relax(layout: Layout, offsets: Ints, section: int, pieces: int) -> Relaxation | None:
+def relax(geometry: Geometry, offsets: Ints, section: int, pieces: int) -> Relaxation | None:
     """Keeps the most time around the section in which at most this many pieces start or end, if that is any."""
-    before = np.where(layout.lower > 0, section - layout.lower, layout.sections)
-    after = np.where(layout.upper < layout.sections, layout.upper - 1 - section, layout.sections)
+    before = np.where(geometry.lower > 0, section - geometry.lower, geometry.sections)
+    after = np.where(geometry.upper < geometry.sections, geometry.upper - 1 - section, geometry.sections)
     least = np.minimum(before, after)
     changes_at = np.sort(np.where(least < 0, -least, least + 1))
-    radius = changes_at[pieces] - 1 if pieces < len(changes_at) else layout.sections
-    buffers, window = layout.select(np.flatnonzero(least >= -radius))
+    radius = changes_at[pieces] - 1 if pieces < len(changes_at) else geometry.sections
+    buffers, window = geometry.select(np.flatnonzero(least >= -radius))
     window, offsets = _solid(window, offsets[buffers])
     is_alone = np.bincount(window.owner)[window.owner] == 1
     divides = is_alone & (window.lower == 0) & (window.upper == window.sections) & (window.size > 0)
@@ -42,10 +42,10 @@ def relax(layout: Layout, offsets: Ints, section: int, pieces: int) -> Relaxatio
     return Relaxation(rest, offsets[kept] - sizes[under], int(sizes[-1]), buffers)
 
 
-def _solid(layout: Layout, offsets: Ints) -> tuple[Layout, Ints]:
+def _solid(geometry: Geometry, offsets: Ints) -> tuple[Geometry, Ints]:
     """Makes a free buffer of each run of a buffer's addresses, so that no rectangle can pass through one."""
-    order = np.lexsort((layout.start, layout.owner))
-    owners, starts, sizes = layout.owner[order], layout.start[order], layout.size[order]
+    order = np.lexsort((geometry.start, geometry.owner))
+    owners, starts, sizes = geometry.owner[order], geometry.start[order], geometry.size[order]
     runs: list[list[int]] = []
     numbers = []
     for owner, start, size in np.column_stack([owners, starts, sizes]).tolist():
@@ -54,16 +54,16 @@ def _solid(layout: Layout, offsets: Ints) -> tuple[Layout, Ints]:
         runs[-1][2] = max(runs[-1][2], start + size)
         numbers.append(len(runs) - 1)
     sources, begins, ends = np.array(runs, np.int64).T
-    solid = Layout(
+    solid = Geometry(
         np.array(numbers, np.int64),
-        layout.lower[order],
-        layout.upper[order],
+        geometry.lower[order],
+        geometry.upper[order],
         starts - begins[numbers],
         sizes,
         extent=ends - begins,
         alignment=np.ones_like(sources),
         fixed=np.full_like(sources, -1),
-        duration=layout.duration[sources],
-        unit_bytes=layout.unit_bytes,
+        duration=geometry.duration[sources],
+        unit_bytes=geometry.unit_bytes,
     )
     return solid, offsets[sources] + begins

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from planner.solver.layout import FAR, Ints, Layout
+from planner.solver.geometry import FAR, Geometry, Ints
 from planner.solver.neighbours import Neighbours
 
 Floats = NDArray[np.float64]
@@ -44,7 +44,7 @@ class _Undo(NamedTuple):
 
 
 @dataclass(slots=True)
-class _Choice:
+class _Branch:
     section: int
     floor: int
     options: list[int]
@@ -55,8 +55,8 @@ class _Choice:
     """For each buffer, the lowest offset that the failures of the options so far rest on."""
 
 
-def can_search(layout: Layout) -> bool:
-    return int((layout.upper - layout.lower).sum()) <= MAX_CELLS
+def can_search(geometry: Geometry) -> bool:
+    return int((geometry.upper - geometry.lower).sum()) <= MAX_CELLS
 
 
 class Skyline:
@@ -64,19 +64,19 @@ class Skyline:
 
     def __init__(self, neighbours: Neighbours, chance: random.Random) -> None:
         self.neighbours, self._chance = neighbours, chance
-        layout = self.layout = neighbours.layout
-        widths = layout.upper - layout.lower
+        geometry = self.geometry = neighbours.geometry
+        widths = geometry.upper - geometry.lower
         pieces = np.repeat(np.arange(len(widths)), widths)
-        sections = np.arange(len(pieces)) - (np.cumsum(widths) - layout.upper)[pieces]
+        sections = np.arange(len(pieces)) - (np.cumsum(widths) - geometry.upper)[pieces]
         order = np.argsort(sections, kind="stable")
         pieces, self.section = pieces[order], sections[order]
-        self.owner, self.start, self.size = layout.owner[pieces], layout.start[pieces], layout.size[pieces]
-        self.first_cell = np.searchsorted(self.section, np.arange(layout.sections + 1))
-        self.blame = np.ones(layout.sections)
+        self.owner, self.start, self.size = geometry.owner[pieces], geometry.start[pieces], geometry.size[pieces]
+        self.first_cell = np.searchsorted(self.section, np.arange(geometry.sections + 1))
+        self.blame = np.ones(geometry.sections)
         self.work = len(pieces) // 10
-        crowding = np.zeros_like(layout.extent)
-        np.maximum.at(crowding, self.owner, layout.load[self.section])
-        life, size = layout.duration, layout.extent
+        crowding = np.zeros_like(geometry.extent)
+        np.maximum.at(crowding, self.owner, geometry.load[self.section])
+        life, size = geometry.duration, geometry.extent
         orders = (size, life), (size * 1.0 * life, crowding), (size, life, crowding), (life, size)
         self._ranks = cycle(enumerate([np.argsort(np.lexsort(keys)) / len(size) for keys in orders]))
         self._restarts = 0
@@ -102,11 +102,11 @@ class Skyline:
 
     def _hanging(self, is_first_try: bool) -> list[int]:
         """Buffers that die row by row, and so belong under the ceiling. No two of them are live together."""
-        layout = self.layout
-        births, deaths = layout.spans
-        taken, chosen = np.zeros(layout.sections, np.bool_), []
-        order = np.argsort(-layout.overhang, kind="stable")
-        for buffer in order[(layout.overhang[order] > 0) & (layout.fixed[order] < 0)].tolist():
+        geometry = self.geometry
+        births, deaths = geometry.spans
+        taken, chosen = np.zeros(geometry.sections, np.bool_), []
+        order = np.argsort(-geometry.overhang, kind="stable")
+        for buffer in order[(geometry.overhang[order] > 0) & (geometry.fixed[order] < 0)].tolist():
             life = slice(births[buffer], deaths[buffer])
             if not taken[life].any() and (is_first_try or self._chance.random() < 0.8):
                 taken[life] = True
@@ -116,24 +116,24 @@ class Skyline:
 
 class _Dive:
     def __init__(self, skyline: Skyline, target: int, ranks: Floats, hanging: list[int]) -> None:
-        layout = self._layout = skyline.layout
+        geometry = self._geometry = skyline.geometry
         self._skyline, self._target, self._ranks = skyline, target, ranks
-        self._births, self._deaths = layout.spans
-        top = (target - layout.extent) // layout.alignment * layout.alignment
-        self._highest = np.where(layout.fixed < 0, top, layout.fixed)
-        self._lowest = np.maximum(layout.fixed, 0)
+        self._births, self._deaths = geometry.spans
+        top = (target - geometry.extent) // geometry.alignment * geometry.alignment
+        self._highest = np.where(geometry.fixed < 0, top, geometry.fixed)
+        self._lowest = np.maximum(geometry.fixed, 0)
         """FAR once the buffer is placed."""
         self._lowest[hanging] = top[hanging]
         self.offsets = np.zeros_like(top)
-        self._ceilings = target - layout.load
+        self._ceilings = target - geometry.load
         """The highest floor that leaves room for a section's unplaced bytes."""
-        self._walled = np.full(layout.sections + 2, 2 * FAR)
+        self._walled = np.full(geometry.sections + 2, 2 * FAR)
         self._floors = self._walled[1:-1]
-        self._scores = np.zeros(layout.sections)
-        self._trail: list[tuple[_Choice, _Undo]] = []
+        self._scores = np.zeros(geometry.sections)
+        self._trail: list[tuple[_Branch, _Undo]] = []
 
     def run(self, failures: int, work: int) -> bool:
-        reason = self._refresh(slice(0, self._layout.sections))
+        reason = self._refresh(slice(0, self._geometry.sections))
         while self._skyline.work < work:
             if reason is None:
                 if not (choice := self._choose()):
@@ -172,7 +172,7 @@ class _Dive:
         is_unplaced = self._lowest[owners] < FAR
         return owners[is_unplaced], self._skyline.start[cells][is_unplaced]
 
-    def _choose(self) -> _Choice | None:
+    def _choose(self) -> _Branch | None:
         """None once every buffer is placed."""
         walled = self._walled
         edges = (walled[1:] != walled[:-1]).nonzero()[0]
@@ -191,11 +191,11 @@ class _Dive:
                 break
             visited.add(section := under)
         options = [NOTHING] * bool(self._ceilings[section] > floor) + self._in_order(buffers, floor)
-        return _Choice(section, floor, options, slice(self._births[buffers].min(), self._deaths[buffers].max()))
+        return _Branch(section, floor, options, slice(self._births[buffers].min(), self._deaths[buffers].max()))
 
     def _room_under(self, buffer: int) -> int | None:
         """The lowest section in which another buffer could still go under this one."""
-        if not self._layout.overhang[buffer]:
+        if not self._geometry.overhang[buffer]:
             return None
         skyline = self._skyline
         cells = skyline.cells(self._births[buffer], self._deaths[buffer])
@@ -212,14 +212,14 @@ class _Dive:
         """One buffer of each shape, with the best last. It counts to reach a wall, and to end level with it."""
         if len(buffers) == 1:
             return [int(buffers[0])]
-        births, deaths, sizes = self._births[buffers], self._deaths[buffers], self._layout.extent[buffers]
+        births, deaths, sizes = self._births[buffers], self._deaths[buffers], self._geometry.extent[buffers]
         left, right = self._walled[births] - floor, self._walled[deaths + 1] - floor
         fit = (left != 0).astype(np.int64) + (right != 0) + (left == sizes) + (right == sizes)
         order = np.argsort(self._ranks[buffers] + SNUGNESS * fit, kind="stable")
         shapes = zip(births[order].tolist(), deaths[order].tolist(), sizes[order].tolist(), strict=True)
         return list(dict(zip(shapes, buffers[order].tolist(), strict=True)).values())
 
-    def _take(self, choice: _Choice) -> Ints | None:
+    def _take(self, choice: _Branch) -> Ints | None:
         """Takes the best option left. If that fails at once, it gives the reason."""
         buffer, lowest = choice.options.pop(), self._lowest
         if buffer == NOTHING:
@@ -233,7 +233,7 @@ class _Dive:
             self._count(buffer, 1)
         rises = lowest[others] < offsets
         others, offsets = others[rises], offsets[rises]
-        offsets += -offsets % self._layout.alignment[others]
+        offsets += -offsets % self._geometry.alignment[others]
         sections = slice(self._births[others].min(initial=lower), self._deaths[others].max(initial=upper))
         saved = self._floors[sections].copy(), self._scores[sections].copy()
         self._trail.append((choice, _Undo(buffer, others, lowest[others], sections, *saved)))
@@ -247,11 +247,11 @@ class _Dive:
 
     def _count(self, buffer: int, sign: int) -> None:
         """Takes a buffer's bytes out of those that are unplaced, or puts them back."""
-        layout = self._layout
-        for piece in range(layout.first_piece[buffer], layout.first_piece[buffer + 1]):
-            self._ceilings[layout.lower[piece] : layout.upper[piece]] += sign * layout.size[piece]
+        geometry = self._geometry
+        for piece in range(geometry.first_piece[buffer], geometry.first_piece[buffer + 1]):
+            self._ceilings[geometry.lower[piece] : geometry.upper[piece]] += sign * geometry.size[piece]
 
-    def _lift(self, choice: _Choice) -> tuple[Ints, Ints]:
+    def _lift(self, choice: _Branch) -> tuple[Ints, Ints]:
         """The lowest offsets of a section's buffers if its floor stays empty: the next must rest on something else."""
         skyline = self._skyline
         cells = skyline.cells(choice.reach.start, choice.reach.stop)
@@ -263,7 +263,7 @@ class _Dive:
         levels = np.concatenate((tops, self._lowest[owners] + starts))
         return owners, levels[levels > choice.floor].min(initial=self._target + 1) - starts
 
-    def _jump_back(self, reason: Ints) -> _Choice | None:
+    def _jump_back(self, reason: Ints) -> _Branch | None:
         """Undoes choices up to the last one that is to blame and has another option."""
         lowest = self._lowest
         while self._trail:

@@ -12,13 +12,13 @@ import pytest
 from planner.ir.errors import VerificationError
 from planner.solver import lower_bound, pack, solve, validate
 from planner.solver.bounds import simple_bound
-from planner.solver.cp_sat import minimise
+from planner.solver.cp_sat_model import minimise
 from planner.solver.ejection import Ejection
 from planner.solver.exact import Exact
 from planner.solver.first_fit import first_fits
-from planner.solver.layout import FAR, lay_out
+from planner.solver.geometry import FAR, geometry_of
+from planner.solver.heuristics import Best
 from planner.solver.neighbours import Neighbours
-from planner.solver.packing import Best
 from planner.solver.problem import Buffer, Overlap, Part, Problem
 from planner.solver.relaxation import relax
 from planner.solver.skyline import Skyline
@@ -110,28 +110,28 @@ def test_the_result_is_the_optimum_that_brute_force_finds(first_seed):
 def test_cp_sat_alone_reaches_the_optimum_from_a_bad_start():
     for seed in range(120):
         problem = tiny_problem(seed)
-        layout = lay_out(problem)
-        stacked = np.where(layout.fixed < 0, 24 * (1 + np.arange(len(layout.fixed))), layout.fixed)
-        stacked[(layout.spans[1] == 0) & (layout.fixed < 0)] = 0
-        best = Best(layout, stacked, simple_bound(layout), lambda: None)
-        if layout.sections:
-            Exact(Neighbours(layout), best, 1).prove()
-            validate(problem, (best.offsets * layout.unit_bytes).tolist())
-            assert best.height * layout.unit_bytes == solve(problem).height, seed
+        geometry = geometry_of(problem)
+        stacked = np.where(geometry.fixed < 0, 24 * (1 + np.arange(len(geometry.fixed))), geometry.fixed)
+        stacked[(geometry.spans[1] == 0) & (geometry.fixed < 0)] = 0
+        best = Best(geometry, stacked, simple_bound(geometry), lambda: None)
+        if geometry.sections:
+            Exact(Neighbours(geometry), best, 1).prove()
+            validate(problem, (best.offsets * geometry.unit_bytes).tolist())
+            assert best.height * geometry.unit_bytes == solve(problem).height, seed
 
 
 def test_a_relaxation_never_passes_the_optimum():
     reached = cut = 0
     for seed in range(300):
         problem = tiny_problem(seed)
-        layout, placement = lay_out(problem), solve(problem)
-        offsets, optimum = np.array(placement.offsets) // layout.unit_bytes, placement.height // layout.unit_bytes
-        for section, pieces in product(range(layout.sections), (3, 20)):
-            if relaxed := relax(layout, offsets, section, pieces):
+        geometry, placement = geometry_of(problem), solve(problem)
+        offsets, optimum = np.array(placement.offsets) // geometry.unit_bytes, placement.height // geometry.unit_bytes
+        for section, pieces in product(range(geometry.sections), (3, 20)):
+            if relaxed := relax(geometry, offsets, section, pieces):
                 anywhere = [(np.array([0]), np.array([FAR]))] * len(relaxed.offsets)
-                answer = minimise(relaxed.layout, anywhere, relaxed.offsets, 0, 1)
-                assert relaxed.layout.height(answer.offsets) == answer.bound, seed
-                assert layout.load[section] <= answer.bound + relaxed.base <= optimum, seed
+                answer = minimise(relaxed.geometry, anywhere, relaxed.offsets, 0, 1)
+                assert relaxed.geometry.height(answer.offsets) == answer.bound, seed
+                assert geometry.load[section] <= answer.bound + relaxed.base <= optimum, seed
                 reached, cut = reached + (answer.bound + relaxed.base == optimum), cut + (relaxed.base > 0)
     assert min(reached, cut) > 100
 
@@ -150,11 +150,11 @@ def test_a_proof_sees_past_many_long_lived_rows():
 def test_ejection_gives_valid_placements_when_its_table_keeps_overflowing(monkeypatch):
     monkeypatch.setattr("planner.solver.ejection.MAX_REMEMBERED_PAIRS", 200)
     problem = jigsaw(0, 200)
-    neighbours = Neighbours(layout := lay_out(problem))
+    neighbours = Neighbours(geometry := geometry_of(problem))
     start = next(first_fits(neighbours, 0))
-    target = layout.height(start) * 9 // 10
+    target = geometry.height(start) * 9 // 10
     offsets = Ejection(neighbours, random.Random(0)).lower(start, target, 1_000_000)
-    validate(problem, (offsets * layout.unit_bytes).tolist(), target * layout.unit_bytes)
+    validate(problem, (offsets * geometry.unit_bytes).tolist(), target * geometry.unit_bytes)
 
 
 @pytest.mark.parametrize("search", [lambda *given: Skyline(*given).build, lambda *given: Ejection(*given).lower])
@@ -162,15 +162,15 @@ def test_each_fast_search_keeps_every_rule_and_mostly_finds_the_optimum(search):
     outcomes = []
     for seed in range(150):
         problem = tiny_problem(seed)
-        layout = lay_out(problem)
-        if len(layout.owners(layout.size >= 0)) == len(problem.buffers):
-            neighbours, height = Neighbours(layout), solve(problem).height
+        geometry = geometry_of(problem)
+        if len(geometry.owners(geometry.size >= 0)) == len(problem.buffers):
+            neighbours, height = Neighbours(geometry), solve(problem).height
             attempt = search(neighbours, random.Random(0))
             start = [next(first_fits(neighbours, 100))] if attempt.__name__ == "lower" else []
-            offsets = attempt(*start, height // layout.unit_bytes, 5000)
+            offsets = attempt(*start, height // geometry.unit_bytes, 5000)
             outcomes.append(offsets is not None)
             if offsets is not None:
-                validate(problem, (offsets * layout.unit_bytes).tolist(), height)
+                validate(problem, (offsets * geometry.unit_bytes).tolist(), height)
     assert len(outcomes) > 80
     assert np.mean(outcomes) > 0.8
 
@@ -294,7 +294,7 @@ def test_memory_does_not_grow_with_the_number_of_pairs():
 
 
 def test_a_loop_is_compiled_even_where_it_cannot_be_cached():
-    from planner.solver.moves import _compiled
+    from planner.solver.ejection_loop import _compiled
 
     has_no_folder = _compiled(eval("lambda number: number + 1"))
     assert (has_no_folder(2), len(has_no_folder.signatures)) == (3, 1)

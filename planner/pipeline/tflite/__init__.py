@@ -14,9 +14,9 @@ from planner.machine.processor import Feature
 from planner.options import Options
 from planner.pipeline.output import Render
 from planner.pipeline.progress import AfterPass, Progress
+from planner.pipeline.tflite.candidates import best_candidate
 from planner.pipeline.tflite.describe import describe, validity
 from planner.pipeline.tflite.record import Record, fingerprint, read_record
-from planner.pipeline.tflite.search import best_candidate
 from planner.pipeline.tflite.stored import StoredFile
 from planner.report.summary import Summary
 from planner.tflm.needs import Build

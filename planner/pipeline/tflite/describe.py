@@ -11,7 +11,7 @@ from planner.machine.processor import Feature
 from planner.ops.families import DETECTION
 from planner.options import Options
 from planner.pipeline.describe import composition, step_name, with_hints
-from planner.pipeline.tflite.search import Candidate, custom_bytes
+from planner.pipeline.tflite.candidates import Candidate, custom_bytes
 from planner.report.summary import StepUse, Summary, TensorUse
 from planner.tflm import cmsis as tflm_cmsis
 from planner.tflm.arena import UNPLANNED, VERSION, WHEEL_VERSION, Interpreter, aligned

@@ -7,7 +7,7 @@ from planner import schema
 from planner.frontends.tflite.flatbuffer import read_graph
 from planner.ir.errors import InputError, VerificationError
 from planner.ir.graph import Graph, Node, Tensor
-from planner.pipeline.tflite.search import Candidate, following
+from planner.pipeline.tflite.candidates import Candidate, following
 from planner.tflm.arena import UNPLANNED, Interpreter
 from planner.tflm.needs import Build
 from planner.tflm.replay import OfflinePlan, verify_offline_plan

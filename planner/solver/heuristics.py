@@ -12,7 +12,7 @@ from itertools import count
 from planner.interrupts import held_back
 from planner.solver.bounds import Bound
 from planner.solver.first_fit import first_fits
-from planner.solver.layout import Ints, Layout
+from planner.solver.geometry import Geometry, Ints
 from planner.solver.neighbours import Neighbours
 from planner.solver.skyline import Skyline, can_search
 
@@ -37,7 +37,7 @@ rectangles, where its head start often saves loading Numba, and the worse once t
 class Best:
     """The lowest valid placement so far, and the highest bound."""
 
-    layout: Layout
+    geometry: Geometry
     offsets: Ints
     bound: Bound
     report: Callable[[], None]
@@ -45,7 +45,7 @@ class Best:
 
     @property
     def height(self) -> int:
-        return self.layout.height(self.offsets)
+        return self.geometry.height(self.offsets)
 
     def move(self, buffers: Ints | slice, offsets: Ints, solver: str) -> None:
         """One assignment does it, so the placement is valid whenever Ctrl-C comes."""
@@ -53,11 +53,11 @@ class Best:
         self.solver = solver
 
 
-class Packing:
+class Heuristics:
     def __init__(self, neighbours: Neighbours, bound: Bound, goal: int, report: Callable[[], None]) -> None:
         self._neighbours, self._goal = neighbours, goal
         self._fits = first_fits(neighbours, min(goal, bound.height + bound.height // 8))
-        self.best = Best(neighbours.layout, next(self._fits), bound, report)
+        self.best = Best(neighbours.geometry, next(self._fits), bound, report)
         self._attempts: dict[int, Iterator[tuple[int, int]]] = {}
         self._work = 0
 
@@ -65,17 +65,17 @@ class Packing:
         """Goes on until the goal is met or this much effort is spent in all; less, if a near miss will do."""
         if self.best.bound.height > self._goal:
             self._goal, self._attempts = self.best.bound.height, {}
-        best, layout, goal = self.best, self.best.layout, self._goal
+        best, geometry, goal = self.best, self.best.geometry, self._goal
         while best.height > goal and (offsets := next(self._fits, None)) is not None:
-            if layout.height(offsets) < best.height:
+            if geometry.height(offsets) < best.height:
                 best.move(slice(None), offsets, "first-fit")
             best.report()
         if best.height <= goal:
             return
         buffers = len(best.offsets)
         allowed = effort * min(WORK_PER_BUFFER * buffers * max(1, buffers / SMALL_PROBLEM_BUFFERS), MAX_WORK)
-        stretches = layout.independent_pieces()
-        tops = (best.offsets + layout.extent)[layout.owner]
+        stretches = geometry.independent_pieces()
+        tops = (best.offsets + geometry.extent)[geometry.owner]
         tallest = sorted((-int(tops[pieces].max()), number) for number, pieces in enumerate(stretches))
         while (height := -tallest[0][0]) > goal:
             share = 1 if must else min(max((height - goal) / goal / FULL_WORK_GAP, LEAST_SHARE), 1)
@@ -83,7 +83,7 @@ class Packing:
                 break
             number = tallest[0][1]
             if number not in self._attempts:
-                members, alone = layout.select(stretches[number])
+                members, alone = geometry.select(stretches[number])
                 neighbours = self._neighbours if len(members) == buffers else Neighbours(alone)
                 self._attempts[number] = _attempts(best, members, neighbours, goal)
             height, work = next(self._attempts[number])
@@ -94,9 +94,9 @@ class Packing:
 
 def _attempts(best: Best, members: Ints, neighbours: Neighbours, goal: int) -> Iterator[tuple[int, int]]:
     """Makes one attempt after another to lower these buffers, and yields their height and its work after each."""
-    layout = neighbours.layout
-    lead, share = PLAIN_TURNS if len(layout.size) == len(members) else STREAMED_TURNS
-    dives = _dives(neighbours, goal, lambda: best.offsets[members]) if can_search(layout) else None
+    geometry = neighbours.geometry
+    lead, share = PLAIN_TURNS if len(geometry.size) == len(members) else STREAMED_TURNS
+    dives = _dives(neighbours, goal, lambda: best.offsets[members]) if can_search(geometry) else None
     repairs = _repairs(neighbours, goal, lambda: best.offsets[members])
     credit = float(lead)
     while True:
@@ -108,17 +108,17 @@ def _attempts(best: Best, members: Ints, neighbours: Neighbours, goal: int) -> I
             credit += work * share
         if offsets is not None:
             best.move(members, offsets, solver)
-        yield layout.height(best.offsets[members]), work
+        yield geometry.height(best.offsets[members]), work
 
 
 def _dives(neighbours: Neighbours, goal: int, current: Callable[[], Ints]) -> Iterator[tuple[Ints | None, int]]:
     """Every other one aims straight at the goal."""
-    layout, chance = neighbours.layout, random.Random(0)
+    geometry, chance = neighbours.geometry, random.Random(0)
     skyline, counted = Skyline(neighbours, chance), 0
     for dive in count(1):
-        height = layout.height(current())
+        height = geometry.height(current())
         target = goal if dive % 2 else height - 1 - int((height - goal - 1) * chance.random() / 2)
-        offsets = skyline.build(target, max(DIVE_WORK, DIVE_WORK_PER_BUFFER * len(layout.extent)) * (1 + dive // 4))
+        offsets = skyline.build(target, max(DIVE_WORK, DIVE_WORK_PER_BUFFER * len(geometry.extent)) * (1 + dive // 4))
         yield offsets, skyline.work - counted
         counted = skyline.work
 
@@ -131,7 +131,7 @@ def _repairs(neighbours: Neighbours, goal: int, current: Callable[[], Ints]) -> 
         ejection = Ejection(neighbours, random.Random(0))
     step = FIRST_STEP
     while True:
-        height, counted = neighbours.layout.height(current()), ejection.work
+        height, counted = neighbours.geometry.height(current()), ejection.work
         offsets = ejection.lower(current(), height - 1 - int((height - goal - 1) * step), REPAIR_WORK + counted // 4)
         step = min(2 * step, 1) if offsets is not None else step / 4 if step > 0.02 else FIRST_STEP
         yield offsets, ejection.work - counted

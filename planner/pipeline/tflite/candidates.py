@@ -69,26 +69,26 @@ def best_candidate(
 
     `graphs` have their operators in the file's order, and `ordered` in the order with the lowest peak.
     """
-    searcher = _Searcher(options, progress)
+    maker = _CandidateMaker(options, progress)
     orders = [graphs] if all(a.nodes == b.nodes for a, b in zip(graphs, ordered, strict=True)) else [graphs, ordered]
     if options.keep_inputs:
         orders, incoming = [[keeping_inputs(main), *others] for main, *others in orders], None
-    whole = [_packed(searcher.shared(each)) for each in orders]
+    whole = [_packed(maker.shared(each)) for each in orders]
     progress("tiling")
     main, *others = _least(whole).layout.interpreter.graphs
     padded = {len(graph.nodes): graph for graph in (with_separate_pads(main, growth) for growth in PAD_GROWTHS)}
     bases = [each.layout for each in whole]
-    bases += [searcher.shared([graph, *others]) for count, graph in padded.items() if count > len(main.nodes)]
+    bases += [maker.shared([graph, *others]) for count, graph in padded.items() if count > len(main.nodes)]
     cautious, bold = _ways(bases, allowed_macs)
     best, count = _least(whole), math.ceil(TILINGS_PLACED * options.effort)
     for tiling, base in _unique(cautious[:count] + bold[:count]):
-        best = _least([best, *searcher.banded(tiling, base, best.arena_bytes)])
+        best = _least([best, *maker.banded(tiling, base, best.arena_bytes)])
     given = [incoming] if incoming and options.solver == "auto" else []
-    smallest = _least([searcher.solved(best), *given])
+    smallest = _least([maker.solved(best), *given])
     chosen = smallest
     if options.budget_bytes is not None and smallest.is_tiled:
         room = options.budget_bytes - custom_bytes(options)
-        tried = searcher.by_work(_least(whole), given, _unique(cautious + bold), room)
+        tried = maker.by_work(_least(whole), given, _unique(cautious + bold), room)
         fitting = (candidate for candidate in tried if candidate.arena_bytes <= room)
         chosen = next(fitting, smallest) if smallest.arena_bytes <= room else smallest
         chosen = min(chosen, smallest, key=lambda candidate: (candidate.extra_macs, candidate.is_tiled))
@@ -154,7 +154,7 @@ def _without_collisions(held: dict[int, Buffer]) -> dict[int, Buffer]:
     return {i: held[i] for number, i in enumerate(held) if number not in losers}
 
 
-class _Searcher:
+class _CandidateMaker:
     def __init__(self, options: Options, progress: Progress) -> None:
         self._options, self._progress = options, progress
 

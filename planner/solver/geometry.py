@@ -24,7 +24,7 @@ FAR = 1 << 60
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class Geometry:
     """The first five arrays describe pieces, in order of owner. The others describe buffers."""
 
     owner: Ints
@@ -90,12 +90,12 @@ class Layout:
     def height(self, offsets: Ints) -> int:
         return int((offsets + self.extent).max(initial=0))
 
-    def select(self, pieces: Ints) -> tuple[Ints, "Layout"]:
+    def select(self, pieces: Ints) -> tuple[Ints, "Geometry"]:
         """The owners of these pieces, which come in rising order, and the problem of those pieces alone."""
         owners = self.owner[pieces]
         is_first = np.diff(owners, prepend=-1) > 0
         buffers = owners[is_first]
-        return buffers, Layout(
+        return buffers, Geometry(
             np.cumsum(is_first) - 1,
             *_to_sections(self.lower[pieces], self.upper[pieces]),
             self.start[pieces],
@@ -116,7 +116,7 @@ class Layout:
         return np.split(order, np.flatnonzero(np.diff(stretch[order])) + 1)
 
 
-def lay_out(problem: Problem) -> Layout:
+def geometry_of(problem: Problem) -> Geometry:
     buffers = problem.buffers
     times = sorted({time for buffer in buffers for part in buffer.parts for time in part[:2]})
     half_steps = {time: 2 * rank for rank, time in enumerate(times)}
@@ -142,7 +142,7 @@ def lay_out(problem: Problem) -> Layout:
     alignment = np.array([buffer.alignment for buffer in buffers], np.int64)
     fixed = np.array([-1 if buffer.offset is None else buffer.offset for buffer in buffers], np.int64)
     unit = _unit(np.concatenate([start, size, extent, fixed[fixed > 0]]), alignment)
-    return Layout(
+    return Geometry(
         owner,
         lower,
         upper,
