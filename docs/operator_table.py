@@ -25,7 +25,7 @@ TFLITE_MICRO = _TFLITE_MICRO.split()
 
 
 def _row(op: Op) -> str:
-    types = op.types if op.lower else "resolved when planning; its result must be known then"
+    types = "resolved when planning; its result must be known then" if op.always_folds else op.types
     return f"| `{op.name}` | {types} | {'' if op.name in TFLITE_MICRO else 'yes'} |"
 
 

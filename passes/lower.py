@@ -9,6 +9,8 @@ from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Graph, Node, Tensor
 from planner.ir.program import Program
 from planner.ir.task import Access, Copy, Task, Work
+from planner.kernels import lowerings
+from planner.kernels.lowering import unit_cost
 from planner.machine.processor import Processor
 from planner.ops import definitions
 from planner.options import Options
@@ -79,12 +81,11 @@ def lower(graph: Graph, options: Options, plan: Callable[[Graph], Program]) -> L
         context.note(item)
     refusals: dict[str, list[str]] = {}  # those that differ only in their operator's number are kept together
     for node in graph.nodes:
-        definition = definitions().get(node.op)
-        if definition is None or definition.lower is None:
+        if node.op not in lowerings():
             refusals[node.op] = [node.op]
-        elif definition.has_effects or any(tensor.count for tensor in node.outputs):
+        elif definitions()[node.op].has_effects or any(tensor.count for tensor in node.outputs):
             try:
-                for item in definition.lower(node, context):
+                for item in lowerings()[node.op](node, context):
                     context.note(item)
                     work.append(item)
             except UnsupportedError as error:
@@ -122,4 +123,4 @@ def _feed(graph: Graph, options: Options) -> Task:
     if options.keep_inputs and len(graph.inputs) == 1:
         raise InputError("--keep-inputs has nothing to keep: with --feed-rows the only input is never whole in RAM")
     node = Node("READ_ROWS", (), (tensor,))
-    return Task(node, "feed", {}, (), (Access.by_rows(tensor, tensor.shape[1]),), lambda units: 12 + 22 * units)
+    return Task(node, "feed", {}, (), (Access.by_rows(tensor, tensor.shape[1]),), unit_cost("feed"))

@@ -12,11 +12,11 @@ from dataclasses import replace
 from passes.graph.simplify import drop_dead
 from passes.graph.walk import at_every_depth
 from planner.ir.graph import Graph, Node, Shape, Tensor
-from planner.ops.blocks import block_and_margins
 from planner.ops.families import CONVOLUTIONS, PADS, RESHAPES
-from planner.ops.movement import zero_of
-from planner.ops.padding import pad_value, paddings
-from planner.ops.reshape import reshape_node
+from planner.ops.movement.blocks import block_and_margins
+from planner.ops.movement.padding import pad_value, paddings
+from planner.ops.movement.pieces import zero_of
+from planner.ops.movement.reshape import reshape_node
 from planner.ops.window import Window, window_of
 
 

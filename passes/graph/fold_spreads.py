@@ -10,8 +10,8 @@ import numpy as np
 
 from passes.graph.walk import at_every_depth
 from planner.ir.graph import Array, DType, Graph, Node, Quantization, Tensor
-from planner.ops.reshape import reshape_node
-from planner.ops.transpose_conv import spread_window
+from planner.ops.movement.reshape import reshape_node
+from planner.ops.weighted.transpose_conv import spread_window
 from planner.ops.window import Window
 
 

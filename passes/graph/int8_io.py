@@ -8,7 +8,7 @@ from dataclasses import replace
 from passes.graph.simplify import drop_dead
 from planner.ir.errors import InputError
 from planner.ir.graph import Graph, Tensor
-from planner.ops.reshape import reshape_node
+from planner.ops.movement.reshape import reshape_node
 
 
 def int8_io(graph: Graph) -> Graph:

@@ -104,12 +104,12 @@ def _folded(node: Node, allowance: limits.Allowance) -> tuple[Tensor, ...] | Non
     if op is None or op.fold is None or op.has_effects or not _worth_folding(node, op):
         return None
     size_bytes = sum(tensor.size_bytes for tensor in node.outputs)
-    if op.lower is None:  # it may make much from little, so the limit comes first
+    if op.always_folds:  # it may make much from little, so the limit comes first
         allowance.spend(size_bytes)
     values = op.fold(node)
     if values is None:
         return None
-    if op.lower is not None:
+    if not op.always_folds:
         allowance.spend(size_bytes)
     return tuple(
         replace(tensor, data=np.asarray(data, tensor.dtype.numpy, order="C").reshape(tensor.shape))
@@ -119,4 +119,4 @@ def _folded(node: Node, allowance: limits.Allowance) -> tuple[Tensor, ...] | Non
 
 def _worth_folding(node: Node, op: Op) -> bool:
     read = sum(tensor.count for tensor in dict.fromkeys(node.reads) if tensor.is_constant)
-    return op.lower is None or sum(tensor.count for tensor in node.outputs) <= max(read, SMALL_CONSTANT_ITEMS)
+    return op.always_folds or sum(tensor.count for tensor in node.outputs) <= max(read, SMALL_CONSTANT_ITEMS)

@@ -11,15 +11,16 @@ import numpy as np
 
 from planner.ir.graph import Array, Tensor
 from planner.ir.task import Copy, Task, Work
-from planner.machine.processor import Processor
+from planner.kernels.elementwise.tasks import LOOKUP, lookup
 from planner.ops import definitions
-from planner.ops.elementwise import LOOKUP, Elementwise, every_byte, lookup, tabulate, varying_inputs
+from planner.ops.elementwise.formula import Elementwise, tabulate, varying_inputs
+from planner.ops.numeric.stored import every_byte
 
 _MAX_OPEN_TENSORS = 4
 """A search gives up once it depends on more tensors than this, which keeps long sums of many inputs linear."""
 
 
-def fuse_tables(work: Sequence[Work], outputs: Collection[Tensor], cpu: Processor) -> list[Work]:
+def fuse_tables(work: Sequence[Work], outputs: Collection[Tensor]) -> list[Work]:
     readers: defaultdict[Tensor, list[Work]] = defaultdict(list)
     for item in work:
         for tensor in _sources(item):
@@ -35,7 +36,7 @@ def fuse_tables(work: Sequence[Work], outputs: Collection[Tensor], cpu: Processo
         if len(tasks) > 1 and (table := _table(region)) is not None:
             replacements |= dict.fromkeys(region)
             source = _sources(region[0])[0]
-            replacements[last] = lookup(last.node, source, target, table, tasks[0].units, cpu)
+            replacements[last] = lookup(last.node, source, target, table, tasks[0].units)
     return [kept for item in work if (kept := replacements.get(item, item))]
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from passes.lower import Lowered, show_work
+from planner.ir.cost import Cost, counts
 from planner.ir.graph import Tensor
 from planner.ir.task import Access, Copy, Task
 
@@ -96,5 +97,5 @@ def _copy_task(copy: Copy) -> Task:
     one_row = Access.whole(copy.source)
     read = Access(copy.source, copy.size_bytes, one_row.first, one_row.end, copy.source_offset)
     write = Access(copy.target, copy.size_bytes, one_row.first, one_row.end, copy.target_offset)
-    cost = 50 + 0.35 * copy.size_bytes
-    return Task(copy.node, "copy", {"size_bytes": copy.size_bytes}, (read,), (write,), lambda units: cost)
+    cost = Cost(counts("copy", calls=1, bytes=copy.size_bytes))
+    return Task(copy.node, "copy", {"size_bytes": copy.size_bytes}, (read,), (write,), cost)

@@ -17,7 +17,7 @@ import numpy as np
 from planner.ir.graph import Array, DType, Graph, Node, Tensor
 from planner.ops import window_along
 from planner.ops.families import PADS
-from planner.ops.padding import paddings
+from planner.ops.movement.padding import paddings
 from planner.ops.window import Window
 from planner.tflm.arena import ALIGNMENT, MAX_CONCATENATION_INPUTS
 

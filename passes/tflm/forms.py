@@ -12,8 +12,8 @@ from passes.tflm.sharing import ELEMENTWISE
 from planner.ir.errors import UnsupportedError
 from planner.ir.graph import DType, Graph, Node, Tensor
 from planner.ops.families import CONVOLUTIONS, PADS, RESHAPES, WEIGHTED
-from planner.ops.padding import paddings
-from planner.ops.reshape import reshape_node
+from planner.ops.movement.padding import paddings
+from planner.ops.movement.reshape import reshape_node
 from planner.ops.window import window_of
 from planner.tflm.arena import VERSION, is_activation
 from planner.tflm.needs import BUILTINS

@@ -28,6 +28,10 @@ def counts(loop: str, /, **amounts: float) -> Counts:
     return Counts({f"{loop}.{what}": amount for what, amount in amounts.items() if amount})
 
 
+RUNNER_CALL = counts("runner", calls=1)
+"""What `ap_invoke` does for each call, before its kernel starts."""
+
+
 class Tiles(NamedTuple):
     """Work on items, such as pixels, that a call takes `size` at a time across its units."""
 

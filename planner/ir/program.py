@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from itertools import count
 
+from planner.ir.cost import RUNNER_CALL, Counts
 from planner.ir.graph import Tensor
 from planner.ir.task import Copy, Task
 
@@ -42,6 +43,14 @@ class Step:
     def units_of(self, call: int) -> range:
         return range(call * self.band, min((call + 1) * self.band, self.task.units))
 
+    @property
+    def work(self) -> Counts:
+        """Of all its calls, with the runner's share."""
+        full_calls = self.calls - 1
+        last_units = len(self.units_of(full_calls))
+        cost = self.task.cost
+        return cost.counts(self.band) * full_calls + cost.counts(last_units) + RUNNER_CALL * self.calls
+
     def __str__(self) -> str:
         lines = [f"{self.task.kernel}: {self.calls} x {self.band} of {self.task.units} units"]
         lines += [f"  {operand.space.value} {' '.join(map(str, operand.rows))}" for operand in self.operands]
@@ -73,6 +82,11 @@ class Program:
     """The estimated cost of one invocation."""
     keeps_inputs: bool = False
     feeds_rows: bool = False
+
+    @property
+    def work(self) -> Counts:
+        """Of one invocation."""
+        return sum((step.work for step in self.steps), Counts())
 
     def calls(self) -> Iterator[tuple[int, int]]:
         """In the order they run: each call's step, and its number among that step's calls."""

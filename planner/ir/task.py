@@ -9,11 +9,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from planner.ir.cost import Cost
 from planner.ir.graph import Array, Node, Tensor
 
 if TYPE_CHECKING:
@@ -110,7 +111,7 @@ class Task:
     params: Mapping[str, Param] = field(repr=False)
     reads: tuple[Access, ...]
     writes: tuple[Access, ...]
-    cost: Any = field(repr=False)
+    cost: Cost = field(repr=False)
     scratch_bytes: int = 0
     scratch_alignment: int = 4
     keeps_scratch: bool = False

@@ -60,7 +60,7 @@ class Processor:
         return sum(prices[name] * amount for name, amount in work.items())
 
     def call_price(self, cost: Cost, units: int) -> float:
-        return cost(units) if callable(cost) else self.price(cost.counts(units))
+        return self.price(cost.counts(units))
 
 
 @cache

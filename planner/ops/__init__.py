@@ -1,18 +1,32 @@
-"""The operators. A module here lists those it defines in `OPS`, and needs no other registration."""
+"""What operators mean: their shapes, windows and exact values. Nothing here knows of kernels or processors.
 
+A module in a family's folder lists the operators that it defines in `OPS`, and needs no other registration.
+"""
+
+from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 from pkgutil import iter_modules
+from types import ModuleType
 
 from planner.ir.graph import Node
 from planner.ops.definition import Op
 from planner.ops.window import Window
 
+FAMILIES = ("weighted", "elementwise", "movement", "reducing", "recurrent", "control")
+"""The folders here, and their namesakes in `planner.kernels`."""
+
+
+def family_modules(package: str) -> Iterator[ModuleType]:
+    for family in FAMILIES:
+        folder = import_module(f"{package}.{family}")
+        for module in iter_modules(folder.__path__):
+            yield import_module(f"{folder.__name__}.{module.name}")
+
 
 @cache
 def definitions() -> dict[str, Op]:
-    modules = (import_module(f"{__name__}.{module.name}") for module in iter_modules(__path__))
-    return {op.name: op for module in modules for op in getattr(module, "OPS", ())}
+    return {op.name: op for module in family_modules(__name__) for op in getattr(module, "OPS", ())}
 
 
 def window_along(node: Node, axis: int) -> Window | None:

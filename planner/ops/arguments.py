@@ -1,7 +1,12 @@
 """Checked access to the operands that steer an operator: axes, sizes, paddings and the like."""
 
 from planner.ir.errors import InputError
-from planner.ir.graph import DType, Node, Tensor
+from planner.ir.graph import DType, Node, Shape, Tensor
+
+
+def check_arity(node: Node, inputs: int) -> None:
+    if len(node.inputs) != inputs or len(node.reads) != inputs or len(node.outputs) != 1:
+        raise InputError(f"{node} needs {inputs} inputs and 1 output, not {len(node.reads)} and {len(node.outputs)}")
 
 
 def integers(node: Node, slot: int, count: int | None = None) -> tuple[int, ...]:
@@ -48,3 +53,7 @@ def ranked(node: Node, *ranks: int) -> Tensor:
 def require_same_type(node: Node, source: Tensor, target: Tensor) -> None:
     if source.dtype != target.dtype:
         raise InputError(f"{node} cannot change a type, yet it reads {source} and writes {target}")
+
+
+def stored_shapes(node: Node) -> list[Shape]:
+    return [tensor.shape for tensor in node.outputs]

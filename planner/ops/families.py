@@ -6,6 +6,5 @@ WEIGHTED = (*CONVOLUTIONS, "FULLY_CONNECTED")
 PADS = ("PAD", "PADV2")
 """Those whose border is one value."""
 RESHAPES = ("RESHAPE", "SQUEEZE", "EXPAND_DIMS")
-
 DETECTION = "TFLite_Detection_PostProcess"
 """The one custom operator whose output shapes and memory are known."""

@@ -76,7 +76,7 @@ class GraphPlanner:
         self._calls = round(SEARCH_CALLS * options.effort)
         progress("choosing kernels")
         self.lowered = lower(graph, options, self._subgraph)
-        work = fuse_tables(self.lowered.work, self.lowered.outputs, options.cpu)
+        work = fuse_tables(self.lowered.work, self.lowered.outputs)
         self.fused = replace(self.lowered, work=tuple(work))
         self.flow = Flow(share(self.fused))
 

@@ -13,4 +13,4 @@ def test_every_operator_of_tflite_micro_is_defined():
 
 
 def test_every_kernel_states_its_types():
-    assert [op.name for op in definitions().values() if op.lower and not op.types] == []
+    assert [op.name for op in definitions().values() if not op.always_folds and not op.types] == []

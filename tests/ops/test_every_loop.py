@@ -5,8 +5,8 @@ from functools import cache
 import pytest
 
 import planner
-from benchmarks.element_costs import SEEDS
 from benchmarks.layers import profile
+from benchmarks.prices import SEEDS
 from tests.support import assert_same, random_inputs, run_plan
 from tests.support.element_cases import element_models
 

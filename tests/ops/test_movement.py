@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import planner
 from planner.ir.errors import InputError
+from planner.kernels.movement.strides import Loop, lead
 from planner.machine.catalogue import GENERIC
-from planner.ops.strides import Loop, lead
 from tests.support import Builder, assert_matches, check_plan, moves
 
 

@@ -5,12 +5,14 @@ from planner.ir.limits import MAX_RANK
 from planner.kernels.dsp import convolution as conv_m4
 from planner.kernels.helium import convolution as conv_m55
 from planner.kernels.int8 import layer as conv_layer
+from planner.kernels.movement.runs import BLOCK_BYTES
+from planner.kernels.params import POINTER_BYTES, type_code
 from planner.kernels.portable import convolution as conv_portable
-from planner.ops import activations, arithmetic, layer_walk, pooling
-from planner.ops.dots import POINTER_BYTES
-from planner.ops.elements import INTEGERS, type_code
-from planner.ops.move_kernel import BLOCK_BYTES
-from planner.ops.reducing import NARROW_TERMS
+from planner.kernels.reducing import pooling
+from planner.kernels.reducing.reduction import NARROW_TERMS
+from planner.kernels.weighted import general_walk
+from planner.ops.elementwise import activations, arithmetic
+from planner.ops.numeric.stored import INTEGERS
 from targets.library import constants
 from targets.python.shipped.loader import DIVISION_BY_ZERO
 
@@ -31,9 +33,9 @@ OURS = {
     "AP_BLOCK_BYTES": BLOCK_BYTES,
     "AP_INDEX_AXES": MAX_RANK,
     "AP_DIVISION_BY_ZERO": DIVISION_BY_ZERO,
-    **members("AP_LAYER_", layer_walk.Form),
+    **members("AP_LAYER_", general_walk.Form),
     **members("AP_POOL_", pooling._Kind),
-    **members("AP_UNARY_", activations._Simple),
+    **members("AP_UNARY_", activations.FloatOperation),
     **members("AP_OPERATION_", arithmetic.Operation),
     **{f"AP_TYPE_{dtype.name}": type_code(Tensor("", dtype, ())) for dtype in (*INTEGERS, DType.FLOAT32, DType.BOOL)},
 }

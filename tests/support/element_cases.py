@@ -1,4 +1,4 @@
-"""Random operators that between them run every loop that `planner.ops.element_costs` has weights for."""
+"""Random operators that between them run every loop whose prices `benchmarks.prices` fits."""
 
 import numpy as np
 

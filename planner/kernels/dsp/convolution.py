@@ -11,7 +11,7 @@ from planner.ir.task import Task
 from planner.kernels.int8 import work
 from planner.kernels.int8.layer import Int8Layer, Loops, pad_axis, round_up, stream
 from planner.kernels.portable import convolution as conv_portable
-from planner.ops.fixed_point import activation_range
+from planner.ops.numeric.clamping import activation_range
 
 LANES = 4
 TILE = 8

@@ -17,7 +17,7 @@ from planner.kernels.int8 import work
 from planner.kernels.int8.layer import Int8Layer, Loops, pad_axis, round_up, stream
 from planner.kernels.portable import convolution as conv_portable
 from planner.machine.processor import Processor
-from planner.ops.fixed_point import activation_range
+from planner.ops.numeric.clamping import activation_range
 
 STEP = 16
 """The bytes in a vector."""

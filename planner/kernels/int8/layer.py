@@ -14,8 +14,9 @@ import numpy as np
 from planner.ir.cost import Cost, counts
 from planner.ir.graph import Array, Node
 from planner.ir.task import Access, Indices, Param, Sweep, Task
-from planner.ops.fixed_point import activation_range
-from planner.ops.window import Sliding, Window
+from planner.kernels.sliding import Sliding
+from planner.ops.numeric.clamping import activation_range
+from planner.ops.window import Window
 
 STACK_TAPS = 60
 """`AP_STACK_TAPS`: a longer table of taps and rows is kept in scratch."""

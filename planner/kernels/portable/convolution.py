@@ -10,7 +10,8 @@ from planner.ir.graph import Array
 from planner.ir.task import Task
 from planner.kernels.int8 import work
 from planner.kernels.int8.layer import Int8Layer, Loops
-from planner.ops.fixed_point import activation_range, rescale
+from planner.ops.numeric.clamping import activation_range
+from planner.ops.numeric.fixed_point import rescale
 
 LANES = 4
 HOST_LANES = 16

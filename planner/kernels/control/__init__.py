@@ -1,0 +1,1 @@
+"""Kernels for subgraphs, variables and custom operators."""

@@ -1,0 +1,98 @@
+"""IF, WHILE and CALL_ONCE. Each subgraph is planned on its own, and has its arena in the task's scratch.
+
+Values are copied in and out. A loop carries its values in its outputs, so a body may pass an input straight on.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from planner.ir.cost import Cost, Counts, counts
+from planner.ir.graph import Node, Tensor
+from planner.ir.program import Port, Program
+from planner.ir.task import Access, Param, Task
+from planner.kernels.lowering import Lowering
+
+_POSITION_BYTES = 16
+"""An `ap_position`, which starts the scratch: where the runner goes on once the subgraph has run."""
+
+
+class Operands:
+    """Numbers the operands of a task that touches whole tensors. Variables are writes; empty tensors are left out."""
+
+    def __init__(self, node: Node) -> None:
+        nested = [tensor for subgraph in node.subgraphs for graph in subgraph.walk() for tensor in graph.tensors]
+        variables = [tensor for tensor in (*node.reads, *nested) if tensor.is_variable]
+        reads = [tensor for tensor in dict.fromkeys(node.reads) if tensor.count and not tensor.is_variable]
+        writes = [tensor for tensor in dict.fromkeys((*node.outputs, *variables)) if tensor.count]
+        self.reads = tuple(map(Access.whole, reads))
+        self.writes = tuple(map(Access.whole, writes))
+        self.numbers = {tensor: number for number, tensor in enumerate(reads + writes)}
+
+    def moves(self, tensors: Sequence[Tensor], places: Sequence[int]) -> dict[str, Param]:
+        """An `ap_moves` between each tensor and its place: an offset in the scratch, or another operand."""
+        rows = [(self.numbers[t], place, t.size_bytes) for t, place in zip(tensors, places, strict=True) if t.count]
+        return {"table": np.array(rows, np.int32) if rows else None, "count": len(rows)}
+
+    def to_ports(self, tensors: Sequence[Tensor], ports: Sequence[Port]) -> dict[str, Param]:
+        return self.moves(tensors, [port.offset for port in ports])
+
+
+def _programs(node: Node, lowering: Lowering) -> list[Program]:
+    return [lowering.plan(subgraph) for subgraph in node.subgraphs]
+
+
+def _task(node: Node, kernel: str, params: dict[str, Param], operands: Operands, nested: Counts) -> list[Task]:
+    """`nested` is the work of the subgraphs themselves."""
+    programs = [param for param in params.values() if isinstance(param, Program)]
+    accesses = operands.reads + operands.writes
+    moved_bytes = sum(access.row_bytes for access in accesses)
+    own = counts("subgraph", detours=len(programs), operands=len(accesses), moved_bytes=moved_bytes)
+    task = Task(
+        node,
+        kernel,
+        params,
+        operands.reads,
+        operands.writes,
+        Cost(own + nested),
+        scratch_bytes=_POSITION_BYTES + max(program.work_bytes for program in programs),
+        scratch_alignment=16,
+    )
+    return [task] if operands.writes else []
+
+
+def _lower_if(node: Node, lowering: Lowering) -> list[Task]:
+    operands, programs = Operands(node), _programs(node, lowering)
+    params: dict[str, Param] = {"condition": operands.numbers[node.input(0)]}
+    for name, program in zip(("then", "else"), programs, strict=True):
+        params[f"{name}_program"] = program
+        params[f"{name}_inputs"] = operands.to_ports(node.reads[1:], program.inputs)
+        params[f"{name}_outputs"] = operands.to_ports(node.outputs, program.outputs)
+    slower = max((program.work for program in programs), key=lowering.cpu.price)
+    return _task(node, "if", params, operands, slower)
+
+
+def _lower_while(node: Node, lowering: Lowering) -> list[Task]:
+    """The number of turns is known only at run time; the estimate counts one."""
+    operands, (condition, body) = Operands(node), _programs(node, lowering)
+    params: dict[str, Param] = {
+        "condition": condition,
+        "body": body,
+        "start": operands.moves(node.reads, [operands.numbers.get(tensor, 0) for tensor in node.outputs]),
+        "condition_inputs": operands.to_ports(node.outputs, condition.inputs),
+        "condition_offset": condition.outputs[0].offset,
+        "body_inputs": operands.to_ports(node.outputs, body.inputs),
+        "body_outputs": operands.to_ports(node.outputs, body.outputs),
+    }
+    return _task(node, "while", params, operands, condition.work * 2 + body.work)
+
+
+def _lower_call_once(node: Node, lowering: Lowering) -> list[Task]:
+    """Its input is the variable, from `passes.graph.variables`, that tells whether it has run."""
+    operands, (program,) = Operands(node), _programs(node, lowering)
+    return _task(
+        node, "call_once", {"program": program, "has_run": operands.numbers[node.input(0)]}, operands, Counts()
+    )
+
+
+LOWERINGS = {"IF": _lower_if, "WHILE": _lower_while, "CALL_ONCE": _lower_call_once}

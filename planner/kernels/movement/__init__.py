@@ -1,0 +1,1 @@
+"""Kernels for operators that move, pick, repeat or resize items."""

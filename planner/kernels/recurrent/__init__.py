@@ -1,0 +1,1 @@
+"""Kernels for layers that carry state from one time step to the next."""

@@ -1,0 +1,1 @@
+"""Kernels for operators that combine values along axes or in windows."""

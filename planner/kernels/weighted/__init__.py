@@ -1,0 +1,1 @@
+"""Kernels for convolutions, dense layers and matrix products."""

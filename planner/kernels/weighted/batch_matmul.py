@@ -1,0 +1,55 @@
+"""BATCH_MATMUL as a dense layer whose weights are its right operand, once both have the summed axis last."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from planner.ir import limits
+from planner.ir.errors import UnsupportedError
+from planner.ir.graph import DType, Node, Shape, Tensor
+from planner.ir.task import Work
+from planner.kernels import lower_as
+from planner.kernels.lowering import Lowering
+from planner.kernels.weighted.general_forms import sliding_task, vectors
+from planner.kernels.weighted.general_layer import GeneralLayer
+
+
+def _lower(node: Node, lowering: Lowering) -> list[Work]:
+    left, right, outer = node.input(0), node.input(1), node.output.shape[:-2]
+    if not left.count:
+        raise UnsupportedError(f"{node} with empty matrices")
+    if right.quantization and len(right.quantization.scales) > 1:
+        raise UnsupportedError(f"{node} with a scale for each channel")
+    work: list[Work] = []
+
+    def rearranged(op: str, tensor: Tensor, argument: Shape, shape: Shape) -> Tensor:
+        result = Tensor(f"{tensor.name} ({op.lower()})", tensor.dtype, shape, tensor.quantization)
+        limits.check_tensor(result)
+        if tensor.data is not None and tensor.is_constant:
+            values = tensor.data.transpose(argument) if op == "TRANSPOSE" else np.broadcast_to(tensor.data, shape)
+            return replace(result, data=np.ascontiguousarray(values))
+        steering = Tensor("argument", DType.INT32, (len(argument),), data=np.array(argument, np.int32))
+        work.extend(lower_as(node, op, (tensor, steering), result, lowering))
+        return result
+
+    def transposed(tensor: Tensor) -> Tensor:
+        rank = len(tensor.shape)
+        order = (*range(rank - 2), rank - 1, rank - 2)
+        return rearranged("TRANSPOSE", tensor, order, tuple(tensor.shape[axis] for axis in order))
+
+    def broadcast(tensor: Tensor) -> Tensor:
+        shape = (*outer, *tensor.shape[-2:])
+        return tensor if tensor.count == math.prod(shape) else rearranged("BROADCAST_TO", tensor, shape, shape)
+
+    left = broadcast(transposed(left) if node.options.get("adj_x") else left)
+    right = right if node.options.get("adj_y") else transposed(right)
+    batches = 1 if math.prod(right.shape[:-2]) == 1 else math.prod(outer)
+    layer = GeneralLayer(node, left, broadcast(right) if batches > 1 else right, None, right.shape[-2], is_product=True)
+    keeps_rows = left is node.input(0) and batches == 1
+    rows = lowering.rows(left) if keeps_rows else left.count // left.shape[-1]
+    sliding = vectors(layer, left.shape[-1], rows, batches)
+    return [*work, sliding_task(layer, sliding, lowering.cpu, batched=batches > 1)]
+
+
+LOWERINGS = {"BATCH_MATMUL": _lower}

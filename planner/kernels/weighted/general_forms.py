@@ -1,0 +1,74 @@
+"""Convolutions and dense layers in every form that the fast int8 kernels leave: other types, and computed weights."""
+
+import math
+from dataclasses import replace
+
+from planner.ir.errors import UnsupportedError
+from planner.ir.graph import Node
+from planner.ir.task import Access, Task
+from planner.kernels.lowering import Lowering
+from planner.kernels.sliding import Sliding
+from planner.kernels.weighted.general_layer import GeneralLayer, layer_task
+from planner.kernels.weighted.general_walk import Form
+from planner.machine.processor import Processor
+from planner.ops.window import Window
+
+GATHERED_SHARE = 0.95
+"""Of the direct walk's time. Gathering windows must save at least the rest to be worth its scratch."""
+
+
+def lower_general(node: Node, lowering: Lowering) -> list[Task]:
+    """For a CONV_2D, DEPTHWISE_CONV_2D or FULLY_CONNECTED whose shapes have been inferred."""
+    source, weights = node.input(0), node.input(1)
+    if not source.count or not weights.count:
+        raise UnsupportedError(f"{node} with an empty input or no weights")
+    layer = GeneralLayer(node, source, weights, node.optional(2), node.output.shape[-1], may_be_narrow=True)
+    if node.op == "FULLY_CONNECTED":
+        return [_dense(replace(layer, channels=weights.shape[-2], is_product=True), lowering)]
+    if node.op == "DEPTHWISE_CONV_2D":
+        return [_depthwise(replace(layer, may_be_narrow=False), lowering.cpu)]
+    sliding = Sliding.of(node, *weights.shape[1:3])
+    return [sliding_task(layer, sliding, lowering.cpu, groups=sliding.channels // weights.shape[3])]
+
+
+def sliding_task(
+    layer: GeneralLayer,
+    sliding: Sliding,
+    cpu: Processor,
+    form: Form = Form.SLIDING,
+    groups: int = 1,
+    batched: bool = False,
+) -> Task:
+    pixels = replace(layer.node.output, shape=(1, 1, 1, layer.channels))
+    direct = layer_task(layer, form, sliding.params(), sliding.read(sliding.sweep(pixels, lag=0)), cpu, groups, batched)
+    if form != Form.SLIDING or groups > 1 or sliding.x.dilation > 1 or sliding.y.size == 1:
+        return direct
+    gathered = layer_task(layer, Form.GATHERED, sliding.params(), sliding.read(sliding.sweep(pixels, lag=-1)), cpu)
+    is_worthwhile = cpu.call_price(gathered.cost, 1) < GATHERED_SHARE * cpu.call_price(direct.cost, 1)
+    return replace(gathered, leaner=direct) if is_worthwhile else direct
+
+
+def vectors(layer: GeneralLayer, depth: int, rows: int, batches: int = 1) -> Sliding:
+    """A matrix product as a 1x1 convolution, whose pixels are the input's vectors, in about that many rows."""
+    count = layer.source.count // depth // batches
+    height = math.gcd(count, rows // math.gcd(rows, batches))
+    return Sliding(layer.source, batches, height, count // height, depth, Window(), Window())
+
+
+def _depthwise(layer: GeneralLayer, cpu: Processor) -> Task:
+    weights = layer.weights
+    sliding = Sliding.of(layer.node, *weights.shape[1:3])
+    if sliding.channels == 1 and weights.data is not None and weights.is_constant:
+        filters = weights.data.transpose(3, 1, 2, 0).copy()  # with one input channel it is a plain convolution
+        return sliding_task(replace(layer, weights=replace(weights, shape=filters.shape, data=filters)), sliding, cpu)
+    return sliding_task(layer, sliding, cpu, Form.DEPTHWISE, groups=sliding.channels)
+
+
+def _dense(layer: GeneralLayer, lowering: Lowering) -> Task:
+    source, depth = layer.source, layer.weights.shape[-1]
+    rows = lowering.rows(source)
+    saved_bytes = source.size_bytes - source.size_bytes // rows
+    if source.count == depth and saved_bytes > layer.channels * layer.sum_bytes and depth // rows >= 8:
+        column = Sliding(source, 1, rows, 1, depth // rows, Window(size=rows), Window())
+        return layer_task(layer, Form.ACCUMULATING, column.params(), Access.by_rows(source, rows), lowering.cpu)
+    return sliding_task(layer, vectors(layer, depth, rows), lowering.cpu)

@@ -1,0 +1,31 @@
+"""Resource variables. `passes.graph.variables` first puts a variable tensor in place of each handle."""
+
+from planner.ir.errors import InputError
+from planner.ir.graph import Node, Shape
+from planner.ops.arguments import stored_shapes
+from planner.ops.definition import Op
+
+
+def _infer_handle(node: Node) -> list[Shape]:
+    return stored_shapes(node)[:1] or [()]
+
+
+def _infer_read(node: Node) -> list[Shape]:
+    """A handle does not tell its variable's shape, so there the stored one stands."""
+    variable = node.input(0)
+    return [variable.shape] if variable.is_variable else _infer_handle(node)
+
+
+def _infer_assign(node: Node) -> list[Shape]:
+    variable, value = node.input(0), node.input(1)
+    fits = variable.count == value.count or node.options.get("appends")
+    if variable.is_variable and not (fits and variable.dtype == value.dtype):
+        raise InputError(f"{node} is dynamic: it assigns {value} to the variable {variable}; state needs a fixed size")
+    return []
+
+
+OPS = (
+    Op("VAR_HANDLE", _infer_handle, types="any"),
+    Op("READ_VARIABLE", _infer_read, types="any"),
+    Op("ASSIGN_VARIABLE", _infer_assign, types="any", has_effects=True),
+)

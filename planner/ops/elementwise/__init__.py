@@ -1,0 +1,1 @@
+"""The meaning of operators that compute each element from the same place in their inputs."""

@@ -1,0 +1,1 @@
+"""The meaning of operators that move, pick, repeat or resize items."""

@@ -1,0 +1,74 @@
+"""Operators that put a border around a tensor: of one value, or of its own mirror image."""
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+from planner.ir.errors import InputError
+from planner.ir.graph import Node, Shape, Tensor
+from planner.ops.arguments import integer_pairs
+from planner.ops.movement.pieces import Piece, View, as_scalar, at, mover, zero_of
+from planner.ops.window import Window
+
+
+def paddings(node: Node) -> tuple[tuple[int, int], ...]:
+    """(before, after) for each axis."""
+    return integer_pairs(node, 1, len(node.input(0).shape))
+
+
+def pad_value(node: Node) -> Tensor:
+    value = node.optional(2) or zero_of(node.output)
+    if value.count != 1:
+        raise InputError(f"{node} needs one value to pad with, not {value}")
+    return value
+
+
+def around(inside: Sequence[slice], shape: Shape, first_axis: int = 0) -> Iterator[View]:
+    """The boxes that lie around the box `inside`, on its axes from `first_axis` on."""
+    for axis in range(first_axis, len(inside)):
+        for side in (slice(0, inside[axis].start), slice(inside[axis].stop, shape[axis])):
+            if side.start < side.stop:
+                yield at(*inside[:axis], side)
+
+
+def _padded(node: Node) -> list[Shape]:
+    return [tuple(size + sum(pair) for size, pair in zip(node.input(0).shape, paddings(node), strict=True))]
+
+
+def _pad(node: Node) -> list[Piece]:
+    source = node.input(0)
+    inside = [slice(before, before + size) for size, (before, _) in zip(source.shape, paddings(node), strict=True)]
+    value = pad_value(node)
+    border = [Piece(value, node.output, as_scalar, box) for box in around(inside, node.output.shape)]
+    return [Piece(source, node.output, put=at(*inside)), *border]
+
+
+def _pad_window(node: Node, axis: int) -> Window:
+    before, after = paddings(node)[axis]
+    return Window(before=before, after=after)
+
+
+def _mirror_pad(node: Node) -> Iterator[Piece]:
+    sizes = node.input(0).shape
+    zones = [_mirror_zones(node, size, *pair) for size, pair in zip(sizes, paddings(node), strict=True)]
+    for zone in product(*zones):
+        yield Piece(node.input(0), node.output, at(*(take for take, _ in zone)), at(*(put for _, put in zone)))
+
+
+def _mirror_zones(node: Node, size: int, before: int, after: int) -> list[tuple[slice, slice]]:
+    """Along one axis, what is read and where it goes. REFLECT leaves out the edge itself; SYMMETRIC repeats it."""
+    skip = int(node.options.get("mode", "REFLECT") == "REFLECT")
+    if max(before, after) > max(size - skip, 0):
+        raise InputError(f"{node} cannot mirror {max(before, after)} of the {size} items on an axis of {node.input(0)}")
+    zones = [(slice(None), slice(before, before + size))]
+    if before:
+        zones.append((slice(before + skip - 1, 0 if skip else None, -1), slice(0, before)))
+    if after:
+        zones.append((slice(-1 - skip, -1 - skip - after, -1), slice(before + size, None)))
+    return zones
+
+
+OPS = (
+    mover("PAD", _padded, _pad, _pad_window),
+    mover("PADV2", _padded, _pad, _pad_window),
+    mover("MIRROR_PAD", _padded, _mirror_pad),
+)

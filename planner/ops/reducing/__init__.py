@@ -1,0 +1,1 @@
+"""The meaning of operators that combine values along axes or in windows."""

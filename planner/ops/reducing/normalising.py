@@ -1,0 +1,28 @@
+"""SOFTMAX, LOG_SOFTMAX and L2_NORMALIZATION, each of which works along the last axis."""
+
+from planner.ir.errors import InputError
+from planner.ir.graph import DType, Node, Shape
+from planner.ops.arguments import check_arity
+from planner.ops.definition import Op
+from planner.ops.numeric.stored import BYTES, REAL, show_types
+from planner.ops.window import Window
+
+BYTES_OR_FLOAT = (*BYTES, DType.FLOAT32)
+
+
+def _infer(node: Node) -> list[Shape]:
+    check_arity(node, 1)
+    if not node.input(0).shape:
+        raise InputError(f"{node} needs an axis to work along, and {node.input(0)} is a scalar")
+    return [node.input(0).shape]
+
+
+def _window(node: Node, axis: int) -> Window | None:
+    return Window() if axis < len(node.input(0).shape) - 1 else None
+
+
+OPS = (
+    Op("SOFTMAX", _infer, window=_window, types=show_types(REAL)),
+    Op("LOG_SOFTMAX", _infer, window=_window, types=show_types(BYTES_OR_FLOAT)),
+    Op("L2_NORMALIZATION", _infer, window=_window, types=show_types(BYTES_OR_FLOAT)),
+)

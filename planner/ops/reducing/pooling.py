@@ -1,0 +1,25 @@
+"""Average, maximum and L2 pools."""
+
+from planner.ir.graph import DType, Node, Shape
+from planner.ops.arguments import check_arity, ranked
+from planner.ops.definition import Op
+from planner.ops.numeric.stored import REAL, show_types
+from planner.ops.window import Window, slid_shape, window_of
+
+POOL_TYPES = {"AVERAGE_POOL_2D": REAL, "MAX_POOL_2D": REAL, "L2_POOL_2D": (DType.FLOAT32,)}
+
+
+def pool_size(node: Node) -> tuple[int, int]:
+    return node.options.get("filter_height", 0), node.options.get("filter_width", 0)
+
+
+def _infer(node: Node) -> list[Shape]:
+    check_arity(node, 1)
+    return [slid_shape(node, *pool_size(node), ranked(node, 4).shape[3])]
+
+
+def _window(node: Node, axis: int) -> Window:
+    return window_of(node, axis, pool_size(node)[axis - 1]) if axis in (1, 2) else Window()
+
+
+OPS = tuple(Op(name, _infer, window=_window, types=show_types(types)) for name, types in POOL_TYPES.items())

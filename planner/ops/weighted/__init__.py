@@ -1,0 +1,1 @@
+"""The meaning of convolutions, dense layers and matrix products."""
