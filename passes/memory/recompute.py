@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
+from passes.memory.bands import Layer, Run, cut_into_bands
 from passes.memory.views import in_arena
-from passes.tflm.bands import Layer, Run, cut_into_bands
 from planner.ir.graph import Graph, Node, Tensor
 
 Nodes = tuple[Node, ...]

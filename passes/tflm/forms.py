@@ -7,7 +7,7 @@ import numpy as np
 
 from passes.graph.fold_padding import fold_padding
 from passes.graph.simplify import drop_dead
-from passes.tflm.bands import index_constant, nested_concatenation
+from passes.memory.bands import Standard, index_constant, nested_concatenation
 from passes.tflm.sharing import ELEMENTWISE
 from planner.ir.errors import UnsupportedError
 from planner.ir.graph import DType, Graph, Node, Tensor
@@ -15,10 +15,11 @@ from planner.ops.families import CONVOLUTIONS, PADS, RESHAPES, WEIGHTED
 from planner.ops.movement.padding import paddings
 from planner.ops.movement.reshape import reshape_node
 from planner.ops.window import window_of
-from planner.tflm.arena import VERSION, is_activation
+from planner.tflm.arena import ALIGNMENT, MAX_CONCATENATION_INPUTS, VERSION, is_activation
 from planner.tflm.needs import BUILTINS
 from planner.tflm.types import refused_form
 
+STANDARD = Standard(ALIGNMENT, MAX_CONCATENATION_INPUTS)
 _MAX_SHARED_INDICES = 16
 
 
@@ -99,7 +100,9 @@ def _fault(node: Node) -> str | None:
 
 def _supported_form(node: Node) -> list[Node]:
     if node.op == "CONCATENATION" and node.output.count:
-        return nested_concatenation(replace(node, inputs=tuple(tensor for tensor in node.reads if tensor.count)))
+        return nested_concatenation(
+            replace(node, inputs=tuple(tensor for tensor in node.reads if tensor.count)), STANDARD
+        )
     if node.intermediates:
         return [replace(node, intermediates=tuple(replace(tensor, shape=(0,)) for tensor in node.intermediates))]
     return [node]

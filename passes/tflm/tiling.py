@@ -20,7 +20,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from passes.tflm.bands import Layer, Rows, Run, Spans, cut_into_bands, index_constant, row_bytes, with_rows
+from passes.memory.bands import Layer, Rows, Run, Spans, cut_into_bands, index_constant, row_bytes, with_rows
+from passes.tflm.forms import STANDARD
 from passes.tflm.sharing import Layout, overwritable
 from planner.ir.graph import Array, DType, Graph, Node, Tensor
 from planner.ir.spans import live_profile
@@ -222,7 +223,7 @@ class _Survey:
             if self._narrow[first] and max(self.loads[first:end]) > peaks[0]:
                 left -= 1
                 outputs = tuple(x.node.output for x in layers if self._last_use[x.node.output] >= end)
-                run = Run(tuple(layers), outputs, standard=True)
+                run = Run(tuple(layers), outputs, standard=STANDARD)
                 if not run.is_separable:
                     return
                 if len(edges := _aligned_edges(run)) > 2:

@@ -7,7 +7,8 @@ import pytest
 
 import planner
 from passes.graph.simplify import simplify
-from passes.tflm.bands import Run, cut_into_bands
+from passes.memory.bands import Run, cut_into_bands
+from passes.tflm.forms import STANDARD
 from passes.tflm.sharing import share
 from passes.tflm.tiling import macs, tiled, tilings
 from planner.frontends import load_bytes
@@ -70,7 +71,9 @@ def cut_at_random(model, seed, standard):
 
 
 def assert_bands_run(model, seed):
-    plan = planner.plan(cut_at_random(model, seed, standard=True), target="tflite", cpu="host", arena="1g", effort=0.01)
+    plan = planner.plan(
+        cut_at_random(model, seed, standard=STANDARD), target="tflite", cpu="host", arena="1g", effort=0.01
+    )
     inputs = random_inputs(model, 1)
     assert_same(run_tflm(plan.files("net")["net.tflite"], inputs, plan.arena_bytes), run_tflm(model, inputs), 0)
 
@@ -83,7 +86,7 @@ def test_standard_bands_run_on_tflite_micro(seed):
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_bands_with_explicit_padding_run_as_c(seed):
     model = random_model(seed)
-    check_plan(planner.plan(cut_at_random(model, seed, standard=False), effort=0.01), model, runs=1)
+    check_plan(planner.plan(cut_at_random(model, seed, standard=None), effort=0.01), model, runs=1)
 
 
 @pytest.mark.parametrize("seed", range(100, 112))
@@ -126,7 +129,7 @@ def test_upsampling_is_cut_exactly(name):
         b = Builder(seed)
         model = b.build(b.depthwise(UPSAMPLINGS[name](b, b.input((1, 9, 7, 4), dtype))))
         assert_bands_run(model, seed)
-    check_plan(planner.plan(cut_at_random(model, seed, standard=False), effort=0.01), model, runs=1)
+    check_plan(planner.plan(cut_at_random(model, seed, standard=None), effort=0.01), model, runs=1)
 
 
 @pytest.mark.parametrize("layer", [resized("RESIZE_BILINEAR", 3), resized("RESIZE_BILINEAR", 2, align_corners=True)])

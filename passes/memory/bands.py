@@ -19,11 +19,17 @@ from planner.ops import window_along
 from planner.ops.families import PADS
 from planner.ops.movement.padding import paddings
 from planner.ops.window import Window
-from planner.tflm.arena import ALIGNMENT, MAX_CONCATENATION_INPUTS
 
 _RESIZES = ("RESIZE_NEAREST_NEIGHBOR", "RESIZE_BILINEAR")
 _UPSAMPLINGS = (*_RESIZES, "TRANSPOSE_CONV", "DEPTH_TO_SPACE")
 _MAX_RESIZE_FACTOR = 512
+
+
+class Standard(NamedTuple):
+    """The limits of an interpreter that runs only what a .tflite file can hold."""
+
+    alignment: int
+    max_concatenation_inputs: int
 
 
 class Rows(NamedTuple):
@@ -71,7 +77,7 @@ class Layer:
         sources = _aligned_operands(node, axis)
         return Layer(node, axis, window, sources) if sources and window == Window() else None
 
-    def reach(self, wanted: Rows, standard: bool) -> tuple[Rows, Rows]:
+    def reach(self, wanted: Rows, standard: Standard | None) -> tuple[Rows, Rows]:
         """The rows that it reads to give the wanted ones, and all those that it then writes."""
         window, height = self.window, self.sources[0].shape[self.axis]
         if self.spreads:
@@ -143,11 +149,11 @@ class Run:
     layers: tuple[Layer, ...]
     outputs: tuple[Tensor, ...]
     """What the layers write that is needed after the run."""
-    standard: bool = False
-    """Use only what TFLite Micro runs. Otherwise windows get `explicit_padding`, and no row is computed in vain."""
+    standard: Standard | None = None
+    """Keep to these limits. Without them windows get `explicit_padding`, and no row is computed in vain."""
 
     @staticmethod
-    def of(graph: Graph, first: int, end: int, axis: int, standard: bool = False) -> Run | None:
+    def of(graph: Graph, first: int, end: int, axis: int, standard: Standard | None = None) -> Run | None:
         """`graph.nodes[first:end]`, if they can be cut along the axis."""
         layers = [layer for node in graph.nodes[first:end] if (layer := Layer.of(node, axis))]
         if len(layers) < end - first:
@@ -195,7 +201,7 @@ def cut_into_bands(run: Run, edges: Sequence[int], backwards: bool = False) -> t
     if run.standard:
         # These slices can lie within their source. Taken first, they let it die band by band.
         for source in (tensor for tensor in spans.held if tensor not in written):
-            step = ALIGNMENT // math.gcd(ALIGNMENT, row_bytes(source, run.axis))
+            step = run.standard.alignment // math.gcd(run.standard.alignment, row_bytes(source, run.axis))
             for band in bands:
                 rows = spans.held[source].of(band.number)
                 band.narrow(source, range(rows.start - rows.start % step, rows.stop))
@@ -211,19 +217,20 @@ def cut_into_bands(run: Run, edges: Sequence[int], backwards: bool = False) -> t
     for output, parts in pieces.items():
         options = {"axis": run.axis, "fused_activation_function": "NONE"}
         join = Node("CONCATENATION", tuple(parts[:: -1 if backwards else 1]), (output,), options)
-        nodes += nested_concatenation(join) if run.standard else [join]
+        nodes += nested_concatenation(join, run.standard) if run.standard else [join]
     return tuple(nodes)
 
 
-def nested_concatenation(node: Node) -> list[Node]:
-    """The same result from concatenations of no more inputs than TFLite Micro takes."""
+def nested_concatenation(node: Node, standard: Standard) -> list[Node]:
+    """The same result from concatenations of no more inputs than the interpreter takes."""
+    most = standard.max_concatenation_inputs
     parts, nodes = list(node.reads), []
-    while len(parts) > MAX_CONCATENATION_INPUTS:
+    while len(parts) > most:
         axis = node.options.get("axis", 0) % len(node.output.shape)
-        group = parts[:MAX_CONCATENATION_INPUTS]
+        group = parts[:most]
         joined = with_rows(node.output, axis, range(sum(part.shape[axis] for part in group)))
         nodes.append(replace(node, inputs=tuple(group), outputs=(joined,)))
-        parts[:MAX_CONCATENATION_INPUTS] = [joined]
+        parts[:most] = [joined]
     return [*nodes, replace(node, inputs=tuple(parts))]
 
 
