@@ -13,8 +13,9 @@ from pathlib import Path
 from planner.machine.catalogue import GENERIC, PROCESSORS
 from planner.machine.flash import RUNNER
 from planner.machine.processor import Processor
+from targets.library import kernels_for
 from tests.support.project import ROOT
-from tests.support.runtime import kernels_for, write_runtime
+from tests.support.runtime import write_runtime
 from tests.support.toolchain import BOARDS, Board, compile_objects, compiler_command, tool_output
 
 TABLE = ROOT / "planner" / "machine" / "code_sizes.json"

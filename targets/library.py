@@ -1,20 +1,28 @@
-"""The device runtime in `runtime/`: which files a kernel needs, and the structs that its headers declare."""
+"""The device runtime in `runtime/`: which files a kernel needs, and the structs that its headers declare.
+
+The folders are `core`, one for each kernel family, and in `arch` one for each instruction set. A processor sees one
+file of each name, so they are emitted flat. Each plan has a runtime of its own name, so that any number share a folder
+and link into one firmware. Only file names change for that: macros in the generated `config.h` prefix what is linked.
+"""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import NamedTuple
 
 from planner.machine.processor import Processor
 from targets.c_text import BANNER
 
 SCALARS = ("int32_t", "uint32_t", "float")
-_MACROS = {"CORTEX_M4": "dsp", "CORTEX_M55": "helium", "HOST": "host"}
-_FEATURE_TESTS = {
-    "dsp": ("defined(__ARM_FEATURE_DSP)", "the DSP extension (Cortex-M4, M7, M33)"),
-    "helium": ("defined(__ARM_FEATURE_MVE)", "Helium (Cortex-M55, M85; -mfloat-abi=hard or softfp)"),
-}
+CONFIG = "ap_config.h"
+
+_ROOT = Path(__file__).with_name("runtime")
+_INCLUDE = '#include "ap_'
+_RUNNER_TYPES = ("ap_call", "ap_external", "ap_kernel", "ap_session")
+"""With `AP_ARENA`, what code outside the runtime needs to call the runner. They are prefixed like what is linked."""
+_LINKED = re.compile(r"^(?!static|typedef)\w[\w *]*\b(ap_\w+)(?:\([^;{]*\)|\[\])?;|^AP_\w+\((ap_\w+),", re.MULTILINE)
+"""A declaration that is not static, or a function that a macro such as `AP_ASSEMBLY` defines."""
 
 
 class Field(NamedTuple):
@@ -24,28 +32,36 @@ class Field(NamedTuple):
 
 
 @cache
-def _source(name: str) -> str:
-    return (files("targets") / "runtime" / name).read_text(encoding="utf-8")
+def _source(path: Path) -> str:
+    return path.read_text(encoding="utf-8")
 
 
 @cache
-def _names() -> list[str]:
-    return sorted(entry.name for entry in (files("targets") / "runtime").iterdir())
+def _paths(cpu: Processor) -> dict[str, Path]:
+    """The files that a processor sees, by name."""
+    shared = sorted(_ROOT.glob("*/*.[ch]"))
+    own = [path for each in reversed(cpu.instruction_sets) for path in sorted((_ROOT / "arch" / each).glob("*.[ch]"))]
+    return {path.name: path for path in (*shared, *own)}
 
 
 @cache
-def _declarations() -> dict[str, str]:
+def _declarations() -> dict[Path, str]:
     """Each header without its comments."""
-    return {name: re.sub(r"/\*.*?\*/", " ", _source(name), flags=re.S) for name in _names() if name.endswith(".h")}
+    return {path: re.sub(r"/\*.*?\*/", " ", _source(path), flags=re.S) for path in sorted(_ROOT.rglob("*.h"))}
 
 
 def _find(pattern: str) -> Iterable[tuple[str, re.Match[str]]]:
-    return ((name, match) for name, text in _declarations().items() for match in re.finditer(pattern, text))
+    return ((path.name, match) for path, text in _declarations().items() for match in re.finditer(pattern, text))
 
 
 @cache
 def kernel_headers() -> dict[str, str]:
     return {match[1]: name for name, match in _find(r"\nint ap_(\w+)\(const ap_call \*call\);")}
+
+
+def kernels_for(cpu: Processor) -> list[str]:
+    """Those that its instruction sets can run."""
+    return sorted(kernel for kernel, header in kernel_headers().items() if header in _paths(cpu))
 
 
 @cache
@@ -82,34 +98,53 @@ def resolve(type_name: str) -> str | tuple[Field, ...]:
     )
 
 
-def renamed(text: str, prefix: str) -> str:
-    """Each model, or set of models, has a runtime of its own name, so that any number link into one firmware."""
-    return re.sub(r"\bAP_", f"{prefix.upper()}_RT_", re.sub(r"\bap_", f"{prefix}_rt_", text))
+def prefixed(name: str, prefix: str) -> str:
+    """What a file or a symbol of the runtime is called in the plan of that name."""
+    return f"{prefix}_rt_{name.removeprefix('ap_')}"
 
 
-def runtime_files(kernels: Iterable[str], cpu: Processor, prefix: str) -> dict[str, bytes]:
-    """The runner, those kernels, and all that they include."""
-    texts = {"ap_config.h": _config(cpu)}
-    pending = ["ap_runtime.h", *(kernel_headers()[kernel] for kernel in kernels)]
+def runtime_files(
+    kernels: Iterable[str], cpu: Processor, prefix: str, extra: Mapping[str, str] | None = None
+) -> dict[str, bytes]:
+    """The runner, those kernels, and all that they include. `extra` files join them, or replace their namesakes."""
+    paths, texts = _paths(cpu), dict(extra or {})
+    pending = ["ap_runtime.h", "ap_arch.h", *(kernel_headers()[kernel] for kernel in kernels)]
     while pending:
         name = pending.pop()
-        if name not in texts and name in _names():
-            texts[name] = _source(name)
-            pending += [name.removesuffix(".h") + ".c", *re.findall(r'#\s*include "(.+?)"', texts[name])]
-    return {renamed(name, prefix): (BANNER + renamed(text, prefix)).encode() for name, text in sorted(texts.items())}
+        if name not in texts and name in paths:
+            texts[name] = _source(paths[name])
+            pending += [name.removesuffix(".h") + ".c", *re.findall(r'#include "(.+?)"', texts[name])]
+    linked = {declared or defined for text in texts.values() for declared, defined in _LINKED.findall(text)}
+    texts[CONFIG] = _config(cpu, prefix, linked)
+    return {prefixed(name, prefix): _emitted(name, text, prefix) for name, text in sorted(texts.items())}
 
 
-def _config(cpu: Processor) -> str:
+def _emitted(name: str, text: str, prefix: str) -> bytes:
+    """A source file sees the configuration before anything else."""
+    first = [f'#include "{CONFIG}"'] if name.endswith(".c") else []
+    own = f'#include "{prefixed("", prefix)}'
+    lines = [*first, *text.splitlines()]
+    lines = [own + line.removeprefix(_INCLUDE) if line.startswith(_INCLUDE) else line for line in lines]
+    return (BANNER + "\n".join([*lines, ""])).encode()
+
+
+def _config(cpu: Processor, prefix: str, linked: Iterable[str]) -> str:
     lines = [
-        "/* The processor that the plan and its weights were made for. */",
+        "/* The processor that the plan and its weights were made for, and the names that its runtime links by. */",
         "#ifndef AP_CONFIG_H",
         "#define AP_CONFIG_H",
         "",
+        '#include "ap_arch.h"',
+        "",
+        "#if !AP_ARCH_IS_PRESENT",
+        f'#error "planned with --cpu {cpu}, which needs {cpu.instruction_sets[0]} instructions: check -mcpu"',
+        "#endif",
+        "",
+        "#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__",
+        '#error "the weights are laid out for a little-endian processor"',
+        "#endif",
+        "",
+        f"#define AP_ARENA {prefix.upper()}_RT_ARENA",
+        *(f"#define {name} {prefixed(name, prefix)}" for name in sorted({*_RUNNER_TYPES, *linked})),
     ]
-    lines += [f"#define AP_CPU_{name} {int(cpu.instruction_sets[0] == each)}" for name, each in _MACROS.items()]
-    if cpu.instruction_sets[0] in _FEATURE_TESTS:
-        test, needs = _FEATURE_TESTS[cpu.instruction_sets[0]]
-        lines += ["", f"#if !{test}", f'#error "planned with --cpu {cpu}, which needs {needs}"', "#endif"]
-    lines += ["", "#if defined(__BYTE_ORDER__) && __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__"]
-    lines += ['#error "the weights are laid out for a little-endian processor"', "#endif"]
     return "\n".join([*lines, "", "#endif", ""])

@@ -7,15 +7,16 @@ import numpy as np
 from targets.c.header import invoke_declaration
 from targets.c_text import BANNER, comment, real, values_text
 from targets.image import Image, Member, Reference, Value
-from targets.library import kernel_headers, renamed
+from targets.library import CONFIG, kernel_headers, prefixed
 
 
 def source_text(name: str, prefix: str, image: Image, feeds_rows: bool, functions: Mapping[str, str]) -> str:
     """`name` is that of the header and the runtime, and `prefix` that of the entry points."""
     runtime = f"{name}_rt"
-    headers = sorted({"ap_runtime.h", *(kernel_headers()[kernel] for kernel in image.kernels)})
-    lines = [f'#include "{name}.h"', "", *(f'#include "{renamed(header, name)}"' for header in headers), ""]
-    lines += ["typedef struct {", *(_declaration(member, name) for member in image.members), "} image_layout;", ""]
+    headers = [CONFIG, *sorted({"ap_runtime.h", *(kernel_headers()[kernel] for kernel in image.kernels)})]
+    lines = [f'#include "{name}.h"', "", *(f'#include "{prefixed(header, name)}"' for header in headers), ""]
+    lines += [f"#undef {prefix}_invoke /* it is the model's, whatever the runtime calls its own */", ""]
+    lines += ["typedef struct {", *(_declaration(member) for member in image.members), "} image_layout;", ""]
     lines += ["#define AT(member) offsetof(image_layout, member)", "", "static const image_layout image = {"]
     about = ""
     for member in image.members:
@@ -39,9 +40,9 @@ def source_text(name: str, prefix: str, image: Image, feeds_rows: bool, function
     return BANNER + "\n".join([*lines, f"  return {runtime}_invoke(&session);", "}", ""])
 
 
-def _declaration(member: Member, name: str) -> str:
+def _declaration(member: Member) -> str:
     length = f"[{len(member.value)}]" if isinstance(member.value, np.ndarray | list) else ""
-    return f"  {renamed(member.type, name)} {member.name}{length};"
+    return f"  {member.type} {member.name}{length};"
 
 
 def _initialiser(member: Member) -> str:

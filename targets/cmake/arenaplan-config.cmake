@@ -28,7 +28,7 @@ function(arenaplan_add_model name)
   # CMake fixes a target's sources before the build, and only the plan knows which kernels it needs. So the library has
   # a numbered part for every source that there could be, which the build points at a generated file or leaves empty.
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/${name}.arenaplan")
-  file(GLOB kernels "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../runtime/*.c")
+  file(GLOB_RECURSE kernels "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../runtime/*.c")
   set(parts "")
   foreach(source IN LISTS models kernels)
     list(LENGTH parts number)

@@ -6,8 +6,8 @@ from importlib.resources import files
 import numpy as np
 
 from planner.machine.processor import Feature, Processor
-from targets.c_text import BANNER, values_text
-from targets.library import kernel_headers, renamed, runtime_files
+from targets.c_text import values_text
+from targets.library import kernel_headers, prefixed, runtime_files
 from targets.python.arena_image import ALIGNMENT, ArenaImage
 
 
@@ -18,16 +18,13 @@ def shipped_text(name: str) -> str:
 def c_sources(images: Sequence[ArenaImage], cpu: Processor, name: str) -> dict[str, bytes]:
     """For the host they make a shared library. For a board they make a MicroPython module that holds the images."""
     is_host = cpu.has(Feature.HOSTED)
-    shipped = ["ap_bridge.h", "ap_bridge.c", *(["ap_library.c"] if is_host else ["ap_module.c", "ap_math.h"])]
+    shipped = ["ap_bridge.h", "ap_bridge.c", *(["ap_library.c"] if is_host else ["ap_module.c"])]
     texts = {file: shipped_text(file) for file in shipped} | {"ap_models.c": _models(images, holds_images=not is_host)}
-    sources = runtime_files(["custom", *(kernel for image in images for kernel in image.kernels)], cpu, name)
-    del sources[renamed("ap_custom.c", name)]  # the bridge has its own, with the same parameters
     if not is_host:
-        maths = renamed('"ap_math.h"', name).encode()
-        sources = {file: data.replace(b"<math.h>", maths) for file, data in sources.items()}
-    for file, text in texts.items():
-        own = renamed(text, name).replace("MP_QSTR_ap_module", f"MP_QSTR_{renamed('ap_module', name)}")
-        sources[renamed(file, name)] = (BANNER + own).encode()
+        texts["ap_math.h"] = shipped_text("ap_math.h")
+        texts["ap_module_name.h"] = f"#define AP_MODULE_NAME MP_QSTR_{prefixed('ap_module', name)}\n"
+    sources = runtime_files(["custom", *(kernel for image in images for kernel in image.kernels)], cpu, name, texts)
+    del sources[prefixed("ap_custom.c", name)]  # the bridge has its own, with the same parameters
     return sources
 
 

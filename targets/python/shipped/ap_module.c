@@ -1,5 +1,6 @@
 /* The MicroPython module behind the loader. */
 #include "ap_bridge.h"
+#include "ap_module_name.h"
 #include "py/runtime.h"
 
 static const ap_entry *entry_of(mp_obj_t number) {
@@ -50,7 +51,7 @@ static mp_obj_t invoke(size_t count, const mp_obj_t *arguments) {
 static MP_DEFINE_CONST_FUN_OBJ_VAR_BETWEEN(invoke_object, 4, 4, invoke);
 
 static const mp_rom_map_elem_t members[] = {
-    {MP_ROM_QSTR(MP_QSTR___name__), MP_ROM_QSTR(MP_QSTR_ap_module)},
+    {MP_ROM_QSTR(MP_QSTR___name__), MP_ROM_QSTR(AP_MODULE_NAME)},
     {MP_ROM_QSTR(MP_QSTR_image), MP_ROM_PTR(&image_object)},
     {MP_ROM_QSTR(MP_QSTR_misalignment), MP_ROM_PTR(&misalignment_object)},
     {MP_ROM_QSTR(MP_QSTR_reset), MP_ROM_PTR(&reset_object)},
@@ -58,6 +59,7 @@ static const mp_rom_map_elem_t members[] = {
 };
 static MP_DEFINE_CONST_DICT(globals, members);
 
+extern const mp_obj_module_t ap_module;
 const mp_obj_module_t ap_module = {.base = {&mp_type_module}, .globals = (mp_obj_dict_t *)&globals};
 
-MP_REGISTER_MODULE(MP_QSTR_ap_module, ap_module);
+MP_REGISTER_MODULE(AP_MODULE_NAME, ap_module);

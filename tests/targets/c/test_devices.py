@@ -9,9 +9,9 @@ import planner
 from benchmarks.code_sizes import BOARD_OF, linked_sections, runtime_objects
 from planner.machine.catalogue import GENERIC, PROCESSORS
 from planner.machine.flash import ENTRY_BYTES, POINTER_BYTES, code_bytes
-from targets.library import kernel_headers, renamed
+from targets.library import kernel_headers, kernels_for, prefixed
 from tests.support import BOARDS, Builder, BuildError, check_plan, run_plan
-from tests.support.runtime import kernels_for, write_runtime
+from tests.support.runtime import write_runtime
 from tests.support.toolchain import compile_objects, with_includes
 
 RELU = {"activation": "RELU", "zero_point": -128}
@@ -99,7 +99,7 @@ def test_every_runtime_file_builds(board, compiler, optimize, tmp_path):
     cpu = PROCESSORS[BOARDS[board].cpu]
     sources = write_runtime(tmp_path, cpu)
     if cpu is not GENERIC:
-        marks = (f"if NET_RT_CPU_{cpu.name}", f"| NET_RT_CPU_{cpu.name}", "__asm__(", "__asm__ ")
+        marks = ("__asm__", "arm_mve.h")
         sources = [source for source in sources if any(mark in with_includes(source) for mark in marks)]
     assert sources
     assert all(path.exists() for path in compile_objects(sources, BOARDS[board], compiler, optimize))
@@ -109,7 +109,7 @@ def test_every_runtime_file_builds(board, compiler, optimize, tmp_path):
 def test_any_kernels_can_share_a_model(cpu, tmp_path):
     """A model's source includes the header of each kernel that it uses, so no two may define one name."""
     write_runtime(tmp_path, cpu)
-    headers = sorted({renamed(kernel_headers()[kernel], "net") for kernel in kernels_for(cpu)})
+    headers = sorted({prefixed(kernel_headers()[kernel], "net") for kernel in kernels_for(cpu)})
     (tmp_path / "all.c").write_text("".join(f'#include "{header}"\n' for header in headers))
     assert compile_objects([tmp_path / "all.c"], BOARD_OF[cpu])[0].exists()
 

@@ -126,7 +126,7 @@ def test_kernels_call_only_the_maths_that_micropython_has(tmp_path, precision):
     (tmp_path / "py" / "mpconfig.h").write_text(
         f"#define MICROPY_FLOAT_IMPL_DOUBLE 2\n#define MICROPY_FLOAT_IMPL {precision}\n"
     )
-    users = [name for name, data in runtime_files(kernels, GENERIC, "net").items() if b"<math.h>" in data]
+    users = [name for name, data in runtime_files(kernels, GENERIC, "net").items() if b'_rt_math.h"' in data]
     objects = compile_objects([tmp_path / name for name in users], BOARDS["cortex-m0"])
     called = set(re.findall(r" U (?!net_rt_|__|mem)(\w+)", tool_output("arm-none-eabi-nm", *objects)))
     assert len(called) > 10

@@ -1,0 +1,15 @@
+/* The build must be for Thumb-2 with the DSP extension. */
+#ifndef AP_ARCH_H
+#define AP_ARCH_H
+
+#if defined(__ARM_FEATURE_DSP) && defined(__thumb2__)
+#define AP_ARCH_IS_PRESENT 1
+#else
+#define AP_ARCH_IS_PRESENT 0
+#endif
+
+#if AP_ARCH_IS_PRESENT && !defined(__ARM_FEATURE_UNALIGNED)
+#error "these kernels load words from any address: build without -mno-unaligned-access, or plan with --cpu generic"
+#endif
+
+#endif

@@ -1,0 +1,100 @@
+#include "ap_conv_portable.h"
+
+#include "ap_conv_portable_loops.h"
+
+#if !AP_SHARES_WEIGHTS
+
+/* Too few registers for two pixels' sums. */
+static inline void dot_two(ap_sum *sums, const ap_sum *start, const int8_t *in, const int8_t *next,
+                           const int8_t *weights, int32_t count) {
+  dot(sums, start, in, weights, count);
+  dot(sums + AP_MAX_LANES, start, next, weights, count);
+}
+
+#else
+
+#define AP_PRODUCTS(sum, other, weight) sum += (ap_sum)(x * (weight)), other += (ap_sum)(y * (weight))
+#define AP_STEP_TWO(i)                          \
+  do {                                          \
+    const int32_t x = in[i], y = next[i];       \
+    AP_PRODUCTS(s0, t0, weights[4 * (i)]);      \
+    AP_PRODUCTS(s1, t1, weights[4 * (i) + 1]);  \
+    AP_PRODUCTS(s2, t2, weights[4 * (i) + 2]);  \
+    AP_PRODUCTS(s3, t3, weights[4 * (i) + 3]);  \
+  } while (0)
+
+/* Two pixels that share each load of a weight. The second's sums lie AP_MAX_LANES on. */
+static inline void dot_two(ap_sum *sums, const ap_sum *start, const int8_t *in, const int8_t *next,
+                           const int8_t *weights, int32_t count) {
+  ap_sum s0 = start[0], s1 = start[1], s2 = start[2], s3 = start[3], t0 = s0, t1 = s1, t2 = s2, t3 = s3;
+  for (const int8_t *end = in + (count & ~1); in != end; in += 2, next += 2, weights += 8) {
+    AP_STEP_TWO(0);
+    AP_STEP_TWO(1);
+  }
+  if (count & 1) AP_STEP_TWO(0);
+  sums[0] = s0, sums[1] = s1, sums[2] = s2, sums[3] = s3;
+  sums += AP_MAX_LANES;
+  sums[0] = t0, sums[1] = t1, sums[2] = t2, sums[3] = t3;
+}
+
+#endif
+
+/* Every channel of one or two pixels, each from all of its inputs in one run. */
+static void multiply(const ap_call *call, const int8_t *const *in, int8_t *const *out,
+                     int32_t pixels, void *scratch) {
+  const ap_conv_params *p = call->params;
+  const int32_t depth = p->window.size_y * p->run_depth;
+  const int8_t *weights = ap_data(call, p->weights);
+  const ap_sum *bias = ap_data(call, p->bias);
+  ap_sum sums[2 * AP_MAX_LANES];
+  (void)scratch;
+  for (int32_t channel = 0; channel < p->out_channels; channel += AP_MAX_LANES) {
+    const int32_t count = p->out_channels - channel < AP_MAX_LANES ? p->out_channels - channel : AP_MAX_LANES;
+    for (ap_sum *block = sums; block < sums + count; block += AP_LANES, bias += AP_LANES, weights += AP_LANES * depth) {
+      if (pixels == 1) {
+        dot(block, bias, in[0], weights, depth);
+      } else {
+        dot_two(block, bias, in[0], in[1], weights, depth);
+      }
+    }
+    ap_conv_finish(call, sums, channel, count, out[0] + channel);
+    if (pixels > 1) ap_conv_finish(call, sums + AP_MAX_LANES, channel, count, out[1] + channel);
+  }
+}
+
+static inline void gather_one(const ap_window_runs *runs, int8_t *first, int32_t offset, int32_t count) {
+  const int8_t *const *row = runs->rows, *const *const last = row + runs->height, *const zeros = runs->padding;
+  for (const int32_t step = runs->run_step; row != last; first += step) {
+    const int8_t *from = ap_conv_run(*row++, offset, zeros), *const end = from + count;
+    int8_t *to = first;
+    for (const int8_t *fours = from + (count & ~3); from != fours; from += 4, to += 4) {
+      const int8_t a = from[0], b = from[1], c = from[2], d = from[3];
+      to[0] = a, to[1] = b, to[2] = c, to[3] = d;
+    }
+    while (from != end) *to++ = *from++;
+  }
+}
+
+static inline void gather(const ap_window_runs *runs, int8_t *to, int32_t offset, int32_t count, int32_t pixels) {
+  do gather_one(runs, to, offset, count), to += runs->slot_step, offset += runs->in_step;
+  while (--pixels);
+}
+
+static void add_dot(ap_sum *sums, const int8_t *in, const int8_t *weights, int32_t count) {
+  dot(sums, sums, in, weights, count);
+}
+
+static int by_blocks(const ap_call *call, int accumulates) {
+  return ap_conv_by_blocks(call, accumulates, AP_LANES, add_dot, ap_conv_finish);
+}
+
+int ap_conv_patches(const ap_call *call) {
+  const ap_conv_params *p = call->params;
+  return ap_conv_by_patches(call, 0, p->window.size_y * p->run_depth, gather, multiply);
+}
+
+int ap_conv_pixels(const ap_call *call) { return ap_conv_by_pixels(call, multiply); }
+
+int ap_conv_blocks(const ap_call *call) { return by_blocks(call, 0); }
+
+int ap_conv_accumulate(const ap_call *call) { return by_blocks(call, 1); }

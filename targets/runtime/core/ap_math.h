@@ -1,0 +1,2 @@
+/* Functions of floats. */
+#include <math.h>

@@ -1,0 +1,131 @@
+/* One output pixel of the general layer, for the type of the .c file that includes this. That file first defines:
+ *
+ *   ap_value, ap_weight, ap_sum   the types of activations, weights and sums
+ *   ap_part                       a type that holds a depthwise channel's sum if it is one of `block_channels`
+ *   AP_INPUT_ZERO(layer), AP_WEIGHT_ZERO(layer)
+ *   AP_INPUT_TYPE                 if the sums have 32 bits: the activations' ap_input_type
+ *   AP_DOT(sums, input, weights, shape)          as in ap_dot.h
+ *   finish(patch, sums, channel, count, output)  adds the bias, rescales, and writes output[0 .. count)
+ */
+#ifndef AP_LAYER_PIXEL_H
+#define AP_LAYER_PIXEL_H
+
+#include "ap_dot.h"
+#include "ap_dot_loads.h"
+#include "ap_layer.h"
+
+/* The channels that are summed at once. */
+enum { AP_CHUNK = sizeof(ap_sum) == 8 ? AP_DOT_WIDE_ROWS : AP_DOT_ROWS };
+
+/* What the weights' zero point adds to each sum of a group: it is left out of the dot products. */
+static ap_sum zero_point_term(const ap_patch *patch, int32_t offset, int32_t depth) {
+  ap_sum total = 0;
+  for (int32_t row = 0; row < patch->row_count; row++) {
+    for (int32_t column = 0; column < patch->columns; column++) {
+      const ap_value *input = (const ap_value *)patch->rows[row] + offset + column * patch->column_step;
+      for (const ap_value *end = input + depth; input != end; input++) total += *input - AP_INPUT_ZERO(patch->layer);
+    }
+  }
+  return total * -AP_WEIGHT_ZERO(patch->layer);
+}
+
+/* Every output channel reads all the input channels of its group. */
+static void mix(const ap_patch *patch, void *output) {
+  const ap_layer_params *p = patch->layer;
+  const int32_t depth = p->group_depth, is_one_run = patch->column_step == depth && patch->tap_step_x == 1;
+  const int32_t runs = is_one_run ? 1 : patch->columns;
+  ap_dot_shape shape = {0, is_one_run ? patch->columns * depth : depth, p->filter_size, AP_INPUT_ZERO(p)};
+  ap_sum sums[AP_CHUNK];
+  for (int32_t channel = 0, offset = patch->offset; channel < p->out_channels; offset += depth) {
+    const ap_sum start = AP_WEIGHT_ZERO(p) ? zero_point_term(patch, offset, depth) : 0;
+    for (const int32_t end = channel + p->group_filters; channel < end; channel += shape.rows) {
+      const ap_weight *filter = (const ap_weight *)patch->weights + channel * shape.stride;
+      shape.rows = end - channel < AP_CHUNK ? end - channel : AP_CHUNK;
+      for (ap_sum *sum = sums; sum < sums + shape.rows; sum += 4) sum[0] = sum[1] = sum[2] = sum[3] = start;
+      if (patch->carried) {
+        for (int32_t lane = 0; lane < shape.rows; lane++) sums[lane] += ((const ap_sum *)patch->carried)[channel + lane];
+      }
+      for (int32_t row = 0; row < patch->row_count; row++) {
+        const ap_value *input = (const ap_value *)patch->rows[row] + offset;
+        const int32_t tap = patch->tap + row * patch->tap_step_y;
+        for (int32_t run = 0; run < runs; run++) {
+          AP_DOT(sums, input + run * patch->column_step, filter + (tap + run * patch->tap_step_x) * depth, &shape);
+        }
+      }
+      if (patch->carry) {
+        for (int32_t lane = 0; lane < shape.rows; lane++) ((ap_sum *)patch->carry)[channel + lane] = sums[lane];
+      } else {
+        finish(patch, sums, channel, shape.rows, (ap_value *)output + channel);
+      }
+    }
+  }
+}
+
+/* Where a tap's values and weights are, in bytes from those of the patch's first tap. */
+typedef struct {
+  int32_t input, weights;
+} ap_layer_tap;
+
+/* Lists the taps of a patch in its spare scratch, and returns the list's end. */
+static const ap_layer_tap *list_taps(const ap_patch *patch) {
+  const int32_t input_step = patch->column_step * (int32_t)sizeof(ap_value);
+  const int32_t weight_step = patch->layer->out_channels * (int32_t)sizeof(ap_weight);
+  ap_layer_tap *tap = patch->spare;
+  for (int32_t row = 0; row < patch->row_count; row++) {
+    int32_t input = (int32_t)((const uint8_t *)patch->rows[row] - (const uint8_t *)patch->rows[0]);
+    int32_t weights = row * patch->tap_step_y * weight_step;
+    for (const ap_layer_tap *end = tap + patch->columns; tap != end; input += input_step, weights += weight_step) {
+      *tap++ = (ap_layer_tap){input, weights};
+    }
+  }
+  return tap;
+}
+
+static inline const void *shifted(const void *start, int32_t bytes) { return (const uint8_t *)start + bytes; }
+
+/* A block of neighbouring channels, from at least one tap. Only a vector's may have fewer than AP_BLOCK_CHANNELS. */
+#if defined(AP_INPUT_TYPE)
+#include "ap_layer_block.h"
+#else
+#include "ap_layer_block_scalar.h"
+#endif
+
+static inline ap_sum depthwise_single(const ap_layer_params *p, const ap_value *input, const ap_weight *weights,
+                                      const ap_layer_tap *tap, const ap_layer_tap *end) {
+  const ap_part input_zero = AP_INPUT_ZERO(p), weight_zero = AP_WEIGHT_ZERO(p);
+  ap_sum sum = 0;
+  for (; tap != end; tap++) {
+    const ap_value *x = shifted(input, tap->input);
+    const ap_weight *w = shifted(weights, tap->weights);
+    sum += (*x - input_zero) * (*w - weight_zero);
+  }
+  return sum;
+}
+
+/* Every output channel reads one input channel. */
+static void depthwise(const ap_patch *patch, void *output) {
+  const ap_layer_params *p = patch->layer;
+  const ap_layer_tap *taps = patch->spare, *taps_end = list_taps(patch);
+  const ap_value *input = taps == taps_end ? NULL : (const ap_value *)patch->rows[0] + patch->offset;
+  const ap_weight *weights = (const ap_weight *)patch->weights + patch->tap * p->out_channels;
+  for (int32_t first = 0; first < p->out_channels; first += AP_CHUNK) {
+    const int32_t end = p->out_channels - first < AP_CHUNK ? p->out_channels : first + AP_CHUNK;
+    const int32_t blocks_end = end < p->block_channels ? end : p->block_channels;
+    ap_sum sums[AP_CHUNK], *sum = sums;
+    int32_t channel = first;
+    for (; input && channel < blocks_end; channel += AP_BLOCK_CHANNELS, sum += AP_BLOCK_CHANNELS) {
+      depthwise_block(input + channel, weights + channel, taps, taps_end, p, blocks_end - channel, sum);
+    }
+    for (; channel < end; channel++) {
+      *sum++ = input ? depthwise_single(p, input + channel / p->group_filters, weights + channel, taps, taps_end) : 0;
+    }
+    finish(patch, sums, first, end - first, (ap_value *)output + first);
+  }
+}
+
+static int run_layer(const ap_call *call) {
+  const ap_layer_params *p = call->params;
+  return ap_layer_walk(call, sizeof(ap_value), p->form == AP_LAYER_DEPTHWISE ? depthwise : mix);
+}
+
+#endif
