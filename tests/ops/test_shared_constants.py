@@ -2,7 +2,7 @@
 
 from planner.ir.graph import DType, Tensor
 from planner.ir.limits import MAX_RANK
-from planner.kernels.dsp import convolution as conv_m4
+from planner.kernels.dsp import convolution as conv_dsp
 from planner.kernels.helium import convolution as conv_m55
 from planner.kernels.int8 import layer as conv_layer
 from planner.kernels.movement.runs import BLOCK_BYTES
@@ -25,7 +25,7 @@ OURS = {
     "AP_STACK_TAPS": conv_layer.STACK_TAPS,
     "AP_STACK_ROWS": conv_layer.STACK_ROWS,
     "AP_STACK_SCRATCH_BYTES": conv_layer.STACK_SCRATCH_BYTES,
-    "AP_MAX_TILE": max(conv_m4.TILE, conv_m55.MAX_TILE),
+    "AP_MAX_TILE": max(conv_dsp.TILE, conv_m55.MAX_TILE),
     "AP_MAX_LANES": conv_portable.HOST_LANES,
     "AP_POOL_ROWS_ON_STACK": pooling._ROWS_ON_STACK,
     "AP_NARROW_TERMS": NARROW_TERMS,

@@ -1,4 +1,4 @@
-"""Int8 layers for Arm's DSP extension: the streams of constants that `ap_conv_m4.h` describes, and their costs."""
+"""Int8 layers for Arm's DSP extension: the streams of constants that `ap_conv_dsp.h` describes, and their costs."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -105,7 +105,7 @@ class _Depthwise(_Streamed):
         block = counts("dsp_depthwise", blocks=1, pairs=pairs, turns=-(-pairs // 4), last_taps=has_last)
         pixel = counts("dsp_depthwise", pixels=1) + block * len(self.blocks) + self.slow_outputs
         cost = work.tapping(layer, pixel * layer.sliding.out_width, counts("dsp_depthwise", calls=1))
-        loops = Loops("depthwise_m4", cost, packed)
+        loops = Loops("depthwise_dsp", cost, packed)
         loops, gap = replace(loops, row_alignment=self.row_alignment), (layer.sliding.x.stride - 1) * channels
         walks = (layer.by_taps(loops, channels % LANES == 0, holds) for holds in (False, True))
         fastest, holding = (self.with_shape(task, pairs, layer.taps, gap) for task in walks)
@@ -182,7 +182,7 @@ class _Convolution(_Streamed):
         cost = work.tapping(
             layer, self._single(layer.taps, words) * layer.sliding.out_width, counts("dsp_taps", calls=1)
         )
-        loops = Loops("conv_m4_taps", cost, self._tap_stream, run_depth=channels, row_alignment=self.row_alignment)
+        loops = Loops("conv_dsp_taps", cost, self._tap_stream, run_depth=channels, row_alignment=self.row_alignment)
         walks = (layer.by_taps(loops, holds=holds) for holds in (False, True))
         return [self.with_shape(task, words, layer.taps, channels - 4) for task in walks]
 
@@ -193,7 +193,7 @@ class _Convolution(_Streamed):
         cost = Cost(counts("dsp_pixels", calls=1), counts("dsp_pixels", rows=1)) + work.in_pairs(
             layer, tile, pair, single
         )
-        loops = Loops("conv_m4_pixels", cost, self._tap_stream, tile=tile, row_alignment=self.row_alignment)
+        loops = Loops("conv_dsp_pixels", cost, self._tap_stream, tile=tile, row_alignment=self.row_alignment)
         return self.with_shape(layer.by_pixels(loops, (16 if tile > 1 else 4) * words), words, 1, layer.depth - 4)
 
     def _patches(self, tile: int, holds: bool) -> Task:
@@ -202,7 +202,7 @@ class _Convolution(_Streamed):
         pair = self._pair(words) + counts("dsp_patches", pairs=1)
         single = self._single(1, words) + counts("dsp_patches", singles=1)
         cost = work.gathering(layer, tile, _copy) + work.in_pairs(layer, tile, pair, single)
-        loops = Loops("conv_m4_patches", cost, self._patch_stream, run_depth=run, tile=tile)
+        loops = Loops("conv_dsp_patches", cost, self._patch_stream, run_depth=run, tile=tile)
         loops = replace(loops, row_alignment=self.row_alignment)
         task = layer.by_patches(loops, 4 * words * (tile + 3 if tile > 1 else 1), holds=holds)
         return self.with_shape(task, words, 1, 4 * words - 4)
@@ -223,5 +223,5 @@ def _accumulate(layer: Int8Layer) -> Task:
     run, weights = round_up(layer.group_channels, 4), layer.block_weights(LANES, 4)
     weights = weights.reshape(len(weights), LANES, -1, 4).transpose(0, 2, 1, 3)
     cost = work.by_blocks(layer, run, _accumulating_dot, counts("dsp_accumulate", outputs=1))
-    loops = conv_portable.portable_loops(layer, "conv_m4_accumulate", cost, weights, run)
+    loops = conv_portable.portable_loops(layer, "conv_dsp_accumulate", cost, weights, run)
     return layer.by_input_rows(loops, LANES * len(weights))

@@ -12,7 +12,7 @@ import numpy as np
 from planner.ir.cost import Cost, Counts, Tiles, counts
 from planner.ir.graph import Array
 from planner.ir.task import Indices, Task
-from planner.kernels.dsp import convolution as conv_m4
+from planner.kernels.dsp import convolution as conv_dsp
 from planner.kernels.int8 import work
 from planner.kernels.int8.layer import Int8Layer, Loops, pad_axis, round_up, stream
 from planner.kernels.portable import convolution as conv_portable
@@ -35,12 +35,12 @@ MAX_SLOWDOWN = 1.5
 def tasks(layer: Int8Layer, cpu: Processor) -> list[Task]:
     """The ways to run a layer, fastest first."""
     if layer.is_depthwise:
-        return _depthwise(layer) if _suits_lanes(layer) else conv_m4.tasks(layer)
+        return _depthwise(layer) if _suits_lanes(layer) else conv_dsp.tasks(layer)
     if layer.accumulates:
         fills_lanes = _shifts_right(layer) and layer.group_channels >= STEP
         return [*(_taps(layer)[:1] if fills_lanes else ()), _accumulate(layer)]
     if not _shifts_right(layer):
-        return conv_m4.tasks(layer)
+        return conv_dsp.tasks(layer)
     if layer.is_pointwise:
         return _pixels(layer)
     taps = _taps(layer)

@@ -13,7 +13,7 @@ import numpy as np
 from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Array, DType, Node, Tensor
 from planner.ir.task import Indices, Task, Work
-from planner.kernels.dsp import convolution as conv_m4
+from planner.kernels.dsp import convolution as conv_dsp
 from planner.kernels.helium import convolution as conv_m55
 from planner.kernels.int8.layer import Int8Layer
 from planner.kernels.lowering import Lowering
@@ -36,7 +36,7 @@ def _offers(layer: Int8Layer, cpu: Processor) -> list[Task]:
     if cpu.has(Feature.HELIUM):
         return conv_m55.tasks(layer, cpu)
     if cpu.has(Feature.DSP):
-        return conv_m4.tasks(layer)
+        return conv_dsp.tasks(layer)
     return conv_portable.tasks(layer, conv_portable.HOST_LANES if cpu.has(Feature.HOSTED) else conv_portable.LANES)
 
 

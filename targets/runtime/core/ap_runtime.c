@@ -75,7 +75,7 @@ int ap_invoke(const ap_session *session) {
     } else if (status || !position.work) {
       return status;
     } else {
-      position = ((const ap_position *)(session->arena + position.work))[-1];
+      position = ((const ap_position *)(void *)(session->arena + position.work))[-1];
       detour.stage = position.stage;
     }
   }

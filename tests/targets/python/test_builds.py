@@ -12,11 +12,10 @@ from planner.ir.errors import InputError, UnsupportedError
 from planner.machine.catalogue import GENERIC
 from targets import host
 from targets.image import build_image
-from targets.library import runtime_files
+from targets.library import kernels_for, runtime_files
 from targets.python.arena_image import ArenaImage
 from targets.python.sources import c_sources
 from tests.support import BOARDS, random_inputs, run_tflm
-from tests.support.runtime import kernels_for
 from tests.support.toolchain import compile_objects, require, tool_output
 from tests.targets.python.scripts import as_bytes, run, running_total, small_network, write
 
