@@ -142,12 +142,12 @@ AP_WALK int ap_conv_by_patches(const ap_call *call, int32_t first_slot, int32_t 
       if (column >= p->first_inside && column < p->end_inside) {
         int32_t pixels = p->end_inside - column < p->tile - filled ? p->end_inside - column : p->tile - filled;
         int8_t *next = row + (column - p->held) * p->out_channels;
-        gather(&runs, (int8_t *)in[filled], left * w->channels, w->size_x * w->channels, pixels);
+        gather(&runs, (int8_t *)(uintptr_t)in[filled], left * w->channels, w->size_x * w->channels, pixels);
         column += pixels;
         do out[filled++] = next, next += p->out_channels;
         while (--pixels);
       } else {
-        ap_conv_gather_pieces(call, unit, left, rows, (int8_t *)in[filled], gather);
+        ap_conv_gather_pieces(call, unit, left, rows, (int8_t *)(uintptr_t)in[filled], gather);
         out[filled++] = ap_conv_place(p, row, waiting, column++);
       }
       if (filled == p->tile || (column == w->out_width && (p->held || unit + 1 == call->end))) {
