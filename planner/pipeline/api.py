@@ -34,6 +34,8 @@ if TYPE_CHECKING:
 StrPath = str | os.PathLike[str]
 Source = StrPath | bytes | bytearray | Model
 
+_UNSEARCHED = "a budget between that and the size of the inputs may fit too, by computing some values twice"
+
 
 def _silent(message: str) -> None:
     """The default for `progress`."""
@@ -212,7 +214,8 @@ def _refused(models: tuple[Model, ...], options: Options, progress: Progress) ->
     unlimited = _planned(models, replace(options, budget_bytes=None), progress)
     each = tuple(replace(model, options=options) for model in unlimited.summary.models)
     summary = replace(unlimited.summary, options=options, models=each)
-    return replace(unlimited, summary=with_hints(summary, [search.plain.graph for search in unlimited._searches]))
+    summary = with_hints(summary, [search.plain.graph for search in unlimited._searches])
+    return replace(unlimited, summary=replace(summary, hints=(_UNSEARCHED, *summary.hints)))
 
 
 def _planned(models: tuple[Model, ...], options: Options, progress: Progress, searches: Sequence[Stages] = ()) -> Plan:
