@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import planner
 from benchmarks.tables import parser_for
-from planner.machine.runner import CALL_INSTRUCTIONS
+from planner.ir.cost import RUNNER_CALL
 from tests.support import BOARDS, random_inputs, run_plan
 from tests.support.toolchain import DEVICES
 
@@ -39,7 +39,8 @@ def profile(plan: planner.Plan, model: bytes, board: str, compiler: str = "gcc",
         tensors = [tensor for tensor in (*node.inputs[:2], *node.outputs[:1]) if tensor]
         shapes = " ".join("x".join(map(str, tensor.shape)) for tensor in tensors)
         figures = step.calls, step.task.scratch_bytes, outputs, use.instructions or 0
-        lines.append(Line(node.op, shapes, step.task.kernel, *figures, counted + step.calls * CALL_INSTRUCTIONS))
+        in_runner = round(plan.summary.options.cpu.price(RUNNER_CALL * step.calls))
+        lines.append(Line(node.op, shapes, step.task.kernel, *figures, counted + in_runner))
     return lines
 
 

@@ -13,6 +13,8 @@ import numpy as np
 
 from planner.ir.graph import Array, DType, Graph, Node, Tensor
 from planner.ops import definitions
+from planner.ops.control.variables import append_node
+from planner.ops.numeric.clamping import has_activation
 
 _SELECTIONS = ("STRIDED_SLICE", "SLICE", "RESHAPE")
 
@@ -48,8 +50,7 @@ def shift_in_place(graph: Graph) -> Graph:
                 window = reshape.output
             windows[window] = _state(line.variable, window)
             # It takes the join's place and number: the window may be read before the model assigns it.
-            operands = windows[window], node.input(1)
-            nodes.append(replace(line.assignment, inputs=operands, options={"appends": True}, index=node.index))
+            nodes.append(append_node(windows[window], node.input(1), node.index))
         elif node not in dropped:
             nodes.append(node)
     return replace(graph, nodes=tuple(nodes)).substitute(windows)
@@ -75,8 +76,11 @@ def _line(graph: Graph, read: Node, assignment: Node) -> _Line | None:
     if join is None or join.op != "CONCATENATION" or len(join.inputs) != 2 or not all(t.count for t in join.reads):
         return None
     source, before = _selections(graph, join.input(0))
-    is_plain = join.options.get("fused_activation_function", "NONE") == "NONE"
-    if source is not read or not is_plain or any(t.quantization != join.output.quantization for t in join.reads):
+    if (
+        source is not read
+        or has_activation(join)
+        or any(t.quantization != join.output.quantization for t in join.reads)
+    ):
         return None
     if not all(graph.is_private(node.output) for node in (read, *before)) or join.input(0) is join.input(1):
         return None

@@ -1,6 +1,6 @@
 """Lets convolutions do their own padding and dilation, so that no padded or rearranged copy of an input is made.
 
-A convolution reads a real 0 beyond its input. So a PAD with that value folds into it as `explicit_padding`, and a
+A convolution reads a real 0 beyond its input. So a PAD with that value folds into it as explicit margins, and a
 convolution between SPACE_TO_BATCH_ND and BATCH_TO_SPACE_ND is a dilated one. Both give the same bytes. Pools are left
 alone, since they ignore padding instead. The result is for arenaplan's own kernels: no file can hold it.
 """
@@ -17,7 +17,8 @@ from planner.ops.movement.blocks import block_and_margins
 from planner.ops.movement.padding import pad_value, paddings
 from planner.ops.movement.pieces import zero_of
 from planner.ops.movement.reshape import reshape_node
-from planner.ops.window import Window, window_of
+from planner.ops.weighted.convolution import convolution_windows
+from planner.ops.window import Window, with_windows
 
 
 @at_every_depth
@@ -48,7 +49,7 @@ def _without_pads(conv: Node, origins: dict[Tensor, Node], source: Tensor) -> li
 def _with_pad(conv: Node, pad: Node) -> list[Node] | None:
     if pad.op not in PADS or not _is_zero(pad_value(pad), conv):
         return None
-    shape, windows = list(conv.input(0).shape), _windows(conv)
+    shape, windows = list(conv.input(0).shape), list(convolution_windows(conv))
     for pad_axis, (before, after) in enumerate(paddings(pad)):
         if before or after:
             axis = _spatial_axis(pad.output.shape, pad_axis, conv.input(0).shape)
@@ -79,7 +80,7 @@ def _dilated(graph: Graph, unbatch: Node, origins: dict[Tensor, Node]) -> list[N
     axes = (1, 2) if len(block) == 2 else (2,) if conv.input(0).shape[1] == conv.output.shape[1] == 1 else (1,)
     if (_as_image(batch.output, axes), _as_image(unbatch.input(0), axes)) != (conv.input(0).shape, conv.output.shape):
         return None
-    windows = _windows(conv)
+    windows = list(convolution_windows(conv))
     for axis, side, pad, crop in zip(axes, block, pads, crops, strict=True):
         window = windows[axis - 1]
         if window.stride != 1:
@@ -112,10 +113,6 @@ def _is_zero(value: Tensor, conv: Node) -> bool:
     return value.is_constant and value.data is not None and value.data.item() == conv.input(0).zero_point
 
 
-def _windows(conv: Node) -> list[Window]:
-    return [window_of(conv, axis, conv.input(1).shape[axis]) for axis in (1, 2)]
-
-
 def _rebuilt(conv: Node, source: Tensor, shape: Shape, windows: Sequence[Window], result: Tensor) -> list[Node] | None:
     """The convolution on `source` in that shape, last. None unless every window reaches the source."""
     if source.is_variable or not source.count or source.dtype != conv.input(0).dtype:
@@ -127,6 +124,4 @@ def _rebuilt(conv: Node, source: Tensor, shape: Shape, windows: Sequence[Window]
         nodes.append(reshape_node(source, replace(conv.input(0), shape=shape, signature=None, index=None), conv.index))
         source = nodes[0].output
     y, x = windows
-    options = {**conv.options, "dilation_h_factor": y.dilation, "dilation_w_factor": x.dilation}
-    options["explicit_padding"] = (y.before, y.after), (x.before, x.after)
-    return [*nodes, replace(conv, inputs=(source, *conv.inputs[1:]), outputs=(result,), options=options)]
+    return [*nodes, with_windows(replace(conv, inputs=(source, *conv.inputs[1:]), outputs=(result,)), y, x)]

@@ -11,7 +11,7 @@ import numpy as np
 from passes.graph.walk import at_every_depth
 from planner.ir.graph import Array, DType, Graph, Node, Quantization, Tensor
 from planner.ops.movement.reshape import reshape_node
-from planner.ops.weighted.transpose_conv import spread_window
+from planner.ops.weighted.transpose_conv import as_convolution, spread_window
 from planner.ops.window import Window
 
 
@@ -20,7 +20,7 @@ def fold_spreads(graph: Graph) -> Graph:
     """The graph must have been simplified."""
     nodes: list[Node] = []
     for node in graph.nodes:
-        nodes += (node.op == "TRANSPOSE_CONV" and _has_plain_types(node) and _as_convolution(node)) or [node]
+        nodes += (node.op == "TRANSPOSE_CONV" and _has_plain_types(node) and _gathered(node)) or [node]
     return replace(graph, nodes=tuple(nodes))
 
 
@@ -36,7 +36,7 @@ def _has_plain_types(node: Node) -> bool:
     )
 
 
-def _as_convolution(node: Node) -> list[Node] | None:
+def _gathered(node: Node) -> list[Node] | None:
     source, bias, (batches, height, width, channels) = node.input(2), node.optional(3), node.output.shape
     down, across = spread_window(node, 1), spread_window(node, 2)
     phases = across.stride
@@ -47,8 +47,7 @@ def _as_convolution(node: Node) -> list[Node] | None:
         return None
     weights = _by_phase(node.input(1), _gathered_weights(node.constant(1), across, x), phases)
     bias = bias and _by_phase(bias, np.tile(node.constant(3).ravel(), phases), phases)
-    options = {**node.options, "stride_w": 1, "explicit_padding": ((y.before, y.after), (x.before, x.after))}
-    convolution = replace(node, op="CONV_2D", inputs=(source, weights, bias), options=options)
+    convolution = as_convolution(node, weights, bias, y, x)
     if phases == 1:
         return [convolution]
     pixels = replace(

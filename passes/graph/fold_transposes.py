@@ -7,11 +7,11 @@ transposed is the product of the transposes in the other order, with the same by
 from collections.abc import Callable
 from dataclasses import replace
 
-import numpy as np
-
 from passes.graph.simplify import drop_dead
 from passes.graph.walk import at_every_depth
-from planner.ir.graph import DType, Graph, Node, Tensor
+from planner.ir.graph import Graph, Node, Tensor
+from planner.ops.arguments import index_constant
+from planner.ops.weighted.batch_matmul import SUMS_LAST, Transposed, transposed_operands, with_operands
 
 
 @at_every_depth
@@ -56,19 +56,20 @@ def _swapped(graph: Graph, product: Node) -> list[Node]:
     (reader,) = graph.readers(result)
     if not _is_transpose(reader) or _order(reader) != _turned(list(range(len(result.shape)))):
         return [product]
-    turns = {"adj_x": not product.options.get("adj_y"), "adj_y": not product.options.get("adj_x")}
-    return [replace(product, inputs=(right, left), outputs=reader.outputs, options={**product.options, **turns})]
+    given = transposed_operands(product)
+    turned = Transposed(left=not given.right, right=not given.left)
+    return [with_operands(replace(product, outputs=reader.outputs), right, left, turned)]
 
 
 def _with_sums_last(graph: Graph, product: Node) -> list[Node]:
     """The product comes last."""
-    nodes, operands, options = [], [product.input(0), product.input(1)], dict(product.options)
-    for slot, (option, wanted) in enumerate((("adj_x", False), ("adj_y", True))):
+    nodes, operands, turned = [], [product.input(0), product.input(1)], list(transposed_operands(product))
+    for slot, wanted in enumerate(SUMS_LAST):
         maker = graph.producer(operands[slot])
-        if bool(options.get(option)) != wanted and maker and _is_transpose(maker) and graph.is_private(maker.output):
+        if turned[slot] != wanted and maker and _is_transpose(maker) and graph.is_private(maker.output):
             order = _turned(_order(maker))
             shape = tuple(maker.input(0).shape[axis] for axis in order)
-            operands[slot], options[option] = replace(maker.output, shape=shape, signature=None, index=None), wanted
-            permutation = Tensor("permutation", DType.INT32, (len(order),), data=np.array(order, np.int32))
+            operands[slot], turned[slot] = replace(maker.output, shape=shape, signature=None, index=None), wanted
+            permutation = index_constant("permutation", order)
             nodes.append(replace(maker, inputs=(maker.input(0), permutation), outputs=(operands[slot],)))
-    return [*nodes, replace(product, inputs=tuple(operands), options=options)]
+    return [*nodes, with_operands(product, operands[0], operands[1], Transposed(*turned))]

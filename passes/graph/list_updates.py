@@ -11,6 +11,9 @@ import numpy as np
 from passes.graph.simplify import drop_dead
 from passes.graph.walk import at_every_depth
 from planner.ir.graph import DType, Graph, Node, Tensor
+from planner.ops.movement.boxes import update_node
+from planner.ops.movement.concatenation import joined_axis
+from planner.ops.numeric.clamping import has_activation
 
 
 @at_every_depth
@@ -38,23 +41,19 @@ def _as_update(graph: Graph, node: Node) -> list[Node] | None:
     corner = Tensor(f"{node.output.name} (corner)", DType.INT32, (rank,))
     return [
         replace(node, inputs=(index, zeros), outputs=(corner,)),
-        replace(node, op="DYNAMIC_UPDATE_SLICE", inputs=(items, item, corner), options={}),
+        update_node(items, item, corner, node.output, node.index),
     ]
 
 
 def _is_joining(node: Node, parts: int) -> bool:
     has_operands = len(node.reads) == len(node.inputs) == parts and len(node.outputs) == 1
-    return node.op == "CONCATENATION" and has_operands and node.options.get("axis", 0) == 0 and _is_linear(node)
-
-
-def _is_linear(node: Node) -> bool:
-    return bool(node.options.get("fused_activation_function", "NONE") == "NONE")
+    return node.op == "CONCATENATION" and has_operands and joined_axis(node) == 0 and not has_activation(node)
 
 
 def _operands(graph: Graph, tensor: Tensor, op: str) -> tuple[Tensor, ...]:
     """Those of the tensor's producer, if that is such an operator."""
     node = graph.producer(tensor)
-    return node.reads if node and node.op == op and _is_linear(node) else ()
+    return node.reads if node and node.op == op and not has_activation(node) else ()
 
 
 def _holds(tensor: Tensor, values: list[int]) -> bool:

@@ -13,6 +13,7 @@ from passes.graph.simplify import simplify
 from planner.ir import limits
 from planner.ir.errors import InputError
 from planner.ir.graph import Graph, Model, Node, Shape, Tensor, show_shape
+from planner.ops.control.custom import custom_code
 from planner.ops.families import DETECTION
 
 
@@ -76,7 +77,7 @@ def _refuse_misfits(stored: Graph, resized: Graph) -> None:
     for graph in resized.walk():
         for node in graph.nodes:
             old_graph, old_node = originals[graph.index, node.index]
-            if node.op == "CUSTOM" and node.options["custom_code"] != DETECTION:
+            if node.op == "CUSTOM" and custom_code(node) != DETECTION:
                 _check_custom(node, old_node)
             elif node.op == "FULLY_CONNECTED":
                 _check_flatten(node, _unflattened(old_graph, old_node.input(0)), _unflattened(graph, node.input(0)))

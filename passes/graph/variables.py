@@ -15,6 +15,7 @@ from passes.graph.simplify import simplify
 from passes.graph.walk import rewrite_subgraphs
 from planner.ir.errors import InputError
 from planner.ir.graph import Array, DType, Graph, Node, Tensor
+from planner.ops.control.variables import handle_name
 
 Name = tuple[str, str]
 """A variable's container and shared name."""
@@ -104,8 +105,7 @@ def _trace(graph: Graph, given: Names, visit: Visit) -> tuple[Graph, Names]:
     for node in graph.nodes:
         passed = [handles.get(tensor) for tensor in node.reads]
         if node.op == "VAR_HANDLE":
-            name = (node.options.get("container") or "", node.options.get("shared_name") or "")
-            handles |= dict.fromkeys(node.outputs, name)
+            handles |= dict.fromkeys(node.outputs, handle_name(node))
         elif node.op in _ACCESSES:
             if node.input(0) not in handles:
                 raise InputError(f"{node} is dynamic: {node.input(0)} does not come from a VAR_HANDLE")

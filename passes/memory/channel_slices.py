@@ -11,6 +11,7 @@ import numpy as np
 
 from planner.ir.graph import Graph, Node, Quantization, Tensor
 from planner.ops import window_along
+from planner.ops.movement.concatenation import concatenation_node
 from planner.ops.window import Window
 
 SLICE_COUNTS = (2, 3, 4, 6, 8)
@@ -99,7 +100,7 @@ def _sliced(chain: list[Node], count: int) -> Iterator[Node]:
             axes = zip(node.inputs[1:], (_OUTPUT_AXES.get(node.op, 0), -1), strict=False)
             yield node.substitute(made | {tensor: _part(tensor, axis, part) for tensor, axis in axes if tensor})
         pieces.append(made[output])
-    yield Node("CONCATENATION", tuple(pieces), (output,), {"axis": 3}, index=chain[-1].index)
+    yield concatenation_node(pieces, output, 3, chain[-1].index)
 
 
 def _part(tensor: Tensor, axis: int, part: slice) -> Tensor:

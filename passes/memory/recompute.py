@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
-from passes.memory.bands import Layer, Run, cut_into_bands
+from passes.memory.bands import Run, cut_into_bands
 from passes.memory.views import in_arena
 from planner.ir.graph import Graph, Node, Tensor
+from planner.ops import banding_along
 
 Nodes = tuple[Node, ...]
 
@@ -60,7 +61,7 @@ def column_strips(graph: Graph, limit_bytes: int) -> Iterator[Nodes]:
     The run's inputs and outputs are held whole, so each must be smaller than the limit.
     """
     cuttable = [
-        len(node.outputs) == 1 and len(node.output.shape) == 4 and Layer.of(node, COLUMNS) for node in graph.nodes
+        len(node.outputs) == 1 and len(node.output.shape) == 4 and banding_along(node, COLUMNS) for node in graph.nodes
     ]
     first = next((number for number, layer in enumerate(cuttable) if layer), len(cuttable))
     runs = []

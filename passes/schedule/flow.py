@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ from planner.ir.errors import UnsupportedError
 from planner.ir.graph import Tensor
 from planner.ir.program import Program
 from planner.ir.task import Access, External, Indices, Task
-from planner.machine.runner import CALL_INSTRUCTIONS, MAX_CALLS, MAX_STEPS
+from planner.machine.runner import MAX_CALLS, MAX_STEPS
 
 BANDS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64)
 """The bands that are tried, as multiples of the narrowest that a task may have."""
@@ -95,10 +95,8 @@ class Mode:
 
     @cached_property
     def instructions(self) -> int:
-        full, rest = divmod(self.task.units, self.band)
-        price = partial(self.values.shared.lowered.cpu.call_price, self.task.cost)
-        total = full * price(self.band) + (price(rest) if rest else 0)
-        return round(total + self.calls * CALL_INSTRUCTIONS)
+        cpu = self.values.shared.lowered.cpu
+        return round(cpu.price(self.task.cost.in_bands(self.task.units, self.band)))
 
     @cached_property
     def call_bytes(self) -> int:

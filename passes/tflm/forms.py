@@ -7,19 +7,19 @@ import numpy as np
 
 from passes.graph.fold_padding import fold_padding
 from passes.graph.simplify import drop_dead
-from passes.memory.bands import Standard, index_constant, nested_concatenation
+from passes.tflm.bands import nested_concatenation
 from passes.tflm.sharing import ELEMENTWISE
 from planner.ir.errors import UnsupportedError
 from planner.ir.graph import DType, Graph, Node, Tensor
 from planner.ops.families import CONVOLUTIONS, PADS, RESHAPES, WEIGHTED
-from planner.ops.movement.padding import paddings
+from planner.ops.movement.padding import pad_node, paddings, with_paddings
 from planner.ops.movement.reshape import reshape_node
-from planner.ops.window import window_of
-from planner.tflm.arena import ALIGNMENT, MAX_CONCATENATION_INPUTS, VERSION, is_activation
+from planner.ops.weighted.convolution import convolution_windows
+from planner.ops.window import has_explicit_padding, is_same_padded, with_padding
+from planner.tflm.arena import VERSION, is_activation
 from planner.tflm.needs import BUILTINS
 from planner.tflm.types import refused_form
 
-STANDARD = Standard(ALIGNMENT, MAX_CONCATENATION_INPUTS)
 _MAX_SHARED_INDICES = 16
 
 
@@ -44,17 +44,15 @@ def with_separate_pads(graph: Graph, growth: float) -> Graph:
 
 
 def _separate_pad(node: Node, growth: float) -> list[Node]:
-    if node.op not in CONVOLUTIONS or node.options.get("padding", "SAME") != "SAME":
+    if node.op not in CONVOLUTIONS or not is_same_padded(node):
         return [node]
     source = node.input(0)
-    y, x = (window_of(node, axis, node.input(1).shape[axis]) for axis in (1, 2))
+    y, x = convolution_windows(node)
     pairs = [(0, 0), (y.before, y.after), (x.before, x.after), (0, 0)]
     if not np.any(pairs) or not is_activation(source) or node.output.size_bytes < growth * source.size_bytes:
         return [node]
-    shape = tuple(size + sum(pair) for size, pair in zip(source.shape, pairs, strict=True))
-    padded = Tensor(f"{source.name} padded", source.dtype, shape, source.quantization)
-    pad = Node("PAD", (source, index_constant("paddings", pairs)), (padded,))
-    return [pad, replace(node, inputs=(padded, *node.inputs[1:]), options={**node.options, "padding": "VALID"})]
+    pad = pad_node(source, pairs, f"{source.name} padded")
+    return [pad, with_padding(replace(node, inputs=(pad.output, *node.inputs[1:])), "VALID")]
 
 
 def check_kernels(graphs: Iterable[Graph]) -> None:
@@ -100,9 +98,7 @@ def _fault(node: Node) -> str | None:
 
 def _supported_form(node: Node) -> list[Node]:
     if node.op == "CONCATENATION" and node.output.count:
-        return nested_concatenation(
-            replace(node, inputs=tuple(tensor for tensor in node.reads if tensor.count)), STANDARD
-        )
+        return nested_concatenation(replace(node, inputs=tuple(tensor for tensor in node.reads if tensor.count)))
     if node.intermediates:
         return [replace(node, intermediates=tuple(replace(tensor, shape=(0,)) for tensor in node.intermediates))]
     return [node]
@@ -144,9 +140,7 @@ def _in_four_dimensions(graph: Graph) -> Graph:
             image = images[node.output] = replace(node.output, shape=(1, *node.output.shape), signature=None)
             lifted = node.substitute({tensor: images[tensor] for tensor in (*operands, node.output)})
             if node.op == "PAD":
-                lifted = replace(
-                    lifted, inputs=(lifted.inputs[0], index_constant("paddings", [(0, 0), *paddings(node)]))
-                )
+                lifted = with_paddings(lifted, [(0, 0), *paddings(node)])
             nodes += [lifted, reshape_node(image, node.output, None)]
             continue
         nodes.append(node)
@@ -163,10 +157,8 @@ def with_standard_padding(graph: Graph) -> Graph:
     known = set(graph.tensors)
     convolutions = {}
     for node in fold_padding(graph).nodes:
-        if "explicit_padding" in node.options and node.input(0) in known:
-            options = {name: value for name, value in node.options.items() if name != "explicit_padding"}
-            same = replace(node, options=options | {"padding": "SAME"})
-            sizes = enumerate(node.input(1).shape[1:3], 1)
-            if all(window_of(same, axis, size) == window_of(node, axis, size) for axis, size in sizes):
+        if has_explicit_padding(node) and node.op in CONVOLUTIONS and node.input(0) in known:
+            same = with_padding(node, "SAME")
+            if convolution_windows(same) == convolution_windows(node):
                 convolutions[node.outputs] = same
     return drop_dead(replace(graph, nodes=tuple(convolutions.get(node.outputs, node) for node in graph.nodes)))

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from planner.ir.graph import Node, Tensor
 from planner.ops.families import RESHAPES
+from planner.ops.movement.concatenation import joined_axis
 from planner.solver.problem import Buffer, Part, Placement, Problem
 from planner.tflm.arena import ALIGNMENT, Interpreter, aligned
 
@@ -92,7 +93,7 @@ def _copies(node: Node) -> list[_Copy]:
             items = sum(int(at) * math.prod(source.shape[i + 1 :]) for i, at in enumerate(node.constant(1).flat))
             return [_Copy(source, items * source.dtype.item_bytes, 0, node.output.size_bytes)]
     copies: list[_Copy] = []
-    if node.op == "CONCATENATION" and math.prod(node.output.shape[: node.options.get("axis", 0)]) == 1:
+    if node.op == "CONCATENATION" and math.prod(node.output.shape[: joined_axis(node)]) == 1:
         for source in node.reads:
             copies.append(_Copy(source, 0, sum(copy.size_bytes for copy in copies), source.size_bytes))
     return copies

@@ -20,12 +20,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from passes.memory.bands import Layer, Rows, Run, Spans, cut_into_bands, index_constant, row_bytes, with_rows
-from passes.tflm.forms import STANDARD
+from passes.memory.bands import Run, Spans, row_bytes, with_rows
+from passes.tflm.bands import standard_bands
 from passes.tflm.sharing import Layout, overwritable
 from planner.ir.graph import Array, DType, Graph, Node, Tensor
 from planner.ir.spans import live_profile
+from planner.ops import banding_along
+from planner.ops.arguments import index_constant
+from planner.ops.bands import Banding, Rows, Upsampling
 from planner.ops.families import WEIGHTED
+from planner.ops.movement.boxes import slice_node
+from planner.ops.movement.concatenation import concatenation_node
 from planner.tflm.arena import ALIGNMENT, operator_bytes, tensor_bytes
 from planner.tflm.needs import Build, needs
 
@@ -82,7 +87,7 @@ def macs(nodes: Sequence[Node]) -> int:
 def tiled(graph: Graph, tiling: Tiling) -> Graph:
     nodes = list(graph.nodes)
     for cut in reversed(tiling.cuts):
-        nodes[cut.first : cut.end] = cut_into_bands(cut.run, cut.edges, cut.backwards)
+        nodes[cut.first : cut.end] = standard_bands(cut.run, cut.edges, cut.backwards)
     return replace(graph, nodes=tuple(nodes))
 
 
@@ -198,8 +203,8 @@ class _Survey:
         self._row_scratch = [_scratch_per_row(layer, build) if layer else 0 for layer in self._layers]
         self._operator_bytes = [operator_bytes(node, build) for node in graph.nodes]
         part = index_constant("", [0])
-        self._slice_bytes = operator_bytes(Node("SLICE", (), (part,)), build) + tensor_bytes(build)
-        self._join_bytes = operator_bytes(Node("CONCATENATION", (), (part,)), build)
+        self._slice_bytes = operator_bytes(slice_node(part, [0], part), build) + tensor_bytes(build)
+        self._join_bytes = operator_bytes(concatenation_node((), part, 0), build)
         self._narrow = [self._is_narrow(i) for i in range(len(graph.nodes) + 1)]
         self._runs_per_end = max(MAX_RUNS // sum(self._narrow), 1)
 
@@ -213,7 +218,7 @@ class _Survey:
 
     def choices(self, end: int, peaks: Array) -> Iterator[_Choice]:
         """For the runs that end there."""
-        layers: list[Layer] = []
+        layers: list[Banding] = []
         left = self._runs_per_end * self._narrow[end]
         for first in reversed(range(max(end - MAX_RUN_LAYERS, 0), end)):
             layer = self._layers[first]
@@ -223,7 +228,7 @@ class _Survey:
             if self._narrow[first] and max(self.loads[first:end]) > peaks[0]:
                 left -= 1
                 outputs = tuple(x.node.output for x in layers if self._last_use[x.node.output] >= end)
-                run = Run(tuple(layers), outputs, standard=STANDARD)
+                run = Run(tuple(layers), outputs, standard=True)
                 if not run.is_separable:
                     return
                 if len(edges := _aligned_edges(run)) > 2:
@@ -315,11 +320,11 @@ def _same(one: Rows, other: Rows) -> bool:
     return one is other or bool((one.first == other.first).all() and (one.end == other.end).all())
 
 
-def _layer(node: Node) -> Layer | None:
+def _layer(node: Node) -> Banding | None:
     """Along the outermost axis that has several indices, so that a band is contiguous."""
     shape = node.output.shape if node.outputs else ()
     axis = next((axis for axis, size in enumerate(shape[:-1]) if size > 1), None)
-    layer = None if axis is None or len(shape) > 4 else Layer.of(node, axis)
+    layer = None if axis is None or len(shape) > 4 else banding_along(node, axis)
     if layer is None or node.op == "CUSTOM":
         return None
     for tensor in (*layer.sources, node.output):
@@ -329,10 +334,10 @@ def _layer(node: Node) -> Layer | None:
     return layer
 
 
-def _scratch_per_row(layer: Layer, build: Build) -> int:
+def _scratch_per_row(layer: Banding, build: Build) -> int:
     """A transposed convolution may keep a sum for each output."""
     node = layer.node
-    if not layer.spreads:
+    if not isinstance(layer, Upsampling):
         return 0
     shorter = with_rows(node.output, layer.axis, range(1, node.output.shape[layer.axis]))
     return sum(needs(node, build).scratch) - sum(needs(node.substitute({node.output: shorter}), build).scratch)

@@ -64,6 +64,12 @@ class Cost:
         """Of a call over that many units."""
         return sum((tiles.counts(units) for tiles in self.tiles), self.per_call + self.per_unit * units)
 
+    def in_bands(self, units: int, band: int) -> Counts:
+        """Of all the calls that take that many units, `band` at a time, with the runner's work for each."""
+        full_calls, rest = divmod(units, band)
+        work = (self.per_call + RUNNER_CALL) * (full_calls + bool(rest)) + self.per_unit * units
+        return sum((tiles.counts(band) * full_calls + tiles.counts(rest) for tiles in self.tiles), work)
+
     def unit_by_unit(self) -> Cost:
         """The same work, where no tile spans two units."""
         return Cost(self.per_call, sum((tiles.counts(1) for tiles in self.tiles), self.per_unit))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from itertools import count
 
-from planner.ir.cost import RUNNER_CALL, Counts
+from planner.ir.cost import Counts
 from planner.ir.graph import Tensor
 from planner.ir.task import Copy, Task
 
@@ -45,11 +45,7 @@ class Step:
 
     @property
     def work(self) -> Counts:
-        """Of all its calls, with the runner's share."""
-        full_calls = self.calls - 1
-        last_units = len(self.units_of(full_calls))
-        cost = self.task.cost
-        return cost.counts(self.band) * full_calls + cost.counts(last_units) + RUNNER_CALL * self.calls
+        return self.task.cost.in_bands(self.task.units, self.band)
 
     def __str__(self) -> str:
         lines = [f"{self.task.kernel}: {self.calls} x {self.band} of {self.task.units} units"]

@@ -1,7 +1,4 @@
-"""The limits and cost of `ap_invoke`, the loop that makes a program's calls."""
-
-CALL_INSTRUCTIONS = 42
-"""Spent on each call before its kernel starts, on a Cortex-M."""
+"""The limits of `ap_invoke`, the loop that makes a program's calls."""
 
 MAX_STEPS = 1 << 16
 """The table of calls numbers steps in 16 bits."""

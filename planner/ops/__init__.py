@@ -10,6 +10,7 @@ from pkgutil import iter_modules
 from types import ModuleType
 
 from planner.ir.graph import Node
+from planner.ops.bands import Banding, row_for_row
 from planner.ops.definition import Op
 from planner.ops.window import Window
 
@@ -33,3 +34,15 @@ def window_along(node: Node, axis: int) -> Window | None:
     """What one output index of the node reads along an axis. None if its operator has no window there."""
     op = definitions().get(node.op)
     return op.window(node, axis) if op and op.window else None
+
+
+def banding_along(node: Node, axis: int) -> Banding | None:
+    """How the node computes some of its output's indices along an axis. None if it cannot."""
+    if len(node.outputs) != 1 or len(node.output.shape) <= axis or node.output.shape[axis] < 2:
+        return None
+    if any(tensor.is_variable or not tensor.count for tensor in node.reads):
+        return None
+    op = definitions().get(node.op)
+    if op and op.banding:
+        return op.banding(node, axis)
+    return row_for_row(node, axis) if window_along(node, axis) == Window() else None

@@ -1,5 +1,9 @@
 """Checked access to the operands that steer an operator: axes, sizes, paddings and the like."""
 
+from collections.abc import Sequence
+
+import numpy as np
+
 from planner.ir.errors import InputError
 from planner.ir.graph import DType, Node, Shape, Tensor
 
@@ -57,3 +61,8 @@ def require_same_type(node: Node, source: Tensor, target: Tensor) -> None:
 
 def stored_shapes(node: Node) -> list[Shape]:
     return [tensor.shape for tensor in node.outputs]
+
+
+def index_constant(name: str, values: Sequence[int] | Sequence[Sequence[int]]) -> Tensor:
+    data = np.array(values, np.int32)
+    return Tensor(name, DType.INT32, data.shape, data=data)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from planner.ir.graph import Array, Node, Shape
+from planner.ops.bands import Banding
 from planner.ops.window import Window
 
 
@@ -18,6 +19,8 @@ class Op:
     """Along an axis, the indices of its activation inputs that an output index reads; None if that is no window."""
     types: str = ""
     """The types that it is defined for, as the table of operators shows them."""
+    banding: Callable[[Node, int], Banding | None] | None = None
+    """How it computes a band along an axis, if that takes more than cutting its operands alike."""
     always_folds: bool = False
     """Its results must be known when planning, since nothing computes them on the device."""
     has_effects: bool = False

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from planner.ir.graph import DType, Graph, Node, Tensor
+from planner.ops.control.variables import handle_name
 from planner.tflm.needs import Build, Needs, looks_twice, needs
 
 VERSION = "90b983c"
@@ -149,7 +150,7 @@ class Interpreter:
     def resources(self) -> dict[Tensor, tuple[str, str]]:
         """The name of the resource variable that each handle stands for."""
         handles = (node for node in self.needs if node.op == "VAR_HANDLE")
-        return {n.output: (n.options.get("container", ""), n.options.get("shared_name", "")) for n in handles}
+        return {n.output: handle_name(n) for n in handles}
 
     def footprint(self, plan: Mapping[Tensor, int]) -> Footprint:
         """With that offline plan. The run-time planner places the scratch, and any tensor that the plan lacks."""

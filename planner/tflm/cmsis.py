@@ -8,7 +8,7 @@ import math
 from planner.ir.graph import DType, Node
 from planner.machine.processor import Feature, Processor
 from planner.ops.families import CONVOLUTIONS
-from planner.ops.window import Window, window_of
+from planner.ops.window import Window, strides, window_of
 
 VERSION = "4ab83cc"
 
@@ -103,7 +103,7 @@ def _dense(node: Node, helium: bool, per_channel: Sizes) -> tuple[Sizes, Sizes]:
 
 
 def _transposed(node: Node, helium: bool) -> Sizes:
-    weights, stride_y, stride_x = node.input(1), node.options["stride_h"], node.options["stride_w"]
+    weights, (stride_y, stride_x) = node.input(1), strides(node)
     out_channels, height, width, channels = weights.shape
     if max(stride_y, stride_x) <= 2 and channels > _REVERSES_ABOVE_CHANNELS:
         return _columns(height * width * channels, helium), weights.count

@@ -10,7 +10,9 @@ from typing import NamedTuple
 from planner.ir.errors import InputError
 from planner.ir.graph import DType, Node
 from planner.machine.processor import Feature, Processor
+from planner.ops.control.custom import custom_code, custom_options
 from planner.ops.families import CONVOLUTIONS, DETECTION, WEIGHTED
+from planner.ops.weighted.batch_matmul import transposed_operands
 from planner.options import Kernels
 from planner.tflm import cmsis as tflm_cmsis
 
@@ -104,7 +106,7 @@ _DETECTION_STATE_BYTES = 112
 def needs(node: Node, build: Build) -> Needs:
     """Nothing is counted for a custom operator, other than the detection one that TFLite Micro ships."""
     if node.op == "CUSTOM":
-        known = node.options["custom_code"] == DETECTION
+        known = custom_code(node) == DETECTION
         return Needs(0, 1, _DETECTION_STATE_BYTES, (), _detection_scratch(node)) if known else Needs(0, 1, 0, (), ())
     structs = _STRUCTS[node.op]
     state = structs.state + structs.more_on_host * (build.cpu.has(Feature.HOSTED))
@@ -142,7 +144,8 @@ def _prepared(node: Node, build: Build) -> tuple[int, ...]:
         return _shape_bytes(len(node.output.shape)), 2 * build.pointer_bytes
     if node.op == "BATCH_MATMUL":
         sizes = [_MATMUL_QUANTIZATION_BYTES] * (node.output.dtype is not DType.FLOAT32)
-        transposed = bool(node.options.get("adj_x")), not node.options.get("adj_y")
+        given = transposed_operands(node)
+        transposed = given.left, not given.right
         for operand, is_transposed in zip(node.reads, transposed, strict=False):
             sizes += [3 * build.pointer_bytes, _shape_bytes(len(operand.shape)), operand.size_bytes] * is_transposed
         return (*sizes, _shape_bytes(len(node.output.shape)))
@@ -173,7 +176,7 @@ def _detection_scratch(node: Node) -> tuple[int, ...]:
     from flatbuffers import flexbuffers
 
     try:
-        options = flexbuffers.GetRoot(node.options["custom_options"]).AsMap
+        options = flexbuffers.GetRoot(custom_options(node)).AsMap
         detections, classes = (options[name].AsInt for name in ("max_detections", "num_classes"))
         boxes = node.input(0).shape[1]
     except (LookupError, TypeError, ValueError, OverflowError, struct.error):

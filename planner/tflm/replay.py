@@ -12,6 +12,7 @@ import numpy as np
 
 from planner.ir.errors import VerificationError
 from planner.ir.graph import DType, Graph, Node, Tensor
+from planner.ops.movement.concatenation import joined_axis
 
 _ALIGNMENT = 16
 _IN_PLACE = frozenset("ADD HARD_SWISH LEAKY_RELU LOGISTIC MUL QUANTIZE RELU RELU6 SUB TANH".split())  # noqa: SIM905
@@ -133,7 +134,7 @@ class _Replay:
         starts = [self._places[tensor].start if tensor in self._places else None for tensor in node.reads]
         if node.op in ("RESHAPE", "SQUEEZE", "EXPAND_DIMS"):
             yield starts[0], place
-        elif node.op == "CONCATENATION" and math.prod(shape[: node.options.get("axis", 0)]) == 1:
+        elif node.op == "CONCATENATION" and math.prod(shape[: joined_axis(node)]) == 1:
             for tensor, start in zip(node.reads, starts, strict=True):
                 yield start, place[: tensor.size_bytes]
                 place = place[tensor.size_bytes :]

@@ -8,6 +8,7 @@ import planner
 from passes.graph.variables import resolve_variables
 from planner.frontends import load_bytes
 from planner.ir.errors import InputError
+from planner.ops.control.variables import appends
 from tests.support import Builder, InvokeError, assert_matches, check_plan, random_inputs, run_plan
 from tests.support.stateful import assign, call_once, choose, handle, read, repeat
 
@@ -96,7 +97,7 @@ def chained(b, variable, x):
 def test_only_true_delay_lines_shift_in_place(lines, in_place):
     model = streaming(*lines)
     graph = resolve_variables(load_bytes(model, "model").graph)
-    assert sum(bool(node.options.get("appends")) for node in graph.nodes) == in_place
+    assert sum(appends(node) for node in graph.nodes) == in_place
     assert_matches(model, runs=8)
 
 

@@ -9,10 +9,11 @@ from planner.ir.task import External, Param, Task
 from planner.kernels.control.subgraphs import Operands
 from planner.kernels.lowering import Lowering
 from planner.kernels.params import POINTER_BYTES
+from planner.ops.control.custom import custom_code, custom_options
 
 
 def _lower(node: Node, lowering: Lowering) -> list[Task]:
-    name, options = node.options["custom_code"], node.options["custom_options"]
+    name, options = custom_code(node), custom_options(node)
     operands = Operands(node)
     numbers = [operands.numbers.get(tensor, -1) if tensor else -1 for tensor in (*node.inputs, *node.outputs)]
     if not operands.numbers:

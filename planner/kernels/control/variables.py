@@ -5,6 +5,7 @@ from planner.ir.graph import Node
 from planner.ir.task import Access, Copy, Task, Work
 from planner.kernels.lowering import Lower, Lowering
 from planner.kernels.movement.runs import BLOCK_BYTES, line_counts, run_alignment
+from planner.ops.control.variables import appends
 
 
 def _lower_read(node: Node, lowering: Lowering) -> list[Copy]:
@@ -12,11 +13,10 @@ def _lower_read(node: Node, lowering: Lowering) -> list[Copy]:
 
 
 def _lower_assign(node: Node, lowering: Lowering) -> list[Work]:
-    """With the option `appends`, which only `passes.graph.delay_lines` sets, the value is shifted in at the end."""
     variable, value = node.input(0), node.input(1)
     if not value.count:
         return []
-    if not node.options.get("appends"):
+    if not appends(node):
         return [Copy(node, value, variable, variable.size_bytes)]
     kept_bytes = variable.size_bytes - value.size_bytes
     params = {"kept_bytes": kept_bytes, "new_bytes": value.size_bytes}

@@ -13,6 +13,7 @@ from planner.kernels import lower_as
 from planner.kernels.lowering import Lowering
 from planner.kernels.weighted.general_forms import sliding_task, vectors
 from planner.kernels.weighted.general_layer import GeneralLayer
+from planner.ops.weighted.batch_matmul import transposed_operands
 
 
 def _lower(node: Node, lowering: Lowering) -> list[Work]:
@@ -42,8 +43,8 @@ def _lower(node: Node, lowering: Lowering) -> list[Work]:
         shape = (*outer, *tensor.shape[-2:])
         return tensor if tensor.count == math.prod(shape) else rearranged("BROADCAST_TO", tensor, shape, shape)
 
-    left = broadcast(transposed(left) if node.options.get("adj_x") else left)
-    right = right if node.options.get("adj_y") else transposed(right)
+    left = broadcast(transposed(left) if transposed_operands(node).left else left)
+    right = right if transposed_operands(node).right else transposed(right)
     batches = 1 if math.prod(right.shape[:-2]) == 1 else math.prod(outer)
     layer = GeneralLayer(node, left, broadcast(right) if batches > 1 else right, None, right.shape[-2], is_product=True)
     keeps_rows = left is node.input(0) and batches == 1

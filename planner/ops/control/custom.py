@@ -9,8 +9,17 @@ from planner.ops.definition import Op
 from planner.ops.families import DETECTION
 
 
+def custom_code(node: Node) -> str:
+    """The name that the file gives the operator."""
+    return str(node.options["custom_code"])
+
+
+def custom_options(node: Node) -> bytes:
+    return bytes(node.options["custom_options"])
+
+
 def _infer(node: Node) -> list[Shape]:
-    if node.options["custom_code"] == DETECTION:
+    if custom_code(node) == DETECTION:
         return _detection_shapes(node)
     for tensor in node.outputs:
         if -1 in (tensor.signature or ())[1:]:
@@ -26,7 +35,7 @@ def _detection_shapes(node: Node) -> list[Shape]:
     from flatbuffers import flexbuffers
 
     try:
-        options = flexbuffers.GetRoot(node.options["custom_options"]).AsMap
+        options = flexbuffers.GetRoot(custom_options(node)).AsMap
         detections, classes = (options[name].AsInt for name in ("max_detections", "max_classes_per_detection"))
     except (LookupError, TypeError, ValueError, OverflowError, struct.error):
         raise InputError(f"{node}: its options give no max_detections and max_classes_per_detection") from None

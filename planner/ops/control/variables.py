@@ -1,9 +1,23 @@
 """Resource variables. `passes.graph.variables` first puts a variable tensor in place of each handle."""
 
 from planner.ir.errors import InputError
-from planner.ir.graph import Node, Shape
+from planner.ir.graph import Node, Shape, Tensor
 from planner.ops.arguments import stored_shapes
 from planner.ops.definition import Op
+
+
+def handle_name(node: Node) -> tuple[str, str]:
+    """The container and the name by which VAR_HANDLEs of one variable know it."""
+    return node.options.get("container") or "", node.options.get("shared_name") or ""
+
+
+def append_node(variable: Tensor, value: Tensor, index: int | None) -> Node:
+    """An ASSIGN_VARIABLE that shifts the value in at the variable's end. No .tflite file can state it."""
+    return Node("ASSIGN_VARIABLE", (variable, value), (), {"appends": True}, index=index)
+
+
+def appends(node: Node) -> bool:
+    return bool(node.options.get("appends"))
 
 
 def _infer_handle(node: Node) -> list[Shape]:
@@ -18,7 +32,7 @@ def _infer_read(node: Node) -> list[Shape]:
 
 def _infer_assign(node: Node) -> list[Shape]:
     variable, value = node.input(0), node.input(1)
-    fits = variable.count == value.count or node.options.get("appends")
+    fits = variable.count == value.count or appends(node)
     if variable.is_variable and not (fits and variable.dtype == value.dtype):
         raise InputError(f"{node} is dynamic: it assigns {value} to the variable {variable}; state needs a fixed size")
     return []

@@ -7,8 +7,10 @@ from itertools import product
 from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Array, Node, Shape
 from planner.ops.arguments import integer_pairs, integers, ranked
+from planner.ops.bands import Banding, Upsampling, whole_factor
 from planner.ops.movement.padding import around
 from planner.ops.movement.pieces import Piece, at, mover, zero_of
+from planner.ops.window import Window
 
 MAX_BLOCK_PIXELS = 4096
 
@@ -48,6 +50,11 @@ def _depth_to_space(node: Node) -> list[Piece]:
         return items.reshape(batches, height, width, side, -1).swapaxes(2, 3)
 
     return [Piece(node.input(0), node.output, take, lambda items: items.reshape(batches, height, side, width, -1))]
+
+
+def _spread_banding(node: Node, axis: int) -> Banding | None:
+    side = whole_factor(node.input(0), node.output, axis)
+    return None if side is None else Upsampling(node, axis, Window(side, side), (node.input(0),))
 
 
 def _space_to_depth(node: Node) -> list[Piece]:
@@ -116,7 +123,7 @@ def _batch_to_space(node: Node) -> list[Piece]:
 
 
 OPS = (
-    mover("DEPTH_TO_SPACE", _spread, _depth_to_space),
+    mover("DEPTH_TO_SPACE", _spread, _depth_to_space, banding=_spread_banding),
     mover("SPACE_TO_DEPTH", _stacked, _space_to_depth),
     mover("SPACE_TO_BATCH_ND", _batched, _space_to_batch),
     mover("BATCH_TO_SPACE_ND", _unbatched, _batch_to_space),

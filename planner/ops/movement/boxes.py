@@ -3,14 +3,22 @@
 SLICE then ends the inference with AP_BAD_INDEX if the box lies outside. DYNAMIC_UPDATE_SLICE moves it inside.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from planner.ir.errors import InputError
 from planner.ir.graph import Node, Shape, Tensor
-from planner.ops.arguments import index_tensor, integers, require_same_type
+from planner.ops.arguments import index_constant, index_tensor, integers, require_same_type
 from planner.ops.definition import Op
 from planner.ops.movement.padding import around
 from planner.ops.movement.pieces import Piece, at, fold_pieces
+
+
+def slice_node(source: Tensor, corner: Sequence[int], target: Tensor) -> Node:
+    return Node("SLICE", (source, index_constant("begin", corner), index_constant("size", target.shape)), (target,))
+
+
+def update_node(source: Tensor, update: Tensor, corner: Tensor, target: Tensor, index: int | None) -> Node:
+    return Node("DYNAMIC_UPDATE_SLICE", (source, update, corner), (target,), index=index)
 
 
 def _corner(node: Node, slot: int) -> Tensor:

@@ -1,6 +1,6 @@
 """Operators that join tensors along an axis."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -8,11 +8,22 @@ from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Array, DType, Node, Shape, Tensor
 from planner.ops.arguments import axis_within
 from planner.ops.movement.pieces import Piece, along, mover
+from planner.ops.numeric.clamping import fused_activation, has_activation
 from planner.ops.window import Window
 
 
+def concatenation_node(parts: Sequence[Tensor], target: Tensor, axis: int, index: int | None = None) -> Node:
+    options = {"axis": axis, "fused_activation_function": "NONE"}
+    return Node("CONCATENATION", tuple(parts), (target,), options, index=index)
+
+
+def joined_axis(node: Node) -> int:
+    """As stated: unchecked, and counted from the end if negative."""
+    return int(node.options.get("axis", 0))
+
+
 def _axis(node: Node) -> int:
-    return axis_within(node, node.options.get("axis", 0), len(node.input(0).shape) + (node.op == "PACK"))
+    return axis_within(node, joined_axis(node), len(node.input(0).shape) + (node.op == "PACK"))
 
 
 def _concatenated(node: Node) -> list[Shape]:
@@ -25,8 +36,8 @@ def _concatenated(node: Node) -> list[Shape]:
 
 
 def _concatenation(node: Node) -> Iterator[Piece]:
-    if (activation := node.options.get("fused_activation_function", "NONE")) != "NONE":
-        raise UnsupportedError(f"{node} with a fused {activation}")
+    if has_activation(node):
+        raise UnsupportedError(f"{node} with a fused {fused_activation(node)}")
     axis, start = _axis(node), 0
     for source in node.reads:
         end = start + source.shape[axis]

@@ -1,11 +1,15 @@
 """Operators that put a border around a tensor: of one value, or of its own mirror image."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import product
+
+import numpy as np
 
 from planner.ir.errors import InputError
 from planner.ir.graph import Node, Shape, Tensor
-from planner.ops.arguments import integer_pairs
+from planner.ops.arguments import index_constant, integer_pairs
+from planner.ops.bands import Banding, Rows
 from planner.ops.movement.pieces import Piece, View, as_scalar, at, mover, zero_of
 from planner.ops.window import Window
 
@@ -20,6 +24,17 @@ def pad_value(node: Node) -> Tensor:
     if value.count != 1:
         raise InputError(f"{node} needs one value to pad with, not {value}")
     return value
+
+
+def pad_node(source: Tensor, pairs: Sequence[tuple[int, int]], name: str) -> Node:
+    """A PAD, whose output has that name."""
+    shape = tuple(size + sum(pair) for size, pair in zip(source.shape, pairs, strict=True))
+    padded = Tensor(name, source.dtype, shape, source.quantization)
+    return Node("PAD", (source, index_constant("paddings", pairs)), (padded,))
+
+
+def with_paddings(node: Node, pairs: Sequence[tuple[int, int]]) -> Node:
+    return replace(node, inputs=(node.inputs[0], index_constant("paddings", pairs), *node.inputs[2:]))
 
 
 def around(inside: Sequence[slice], shape: Shape, first_axis: int = 0) -> Iterator[View]:
@@ -47,6 +62,25 @@ def _pad_window(node: Node, axis: int) -> Window:
     return Window(before=before, after=after)
 
 
+class _PadBanding(Banding):
+    def reach(self, wanted: Rows, standard: bool) -> tuple[Rows, Rows]:
+        """A band that lies wholly in the border still reads a row, since no tensor may be empty."""
+        if self.window.is_pointwise:
+            return wanted, wanted
+        (first, end), before = self.under_windows(wanted), self.window.before
+        read = Rows(np.minimum(first, self.height - 1), np.maximum(end, 1))
+        return read, wanted.hull(Rows(read.first + before, read.end + before))
+
+    def fitted(self, band: Node, margins: tuple[int, int], standard: bool) -> Node | None:
+        pairs = [margins if axis == self.axis else pair for axis, pair in enumerate(paddings(self.node))]
+        is_idle = not np.any(pairs) and band.input(0).quantization == band.output.quantization
+        return None if is_idle else with_paddings(band, pairs)
+
+
+def _pad_banding(node: Node, axis: int) -> Banding:
+    return _PadBanding(node, axis, _pad_window(node, axis), (node.input(0),))
+
+
 def _mirror_pad(node: Node) -> Iterator[Piece]:
     sizes = node.input(0).shape
     zones = [_mirror_zones(node, size, *pair) for size, pair in zip(sizes, paddings(node), strict=True)]
@@ -68,7 +102,7 @@ def _mirror_zones(node: Node, size: int, before: int, after: int) -> list[tuple[
 
 
 OPS = (
-    mover("PAD", _padded, _pad, _pad_window),
-    mover("PADV2", _padded, _pad, _pad_window),
+    mover("PAD", _padded, _pad, _pad_window, _pad_banding),
+    mover("PADV2", _padded, _pad, _pad_window, _pad_banding),
     mover("MIRROR_PAD", _padded, _mirror_pad),
 )

@@ -9,6 +9,7 @@ import numpy as np
 
 from planner.ir.graph import Array, Node, Shape, Tensor
 from planner.ops.arguments import require_same_type
+from planner.ops.bands import Banding
 from planner.ops.definition import Op
 from planner.ops.window import Window
 
@@ -61,6 +62,7 @@ def mover(
     infer: Callable[[Node], Sequence[Shape]],
     describe: Callable[[Node], Iterable[Piece]],
     window: Callable[[Node, int], Window | None] | None = None,
+    banding: Callable[[Node, int], Banding | None] | None = None,
 ) -> Op:
     """The operator whose outputs are made of the pieces that `describe` gives, which cover each item once."""
     return Mover(
@@ -69,6 +71,7 @@ def mover(
         fold=lambda node: fold_pieces(node, describe(node)),
         window=window,
         types="any",
+        banding=banding,
         pieces=describe,
     )
 

@@ -1,13 +1,18 @@
 """Image resizing: which input pixels each output pixel takes, and how much of each, in TensorFlow Lite's arithmetic."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from planner.ir.errors import InputError
 from planner.ir.graph import Array, DType, Node, Shape
-from planner.ops.arguments import integers, ranked, require_same_type
+from planner.ops.arguments import index_constant, integers, ranked, require_same_type
+from planner.ops.bands import Banding, Upsampling, whole_factor
 from planner.ops.definition import Op
+from planner.ops.window import Window
 
 MAX_SIDE = 1 << 16
+_MAX_BANDED_FACTOR = 512
 _ONE = 1 << 10
 """Of the fixed-point positions that signed integers are interpolated at."""
 Taps = tuple[Array, Array, Array]
@@ -61,7 +66,27 @@ def fixed_taps(node: Node, axis: int) -> Taps:
 
 BILINEAR_TAPS = {DType.INT8: fixed_taps, DType.INT16: fixed_taps, DType.UINT8: float_taps, DType.FLOAT32: float_taps}
 
+
+class _Resizing(Upsampling):
+    def fitted(self, band: Node, margins: tuple[int, int], standard: bool) -> Node:
+        return replace(band, inputs=(band.inputs[0], index_constant("size", band.output.shape[1:3])))
+
+
+def _banding(node: Node, axis: int) -> Banding | None:
+    """Only for a power of two does a resize weigh its source rows alike in every band."""
+    factor = whole_factor(node.input(0), node.output, axis)
+    if factor is None or factor.bit_count() != 1 or factor > _MAX_BANDED_FACTOR or node.options.get("align_corners"):
+        return None
+    if node.op != "RESIZE_BILINEAR" or factor == 1:
+        window = Window(factor, factor)
+    elif node.options.get("half_pixel_centers"):
+        window = Window(2 * factor, factor, before=factor // 2)
+    else:
+        window = Window(2 * factor - 1, factor, before=factor - 1)
+    return _Resizing(node, axis, window, (node.input(0),))
+
+
 OPS = (
-    Op("RESIZE_NEAREST_NEIGHBOR", _resized, types="any"),
-    Op("RESIZE_BILINEAR", _resized, types="int8, int16, uint8, float32"),
+    Op("RESIZE_NEAREST_NEIGHBOR", _resized, banding=_banding, types="any"),
+    Op("RESIZE_BILINEAR", _resized, banding=_banding, types="int8, int16, uint8, float32"),
 )

@@ -15,9 +15,18 @@ FLOAT_MAX = float(np.finfo(np.float32).max)
 _ACTIVATION_LIMITS = {"NONE": (-math.inf, math.inf), "RELU": (0, math.inf), "RELU6": (0, 6), "RELU_N1_TO_1": (-1, 1)}
 
 
+def fused_activation(node: Node) -> str:
+    """Its name, such as RELU6, or NONE."""
+    return str(node.options.get("fused_activation_function", "NONE"))
+
+
+def has_activation(node: Node) -> bool:
+    return fused_activation(node) != "NONE"
+
+
 def activation_limits(node: Node) -> tuple[float, float]:
     """The real interval to which the node's fused activation clamps."""
-    name = node.options.get("fused_activation_function", "NONE")
+    name = fused_activation(node)
     if name not in _ACTIVATION_LIMITS:
         raise UnsupportedError(f"{node} with a fused {name}")
     return _ACTIVATION_LIMITS[name]

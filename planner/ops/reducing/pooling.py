@@ -2,9 +2,10 @@
 
 from planner.ir.graph import DType, Node, Shape
 from planner.ops.arguments import check_arity, ranked
+from planner.ops.bands import Banding, SlidingBanding
 from planner.ops.definition import Op
 from planner.ops.numeric.stored import REAL, show_types
-from planner.ops.window import Window, slid_shape, window_of
+from planner.ops.window import Window, image_windows, slid_shape, window_of
 
 POOL_TYPES = {"AVERAGE_POOL_2D": REAL, "MAX_POOL_2D": REAL, "L2_POOL_2D": (DType.FLOAT32,)}
 
@@ -22,4 +23,10 @@ def _window(node: Node, axis: int) -> Window:
     return window_of(node, axis, pool_size(node)[axis - 1]) if axis in (1, 2) else Window()
 
 
-OPS = tuple(Op(name, _infer, window=_window, types=show_types(types)) for name, types in POOL_TYPES.items())
+def _banding(node: Node, axis: int) -> Banding | None:
+    return SlidingBanding.of(node, axis, *image_windows(node, *pool_size(node)))
+
+
+OPS = tuple(
+    Op(name, _infer, window=_window, banding=_banding, types=show_types(types)) for name, types in POOL_TYPES.items()
+)

@@ -2,8 +2,9 @@
 
 from planner.ir.errors import InputError
 from planner.ir.graph import Node, Shape
+from planner.ops.bands import Banding, SlidingBanding
 from planner.ops.definition import Op
-from planner.ops.window import Window, slid_shape, window_of
+from planner.ops.window import Window, image_windows, slid_shape
 
 
 def _weights_shape(node: Node, rank: int) -> Shape:
@@ -48,16 +49,25 @@ def _infer_dense(node: Node) -> list[Shape]:
     return [(*source.shape[:-1], out_channels) if keeps_rank else (source.count // depth, out_channels)]
 
 
+def convolution_windows(node: Node) -> tuple[Window, Window]:
+    """Down and across."""
+    return image_windows(node, *node.input(1).shape[1:3])
+
+
 def _window(node: Node, axis: int) -> Window | None:
     if axis in (1, 2):
-        return window_of(node, axis, node.input(1).shape[axis])
+        return convolution_windows(node)[axis - 1]
     return Window() if axis == 0 else None
+
+
+def _banding(node: Node, axis: int) -> Banding | None:
+    return SlidingBanding.of(node, axis, *convolution_windows(node)) if _window(node, axis) else None
 
 
 _TYPES = "int8 (int8 or int4 weights), int16, uint8, float32"
 
 OPS = (
-    Op("CONV_2D", _infer_conv, window=_window, types=_TYPES),
-    Op("DEPTHWISE_CONV_2D", _infer_depthwise, window=_window, types=_TYPES),
+    Op("CONV_2D", _infer_conv, window=_window, banding=_banding, types=_TYPES),
+    Op("DEPTHWISE_CONV_2D", _infer_depthwise, window=_window, banding=_banding, types=_TYPES),
     Op("FULLY_CONNECTED", _infer_dense, types=_TYPES),
 )

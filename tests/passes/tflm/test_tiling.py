@@ -8,7 +8,7 @@ import pytest
 import planner
 from passes.graph.simplify import simplify
 from passes.memory.bands import Run, cut_into_bands
-from passes.tflm.forms import STANDARD
+from passes.tflm.bands import standard_bands
 from passes.tflm.sharing import share
 from passes.tflm.tiling import macs, tiled, tilings
 from planner.frontends import load_bytes
@@ -65,15 +65,14 @@ def cut_at_random(model, seed, standard):
     graph = simplify(loaded.graph)
     run = Run.of(graph, 0, len(graph.nodes), axis=1 + seed // 2 % 2, standard=standard)
     edges = sorted({0, run.height, *rng.integers(0, run.height, rng.integers(2, 16)).tolist()})
-    banded = replace(graph, nodes=cut_into_bands(run, edges, backwards=seed % 3 == 0))
+    cut = standard_bands if run.standard else cut_into_bands
+    banded = replace(graph, nodes=cut(run, edges, backwards=seed % 3 == 0))
     assert str(simplify(banded)) == str(banded)
     return replace(loaded, graph=banded)
 
 
 def assert_bands_run(model, seed):
-    plan = planner.plan(
-        cut_at_random(model, seed, standard=STANDARD), target="tflite", cpu="host", arena="1g", effort=0.01
-    )
+    plan = planner.plan(cut_at_random(model, seed, standard=True), target="tflite", cpu="host", arena="1g", effort=0.01)
     inputs = random_inputs(model, 1)
     assert_same(run_tflm(plan.files("net")["net.tflite"], inputs, plan.arena_bytes), run_tflm(model, inputs), 0)
 
@@ -86,7 +85,7 @@ def test_standard_bands_run_on_tflite_micro(seed):
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_bands_with_explicit_padding_run_as_c(seed):
     model = random_model(seed)
-    check_plan(planner.plan(cut_at_random(model, seed, standard=None), effort=0.01), model, runs=1)
+    check_plan(planner.plan(cut_at_random(model, seed, standard=False), effort=0.01), model, runs=1)
 
 
 @pytest.mark.parametrize("seed", range(100, 112))
@@ -129,7 +128,7 @@ def test_upsampling_is_cut_exactly(name):
         b = Builder(seed)
         model = b.build(b.depthwise(UPSAMPLINGS[name](b, b.input((1, 9, 7, 4), dtype))))
         assert_bands_run(model, seed)
-    check_plan(planner.plan(cut_at_random(model, seed, standard=None), effort=0.01), model, runs=1)
+    check_plan(planner.plan(cut_at_random(model, seed, standard=False), effort=0.01), model, runs=1)
 
 
 @pytest.mark.parametrize("layer", [resized("RESIZE_BILINEAR", 3), resized("RESIZE_BILINEAR", 2, align_corners=True)])
