@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 StrPath = str | os.PathLike[str]
 Source = StrPath | bytes | bytearray | Model
 
-_UNSEARCHED = "a budget between that and the size of the inputs may fit too, by computing some values twice"
+_UNSEARCHED = "--arena 0 searches on for the least of all, which may compute some values twice"
 
 
 def _silent(message: str) -> None:
@@ -201,8 +201,8 @@ def plan(
 
 
 def _inputs_exceed_budget(models: Sequence[Model], options: Options) -> bool:
-    """TFLite Micro's search takes no longer for such a budget, and is left to it."""
-    if options.budget_bytes is None or options.target == "tflite":
+    """A budget of 0 asks for the whole search. TFLite Micro's takes no longer for any budget."""
+    if not options.budget_bytes or options.target == "tflite":
         return False
     first_whole = 1 if options.feed_rows else 0
     whole = [model.graph.inputs[first_whole:] for model in models]

@@ -53,7 +53,7 @@ def test_fed_by_rows(seed, spare):
 @given(SEEDS)
 def test_a_larger_budget_never_fails_where_a_smaller_one_fits(seed):
     model = random_graph(seed)
-    least = planner.plan(model, arena=1).summary.min_arena_bytes
+    least = planner.plan(model, arena=0).summary.min_arena_bytes
     assert all(planner.plan(model, arena=budget).fits for budget in (least, least + 1, least * 9 // 8, least * 2))
 
 
@@ -82,7 +82,7 @@ def test_mixed_operators_with_vector_kernels(seed):
 
 @pytest.mark.parametrize("seed", [54, 66, 81])
 def test_mixed_operators_that_are_computed_twice(seed):
-    assert check_mixed(hourglass, seed, 2, arena=1, effort=0.1).summary.extra_work > 0
+    assert check_mixed(hourglass, seed, 2, arena=0, effort=0.1).summary.extra_work > 0
 
 
 @pytest.mark.parametrize(
@@ -97,5 +97,5 @@ def test_mixed_operators_in_a_planned_file(make, seed):
 
 def test_no_budget_below_the_reported_least_fits_by_luck():
     model = hourglass(63, 2)
-    least = planner.plan(model, arena=1, effort=0.1).summary.min_arena_bytes
+    least = planner.plan(model, arena=0, effort=0.1).summary.min_arena_bytes
     assert [planner.plan(model, arena=budget, effort=0.1).fits for budget in (least - 1, least)] == [False, True]

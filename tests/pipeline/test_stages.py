@@ -38,7 +38,7 @@ def test_a_budget_that_fits_anyway_computes_nothing_twice():
 @pytest.mark.parametrize("options", [{}, {"feed_rows": True}, {"keep_inputs": True}])
 def test_the_smallest_arena_of_a_failure_fits_and_is_right(options):
     model = squeeze_and_excite()
-    failed = planner.plan(model, arena=100, **options)
+    failed = planner.plan(model, arena=0, **options)
     assert not failed.fits
     assert failed.summary.min_arena_bytes < planner.plan(model, **options).arena_bytes
     assert_matches(model, arena=failed.summary.min_arena_bytes, **options)
@@ -48,7 +48,7 @@ def test_random_graphs_stay_right_at_their_least():
     rewritten = 0
     for seed in range(12):
         model = random_graph(seed, 8)
-        least = planner.plan(model, arena=1).summary.min_arena_bytes
+        least = planner.plan(model, arena=0).summary.min_arena_bytes
         if least < planner.plan(model).arena_bytes:
             check_plan(planner.plan(model, arena=least), model, runs=1)
             rewritten += 1

@@ -48,7 +48,8 @@ def test_a_plan_that_does_not_fit_says_why_and_what_would(run, options, why, hin
     reason, remedies = flowing(text).split("Why ")[1].split(" Try ")
     assert why in reason
     assert hint in remedies
-    assert run("net.tflite", *options, "--arena", re.search(r"--arena (\d+)", remedies)[1])[0] == 0
+    advised = re.search(r"--arena (\d+)", remedies)[1]
+    assert run("net.tflite", "--arena", advised, *options[2:])[0] == 0
     assert_one_screen(text)
 
 

@@ -157,7 +157,7 @@ class _Subgraph:
             if port.dtype is DType.INT4:
                 raise UnsupportedError(f"{port} is an input or output, but only weights can be int4; make it int8")
             if port.dtype is DType.RESOURCE and self._index == 0:
-                raise UnsupportedError(f"{port} is an input or output, but a resource has no bytes; use its value")
+                raise UnsupportedError(f"the model has a handle among its outputs or inputs, {port}; use its value")
         return Graph(_runnable_order(nodes), inputs, outputs, self._index)
 
     def _indices(self, table: Any, accessor: str, user: object, lowest: int = 0) -> tuple[int, ...]:
