@@ -72,7 +72,7 @@ def check_mixed(make, seed, steps, board="host", **options):
 
 @pytest.mark.parametrize("seed", range(28))
 def test_mixed_operators(seed):
-    check_mixed(mixed_graph, seed, 4 + seed % 7, arena=(None, None, 1, "1m")[seed % 4])
+    check_mixed(mixed_graph, seed, 4 + seed % 7, arena=(None, None, 0, "1m")[seed % 4])
 
 
 @pytest.mark.parametrize("seed", range(30, 34))
