@@ -16,16 +16,16 @@ import numpy as np
 
 from planner.ir.graph import Array, Graph, Node, Tensor
 from planner.ops import banding_along
-from planner.ops.bands import Banding, Rows
+from planner.ops.bands import Banding, BandRows
 from planner.ops.movement.boxes import slice_node
 from planner.ops.movement.concatenation import concatenation_node
 
 
 class Spans(NamedTuple):
-    read: dict[Banding, Rows]
-    held: dict[Tensor, Rows]
+    read: dict[Banding, BandRows]
+    held: dict[Tensor, BandRows]
     """What is sliced from each input, and what each layer writes."""
-    shares: dict[Tensor, Rows]
+    shares: dict[Tensor, BandRows]
     """Each band's part of the run's outputs."""
 
 
@@ -69,7 +69,7 @@ class Run:
     def spans(self, edges: Sequence[int] | Array) -> Spans:
         """For the bands between edges that rise from 0 to `height`."""
         scaled = {t: np.asarray(edges) * t.shape[self.axis] // self.height for t in self.outputs}
-        shares = {tensor: Rows(rows[:-1], rows[1:]) for tensor, rows in scaled.items()}
+        shares = {tensor: BandRows(rows[:-1], rows[1:]) for tensor, rows in scaled.items()}
         read, held = {}, dict(shares)
         for layer in reversed(self.layers):
             read[layer], held[layer.node.output] = layer.reach(held[layer.node.output], self.standard)

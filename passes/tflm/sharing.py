@@ -27,7 +27,7 @@ Group = dict[Tensor, int]
 """Tensors that move as one, each with its offset among them."""
 
 
-class _Copy(NamedTuple):
+class _CopiedRun(NamedTuple):
     source: Tensor
     source_start: int
     target_start: int
@@ -82,20 +82,20 @@ def overwritable(node: Node) -> list[Tensor]:
     return [t for t in node.reads if t.count == output.count and t.dtype.item_bytes >= output.dtype.item_bytes]
 
 
-def _copies(node: Node) -> list[_Copy]:
+def _copies(node: Node) -> list[_CopiedRun]:
     """The contiguous runs that make up the output; none unless it is such a copy."""
     if node.op in RESHAPES:
-        return [_Copy(node.input(0), 0, 0, node.output.size_bytes)]
+        return [_CopiedRun(node.input(0), 0, 0, node.output.size_bytes)]
     if node.op == "SLICE" and node.input(1).is_constant:
         source, shape = node.input(0), node.output.shape
         axis = next((axis for axis, size in enumerate(shape) if size > 1), len(shape))
         if shape[axis + 1 :] == source.shape[axis + 1 :]:
             items = sum(int(at) * math.prod(source.shape[i + 1 :]) for i, at in enumerate(node.constant(1).flat))
-            return [_Copy(source, items * source.dtype.item_bytes, 0, node.output.size_bytes)]
-    copies: list[_Copy] = []
+            return [_CopiedRun(source, items * source.dtype.item_bytes, 0, node.output.size_bytes)]
+    copies: list[_CopiedRun] = []
     if node.op == "CONCATENATION" and math.prod(node.output.shape[: joined_axis(node)]) == 1:
         for source in node.reads:
-            copies.append(_Copy(source, 0, sum(copy.size_bytes for copy in copies), source.size_bytes))
+            copies.append(_CopiedRun(source, 0, sum(copy.size_bytes for copy in copies), source.size_bytes))
     return copies
 
 

@@ -27,7 +27,7 @@ from planner.ir.graph import Array, DType, Graph, Node, Tensor
 from planner.ir.spans import live_profile
 from planner.ops import banding_along
 from planner.ops.arguments import index_constant
-from planner.ops.bands import Banding, Rows, Upsampling
+from planner.ops.bands import Banding, BandRows, Upsampling
 from planner.ops.families import WEIGHTED
 from planner.ops.movement.boxes import slice_node
 from planner.ops.movement.concatenation import concatenation_node
@@ -310,13 +310,15 @@ def _tallest_bands(band_bytes: Array, peaks: Array) -> Array:
 
 
 def _mirrored(spans: Spans, axis: int) -> Spans:
-    def flipped(ranges: dict[Tensor, Rows]) -> dict[Tensor, Rows]:
-        return {t: Rows(t.shape[axis] - rows.end[::-1], t.shape[axis] - rows.first[::-1]) for t, rows in ranges.items()}
+    def flipped(ranges: dict[Tensor, BandRows]) -> dict[Tensor, BandRows]:
+        return {
+            t: BandRows(t.shape[axis] - rows.end[::-1], t.shape[axis] - rows.first[::-1]) for t, rows in ranges.items()
+        }
 
     return Spans({}, flipped(spans.held), flipped(spans.shares))
 
 
-def _same(one: Rows, other: Rows) -> bool:
+def _same(one: BandRows, other: BandRows) -> bool:
     return one is other or bool((one.first == other.first).all() and (one.end == other.end).all())
 
 

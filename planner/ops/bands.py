@@ -15,14 +15,14 @@ from planner.ir.graph import Array, Node, Tensor
 from planner.ops.window import Window, has_explicit_padding, is_same_padded, with_windows
 
 
-class Rows(NamedTuple):
+class BandRows(NamedTuple):
     """A range of rows for each band. `first` depends only on where a band starts, and `end` on where it ends."""
 
     first: Array
     end: Array
 
-    def hull(self, other: Rows) -> Rows:
-        return Rows(np.minimum(self.first, other.first), np.maximum(self.end, other.end))
+    def hull(self, other: BandRows) -> BandRows:
+        return BandRows(np.minimum(self.first, other.first), np.maximum(self.end, other.end))
 
     def of(self, band: int) -> range:
         return range(int(self.first[band]), int(self.end[band]))
@@ -43,7 +43,7 @@ class Banding:
         """Of its sources."""
         return self.sources[0].shape[self.axis]
 
-    def reach(self, wanted: Rows, standard: bool) -> tuple[Rows, Rows]:
+    def reach(self, wanted: BandRows, standard: bool) -> tuple[BandRows, BandRows]:
         """The rows that it reads to give the wanted ones, and all those that it then writes."""
         return wanted, wanted
 
@@ -54,11 +54,11 @@ class Banding:
         """
         return band
 
-    def under_windows(self, wanted: Rows) -> Rows:
+    def under_windows(self, wanted: BandRows) -> BandRows:
         window = self.window
         first = wanted.first * window.stride - window.before
         end = (wanted.end - 1) * window.stride - window.before + window.extent
-        return Rows(np.maximum(first, 0), np.minimum(end, self.height))
+        return BandRows(np.maximum(first, 0), np.minimum(end, self.height))
 
 
 def row_for_row(node: Node, axis: int) -> Banding | None:
@@ -86,15 +86,15 @@ class SlidingBanding(Banding):
         sees_only_padding = max(window.before, window.after) >= window.extent
         return None if sees_only_padding else SlidingBanding(node, axis, window, (node.input(0),), (y, x))
 
-    def reach(self, wanted: Rows, standard: bool) -> tuple[Rows, Rows]:
+    def reach(self, wanted: BandRows, standard: bool) -> tuple[BandRows, BandRows]:
         if self.window.is_pointwise:
             return wanted, wanted
         (first, end), stride = self.under_windows(wanted), self.window.stride
         if not (standard and is_same_padded(self.node)):
-            return Rows(first, end), wanted
+            return BandRows(first, end), wanted
         # SAME pads a band as it pads the whole if only whole strides are cut off. The rows at the cuts come out wrong.
-        read = Rows(first - first % stride, end + (self.height - end) % stride)
-        return read, Rows(read.first // stride, -(-read.end // stride))
+        read = BandRows(first - first % stride, end + (self.height - end) % stride)
+        return read, BandRows(read.first // stride, -(-read.end // stride))
 
     def fitted(self, band: Node, margins: tuple[int, int], standard: bool) -> Node:
         if standard and not has_explicit_padding(band):
@@ -107,11 +107,11 @@ class SlidingBanding(Banding):
 class Upsampling(Banding):
     """By a whole factor. Its window is the other way round: it gives the output rows that an input row reaches."""
 
-    def reach(self, wanted: Rows, standard: bool) -> tuple[Rows, Rows]:
+    def reach(self, wanted: BandRows, standard: bool) -> tuple[BandRows, BandRows]:
         window = self.window
         first = np.maximum((wanted.first + window.before - window.size) // window.stride + 1, 0)
         end = np.minimum((wanted.end - 1 + window.before) // window.stride + 1, self.height)
-        return Rows(first, end), Rows(first * window.stride, end * window.stride)
+        return BandRows(first, end), BandRows(first * window.stride, end * window.stride)
 
 
 def whole_factor(source: Tensor, output: Tensor, axis: int) -> int | None:

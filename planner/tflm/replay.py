@@ -33,7 +33,7 @@ def verify_offline_plan(plan: OfflinePlan, keep_inputs: bool = False) -> None:
     called = {callee.index for graph in plan.graphs for node in graph.nodes for callee in node.subgraphs}
     for graph in plan.graphs:
         if graph.index not in called:
-            replay = _Replay(plan)
+            replay = _InterpreterReplay(plan)
             replay.run(graph, ())
             replay.read(graph.inputs if keep_inputs and not graph.index else (), "the caller")
 
@@ -51,7 +51,7 @@ def _overlap(one: range, other: range) -> bool:
     return max(one.start, other.start) < min(one.stop, other.stop)
 
 
-class _Replay:
+class _InterpreterReplay:
     def __init__(self, plan: OfflinePlan) -> None:
         self._plan = plan
         self._places = {t: self._place(graph, t) for graph in plan.graphs for t in graph.tensors if _has_bytes(t)}

@@ -25,11 +25,11 @@ def tasks(layer: Int8Layer) -> list[Task]:
         is_plain = layer.out_channels == layer.groups >= LANES
         return _Depthwise(layer).tasks() if is_plain else conv_portable.depthwise(layer)
     if layer.accumulates:
-        whole = _Convolution(layer).taps()[:1] if layer.group_channels >= 4 else []
+        whole = _DspConvolution(layer).taps()[:1] if layer.group_channels >= 4 else []
         return [*whole, _accumulate(layer)]
     if layer.groups > 1:
-        return _Convolution(layer).taps() if layer.group_channels >= 4 else conv_portable.tasks(layer)
-    return _Convolution(layer).tasks()
+        return _DspConvolution(layer).taps() if layer.group_channels >= 4 else conv_portable.tasks(layer)
+    return _DspConvolution(layer).tasks()
 
 
 def _fours(count: int) -> Array:
@@ -112,7 +112,7 @@ class _Depthwise(_Streamed):
         return [fastest, conv_portable.depthwise_accumulate(layer) if layer.accumulates else holding]
 
 
-class _Convolution(_Streamed):
+class _DspConvolution(_Streamed):
     @cached_property
     def is_quick(self) -> bool:
         """Also, each odd channel's sum fits in 24 bits, and its weights in 16 when the even channel's are added."""

@@ -11,7 +11,7 @@ from planner.ir.graph import DType, Node
 from planner.kernels.elementwise.kernel import ElementKernel
 from planner.kernels.params import Params, result_params, stored_params
 from planner.ops.elementwise.formula import Formula
-from planner.ops.elementwise.quantized import Addend, Prelu, Product, Quotient, Result, Terms
+from planner.ops.elementwise.quantized import Addend, Prelu, Product, Quotient, Rescaling, Terms
 from planner.ops.numeric.stored import every_byte
 
 _PLANE_BITS = 22
@@ -37,15 +37,15 @@ def addend_params(addend: Addend) -> Params:
     return stored_params(addend.tensor) | {"left_shift": addend.left_shift, "multiplier": factor, "shift": shift}
 
 
-def _result_params(result: Result) -> Params:
+def _result_params(result: Rescaling) -> Params:
     return result_params(result.output, result.factor, result.limits)
 
 
-def _fills_int8(result: Result) -> bool:
+def _fills_int8(result: Rescaling) -> bool:
     return result.output.dtype == DType.INT8 and result.limits == (-128, 127)
 
 
-def _narrowing(result: Result) -> Params | None:
+def _narrowing(result: Rescaling) -> Params | None:
     """The same step as an `ap_narrowing`, if one can make it."""
     factor, shift = result.factor
     if not _fills_int8(result) or not 1 <= -shift <= 22:
@@ -53,7 +53,7 @@ def _narrowing(result: Result) -> Params | None:
     return {"multiplier": factor, "offset": (2 * result.output.zero_point + 1) << (-shift - 1), "right_shift": -shift}
 
 
-def _on_any_type(name: str, node: Node, **results: Result) -> ElementKernel:
+def _on_any_type(name: str, node: Node, **results: Rescaling) -> ElementKernel:
     params: Params = {"input": [stored_params(tensor) for tensor in node.reads]}
     return ElementKernel(name, params | {field: _result_params(result) for field, result in results.items()})
 
@@ -105,7 +105,7 @@ def _add_on_plane(node: Node, terms: Terms) -> ElementKernel | None:
     return None
 
 
-def _multiply_int8(node: Node, result: Result) -> ElementKernel | None:
+def _multiply_int8(node: Node, result: Rescaling) -> ElementKernel | None:
     narrowing = _narrowing(result)
     if narrowing is None:
         return None
@@ -114,7 +114,7 @@ def _multiply_int8(node: Node, result: Result) -> ElementKernel | None:
     )
 
 
-def _prelu_int8(node: Node, above: Result, below: Result) -> ElementKernel | None:
+def _prelu_int8(node: Node, above: Rescaling, below: Rescaling) -> ElementKernel | None:
     (source, slope), narrowing = node.reads, _narrowing(below)
     if narrowing is None or source.count != node.output.count or not source.dtype == slope.dtype == DType.INT8:
         return None

@@ -10,7 +10,7 @@ from planner.ir.errors import UnsupportedError
 from planner.ir.graph import DType, Node, Tensor
 from planner.ir.task import Copy, Work
 from planner.kernels.lowering import Lowering, for_each
-from planner.kernels.movement.strided_copy import Part, move_task
+from planner.kernels.movement.strided_copy import StridedPart, move_task
 from planner.kernels.movement.strides import Loop, Nest
 from planner.ops.movement.pieces import Mover, Piece, checked_pieces
 
@@ -27,7 +27,7 @@ def lower_pieces(node: Node, pieces: Iterable[Piece], lowering: Lowering) -> lis
         if all(nest.is_one_run for _, nest in parts):
             work += [item for piece, nest in parts for item in _one_run(node, piece, nest, lowering)]
         else:
-            sources = [Part(piece.source, nest, piece.lookup) for piece, nest in parts]
+            sources = [StridedPart(piece.source, nest, piece.lookup) for piece, nest in parts]
             work.append(move_task(node, target, sources, lowering))
     return work
 
@@ -38,7 +38,7 @@ def _one_run(node: Node, piece: Piece, nest: Nest, lowering: Lowering) -> Iterat
     if piece.lookup is not None:
         source = Tensor(source.name, source.dtype, source.shape, piece.target.quantization)
         whole = Nest(0, 0, (Loop(source.count, 1, 1),))
-        yield move_task(node, source, [Part(piece.source, whole, piece.lookup)], lowering)
+        yield move_task(node, source, [StridedPart(piece.source, whole, piece.lookup)], lowering)
     yield Copy(node, source, piece.target, nest.run * item, nest.source * item, nest.target * item)
 
 

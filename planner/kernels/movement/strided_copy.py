@@ -23,31 +23,31 @@ MAX_IDLE_PARTS = 16
 """Every unit looks at every part. It may pass over this many for each one that it copies."""
 
 
-class Part(NamedTuple):
+class StridedPart(NamedTuple):
     source: Tensor
     nest: Nest
     lookup: Array | None
     """For 8-bit items: what to write for each value of the byte read."""
 
 
-def move_task(node: Node, target: Tensor, parts: Sequence[Part], lowering: Lowering) -> Task:
+def move_task(node: Node, target: Tensor, parts: Sequence[StridedPart], lowering: Lowering) -> Task:
     """The largest source is copied first, so that the output's row may overlap its row."""
     parts = sorted(parts, key=lambda part: 0 if part.source.is_constant else -part.source.count)
     given_rows = {p.source: p.source.count // (1 if p.source.is_constant else lowering.rows(p.source)) for p in parts}
     row, nests = _target_rows(target, parts, given_rows)
     units = target.count // row
-    by_source: dict[Tensor, list[tuple[Part, RowNest]]] = defaultdict(list)
+    by_source: dict[Tensor, list[tuple[StridedPart, RowNest]]] = defaultdict(list)
     for part, nest in zip(parts, nests, strict=True):
         by_source[part.source].append((part, nest))
     reads, write = [], Access.by_rows(target, units)
-    records: list[_Record] = []
+    records: list[_PackedPart] = []
     for operand, (source, uses) in enumerate(by_source.items()):
         fills = source.is_constant and source.count == 1 and all(part.lookup is None for part, _ in uses)
         if fills:
             read = Access.whole(_block_of(source), units)
         else:
             read = _read(source, given_rows[source], [nest for _, nest in uses], units)
-        own = [_Record.of(operand, read, write, part, nest, fills) for part, nest in uses]
+        own = [_PackedPart.of(operand, read, write, part, nest, fills) for part, nest in uses]
         sweep = own[0].sweep() if operand == 0 and len(own) == 1 and not source.is_constant else None
         reads.append(replace(read, alignment=max(record.alignment for record in own), sweep=sweep))
         records += own
@@ -59,7 +59,9 @@ def move_task(node: Node, target: Tensor, parts: Sequence[Part], lowering: Lower
     return Task(node, "move", params, tuple(reads), (write,), cost)
 
 
-def _target_rows(target: Tensor, parts: Sequence[Part], source_rows: dict[Tensor, int]) -> tuple[int, list[RowNest]]:
+def _target_rows(
+    target: Tensor, parts: Sequence[StridedPart], source_rows: dict[Tensor, int]
+) -> tuple[int, list[RowNest]]:
     """The best size of row that the parts allow: what one input row fills, but no more than a row of an image."""
     matching = max(_matching_row(part, source_rows[part.source]) for part in parts)
     image = math.prod(target.shape[2:]) if len(target.shape) == 4 and target.shape[1] > 1 else 0
@@ -78,7 +80,7 @@ def _multiples(source: Tensor, given_row: int) -> list[int]:
     return [row for row in (given_row, *larger) if row % given_row == 0]
 
 
-def _matching_row(part: Part, given_row: int) -> int:
+def _matching_row(part: StridedPart, given_row: int) -> int:
     """Rows that are shuffled among themselves may still match in larger ones. It is 0 if none do."""
     return next(filter(None, map(part.nest.matching_row, _multiples(part.source, given_row))), 0)
 
@@ -105,7 +107,7 @@ class _Method(IntEnum):
 
 
 @dataclass(frozen=True)
-class _Record:
+class _PackedPart:
     """A part as the kernel reads it: `ap_piece` and what follows it."""
 
     operand: int
@@ -120,14 +122,14 @@ class _Record:
     table: tuple[int, ...]
 
     @staticmethod
-    def of(operand: int, read: Access, write: Access, part: Part, nest: RowNest, fills: bool) -> _Record:
+    def of(operand: int, read: Access, write: Access, part: StridedPart, nest: RowNest, fills: bool) -> _PackedPart:
         loops = nest.within.loops
         run = loops[-1].times if fills and loops and loops[-1].target == 1 else nest.within.run
         loops = tuple(sorted(loops[:-1] if run > 1 else loops, reverse=True)) or (Loop(1, 0, 0),)
         method = _Method.FILL if fills else _Method.COPY if part.lookup is None else _Method.LOOK_UP
         table = () if part.lookup is None else tuple(part.lookup.view("<i4").tolist())
         item_bytes = part.source.dtype.item_bytes
-        return _Record(operand, read.row_bytes, write.row_bytes, item_bytes, method, nest, run, loops, table)
+        return _PackedPart(operand, read.row_bytes, write.row_bytes, item_bytes, method, nest, run, loops, table)
 
     def words(self) -> list[int]:
         item, across = self.item_bytes, self.nest.across

@@ -22,7 +22,7 @@ def tasks(layer: Int8Layer, lanes: int = LANES) -> list[Task]:
     """The ways to run a layer, fastest first."""
     if layer.is_depthwise:
         return depthwise(layer)
-    convolution = _Convolution(layer, lanes)
+    convolution = _PortableConvolution(layer, lanes)
     if layer.accumulates:
         return [convolution.accumulate()]
     if layer.groups > 1:
@@ -80,7 +80,7 @@ def _copy(count: int) -> Counts:
 
 
 @dataclass(frozen=True, eq=False)
-class _Convolution:
+class _PortableConvolution:
     layer: Int8Layer
     lanes: int
 

@@ -28,7 +28,7 @@ class Addend:
 
 
 @dataclass(frozen=True)
-class Result:
+class Rescaling:
     """The last step, from a 32-bit value to the output (`ap_result`)."""
 
     output: Tensor
@@ -36,9 +36,9 @@ class Result:
     limits: tuple[int, int]
 
     @staticmethod
-    def of(node: Node, real: float) -> "Result":
+    def of(node: Node, real: float) -> "Rescaling":
         """A larger multiplier than 2^29 could only saturate the same values."""
-        return Result(node.output, multiplier(node, min(real, 2.0**29)), stored_range(node))
+        return Rescaling(node.output, multiplier(node, min(real, 2.0**29)), stored_range(node))
 
     def __call__(self, values: Array) -> Array:
         limit = 1 << (30 - self.factor[1] if self.factor[1] > 0 else 31)
@@ -56,23 +56,23 @@ class Terms(Formula):
     second: Addend
     sign: int
     squares: bool
-    result: Result
+    result: Rescaling
 
 
 @dataclass(frozen=True, eq=False)
 class Product(Formula):
-    result: Result
+    result: Rescaling
 
 
 @dataclass(frozen=True, eq=False)
 class Quotient(Formula):
-    result: Result
+    result: Rescaling
 
 
 @dataclass(frozen=True, eq=False)
 class Prelu(Formula):
-    above: Result
-    below: Result
+    above: Rescaling
+    below: Rescaling
 
 
 def _operands(node: Node) -> tuple[Tensor, Tensor, Tensor]:
@@ -96,7 +96,7 @@ def add(sign: int, node: Node) -> Formula:
     *_, output = _operands(node)
     left_shift = 15 if output.dtype == DType.INT16 else 20
     first, second, shared = addends(node, left_shift)
-    result = Result.of(node, shared / (2**left_shift * output.scale))
+    result = Rescaling.of(node, shared / (2**left_shift * output.scale))
 
     def evaluate(a: Array, b: Array) -> Array:
         return result(first(a) + sign * second(b))
@@ -108,7 +108,7 @@ def squared_difference(node: Node) -> Formula:
     *_, output = _operands(node)
     left_shift = 0 if output.dtype == DType.INT16 else 7
     first, second, shared = addends(node, left_shift)
-    result = Result.of(node, shared * shared / (4**left_shift * output.scale))
+    result = Rescaling.of(node, shared * shared / (4**left_shift * output.scale))
     return Terms(lambda a, b: result(np.square(first(a) - second(b))), first, second, -1, True, result)
 
 
@@ -117,14 +117,14 @@ def multiply(node: Node) -> Formula:
     ratio = first.scale * second.scale / output.scale
     if output.dtype == DType.UINT8:
         ratio = float(f32(first.scale) * f32(second.scale) / f32(output.scale))
-    result = Result.of(node, ratio)
+    result = Rescaling.of(node, ratio)
     return Product(lambda a, b: result(centred(first, a) * centred(second, b)), result)
 
 
 def prelu(node: Node) -> Formula:
     source, slope, output = _operands(node)
-    above = Result.of(node, source.scale / output.scale)
-    below = Result.of(node, source.scale * slope.scale / output.scale)
+    above = Rescaling.of(node, source.scale / output.scale)
+    below = Rescaling.of(node, source.scale * slope.scale / output.scale)
 
     def evaluate(a: Array, b: Array) -> Array:
         x = centred(source, a)
@@ -137,7 +137,7 @@ def divide(node: Node) -> Formula:
     """A quotient so small that TFLite Micro shifts it by over 31 bits, which C leaves undefined, is 0 here."""
     first, second, output = _operands(node)
     common_type(node, BYTES, output)
-    result = Result(output, multiplier(node, first.scale / (second.scale * output.scale)), stored_range(node))
+    result = Rescaling(output, multiplier(node, first.scale / (second.scale * output.scale)), stored_range(node))
     factor, shift = result.factor
 
     def evaluate(a: Array, b: Array) -> Array | None:

@@ -9,7 +9,7 @@ import numpy as np
 from planner.ir.errors import InputError
 from planner.ir.graph import Node, Shape, Tensor
 from planner.ops.arguments import index_constant, integer_pairs
-from planner.ops.bands import Banding, Rows
+from planner.ops.bands import Banding, BandRows
 from planner.ops.movement.pieces import Piece, View, as_scalar, at, mover, zero_of
 from planner.ops.window import Window
 
@@ -63,13 +63,13 @@ def _pad_window(node: Node, axis: int) -> Window:
 
 
 class _PadBanding(Banding):
-    def reach(self, wanted: Rows, standard: bool) -> tuple[Rows, Rows]:
+    def reach(self, wanted: BandRows, standard: bool) -> tuple[BandRows, BandRows]:
         """A band that lies wholly in the border still reads a row, since no tensor may be empty."""
         if self.window.is_pointwise:
             return wanted, wanted
         (first, end), before = self.under_windows(wanted), self.window.before
-        read = Rows(np.minimum(first, self.height - 1), np.maximum(end, 1))
-        return read, wanted.hull(Rows(read.first + before, read.end + before))
+        read = BandRows(np.minimum(first, self.height - 1), np.maximum(end, 1))
+        return read, wanted.hull(BandRows(read.first + before, read.end + before))
 
     def fitted(self, band: Node, margins: tuple[int, int], standard: bool) -> Node | None:
         pairs = [margins if axis == self.axis else pair for axis, pair in enumerate(paddings(self.node))]
