@@ -112,8 +112,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--json", action="store_true", help="print the plan as JSON")
     add("--report", type=_path, metavar="FILE.html", help="write a memory map, as one offline page")
     add("--dump", type=_path, metavar="DIR", help="write the value after each pass into DIR, as text")
-    add("--check", action="store_true", help="build and run the code here, beside TFLite Micro or an unshared plan")
+    add("--check", action="store_true", help="run the code, on an emulator for a Cortex-M, beside a reference")
     add("--check-input", action="append", default=[], metavar="FILE", help="check on these .npy or raw samples")
+    add("--check-timeout", type=float, metavar="SECONDS", help="fail a check that stalls for this long (default 120)")
 
     add = parser.add_argument_group("the model's inputs and outputs").add_argument
     add(
@@ -179,7 +180,8 @@ def _run(given: argparse.Namespace, ctrl_c: Watch) -> int:
         result = plan(given.models, progress=progress, **{option: getattr(given, option) for option in _PLAN_OPTIONS})
         if result.summary.placement.interrupted:  # A buffer list keeps its best so far, and its report says so.
             ctrl_c.is_pressed = False
-        checks = result.check(given.check_input) if result.fits and (given.check or given.check_input) else []
+        wants_check = given.check or given.check_input or given.check_timeout is not None
+        checks = result.check(given.check_input, given.check_timeout) if result.fits and wants_check else []
         progress("writing")
         paths = result.write(given.folder if result.fits else None, name, given.report, given.dump)
     if given.json:

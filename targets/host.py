@@ -14,22 +14,33 @@ from planner.ir.errors import UnsupportedError
 
 OPTIMISATION = ("-O2", "-ffp-contract=off")
 """A fused multiply-add would round differently from machine to machine."""
+ZIG = (sys.executable, "-m", "ziglang", "cc")
 
 
 def compiler() -> list[str]:
     """The command: `CC`, else `cc`, else Zig's from the `zig` extra."""
-    if given := os.environ.get("CC", "").strip():
-        try:
-            command = [given] if shutil.which(given) else shlex.split(given)
-        except ValueError as error:
-            raise UnsupportedError(f"CC is {given!r}, which is not a command: {error}") from None
-        if found := shutil.which(command[0]):
-            return [str(Path(found).absolute()), *command[1:]]
-        raise UnsupportedError(f"CC is {given!r}, and there is no such program; correct it or unset it")
+    return given_compiler() or own_compiler()
+
+
+def given_compiler() -> list[str]:
+    """The command in `CC`; empty if that is not set."""
+    given = os.environ.get("CC", "").strip()
+    if not given:
+        return []
+    try:
+        command = [given] if shutil.which(given) else shlex.split(given)
+    except ValueError as error:
+        raise UnsupportedError(f"CC is {given!r}, which is not a command: {error}") from None
+    if found := shutil.which(command[0]):
+        return [str(Path(found).absolute()), *command[1:]]
+    raise UnsupportedError(f"CC is {given!r}, and there is no such program; correct it or unset it")
+
+
+def own_compiler() -> list[str]:
     if shutil.which("cc"):
         return ["cc"]
     if find_spec("ziglang"):
-        return [sys.executable, "-m", "ziglang", "cc", "-mcpu=baseline"]
+        return [*ZIG, "-mcpu=baseline"]
     raise UnsupportedError("this needs a C compiler; install GCC or Clang, or run: pip install 'arenaplan[zig]'")
 
 

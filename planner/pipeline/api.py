@@ -95,15 +95,16 @@ class Plan:
 
         return curve(self.summary, replan) if self.models else []
 
-    def check(self, inputs: "Sequence[Samples]" = ()) -> list[Check]:
+    def check(self, inputs: "Sequence[Samples]" = (), timeout: float | None = None) -> list[Check]:
         """Builds and runs the emitted code as `--check` does, and raises `VerificationError` if a tensor differs.
 
-        `inputs` has an array or a file for each of the model's inputs. Without it they are random.
+        `inputs` has an array or a file for each of the model's inputs. Without it they are random. `timeout` is
+        `--check-timeout`.
         """
         from planner.pipeline.check.compare import check
 
         self._require_fit()
-        return check(self.models, self.summary, self.executables, self._render, inputs, self._progress)
+        return check(self.models, self.summary, self.executables, self._render, inputs, self._progress, timeout)
 
     def files(self, name: str | None = None) -> Mapping[str, bytes]:
         """The target's files by relative path. `name` prefixes files and symbols; its default is the model's."""

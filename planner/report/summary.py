@@ -68,6 +68,10 @@ class Check:
     runs: int
     tensors: int
     why_not_tflite_micro: str = ""
+    why_not_shipped: str = ""
+    """Empty if the subject is what the plan writes."""
+    correction: str = ""
+    """How the model was changed for the reference."""
 
 
 @dataclass(frozen=True)

@@ -161,5 +161,6 @@ def notes(summary: Summary) -> list[str]:
 
 def passed(check: Check) -> str:
     extent = f"{counted(check.tensors, 'tensor')} in each of {counted(check.runs, 'run')}"
-    instead = f" ({check.why_not_tflite_micro})" if check.why_not_tflite_micro else ""
-    return f"{check.model}: {check.subject} matches {check.reference} on {extent}{instead}"
+    remark = check.why_not_tflite_micro or check.correction
+    line = f"{check.model}: {check.subject} matches {check.reference} on {extent}{f' ({remark})' if remark else ''}"
+    return f"{check.why_not_shipped}. {line}" if check.why_not_shipped else line

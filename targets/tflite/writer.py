@@ -31,6 +31,13 @@ def write_model(
     return _Writer(original).model(interpreter.graphs, tables, {PLAN_METADATA: words.tobytes(), **metadata})
 
 
+def write_unplanned(original: Original, interpreter: Interpreter) -> bytes:
+    """It has an offline plan only if the original has one, and that plan then places nothing."""
+    if original.metadata(PLAN_METADATA):
+        return write_model(original, interpreter, {}, {})
+    return _Writer(original).model(interpreter.graphs, interpreter.tensor_tables, {})
+
+
 def read_plan(original: Original) -> list[list[int]] | None:
     """The file's offline plan by subgraph and tensor index, if it has one that TFLite Micro accepts."""
     raw = original.metadata(PLAN_METADATA) or b""

@@ -10,7 +10,7 @@ import pytest
 
 import planner
 from planner.pipeline import api
-from planner.pipeline.check import compare
+from planner.pipeline.check import references
 from tests.support import Builder, moves
 from tests.support.samples import chain, cnn, saved
 from tests.support.stateful import assign, handle, read
@@ -20,7 +20,7 @@ pytest.importorskip("tflite_micro", reason="the tflite-micro wheel (Linux x86-64
 
 @pytest.fixture
 def no_wheel(monkeypatch):
-    monkeypatch.setattr(compare, "find_spec", lambda _: None)
+    monkeypatch.setattr(references, "has_wheel", lambda: False)
 
 
 def streamed():
@@ -44,7 +44,7 @@ def with_wrong_weight(files):
     [
         (["--feed-rows"], "the emitted code", 3),
         (["--target", "python"], "the emitted code", 3),
-        (["--cpu", "cortex-m4"], "the --cpu generic code (cortex-m4 code cannot run here)", 3),
+        (["--target", "python", "--cpu", "generic", "--feed-rows"], "the emitted code", 3),
         (["--target", "tflite", "--cpu", "host"], "the planned file", 1),
     ],
 )
@@ -71,13 +71,20 @@ def test_a_wrong_weight_is_traced_to_its_tensor_and_nothing_is_written(run, monk
 
 
 @pytest.mark.parametrize(
-    ("fault", "said"), [("arena[NET_ARENA_SIZE] ^= 1;", "outside its arena"), ("__builtin_trap();", "died")]
+    ("fault", "said"),
+    [
+        ("arena[NET_ARENA_SIZE] ^= 1;", "outside its arena"),
+        ("__builtin_trap();", "died"),
+        ("return 7;", "returned 7"),
+        ("return 0;", "did not make the calls"),
+        ("for (volatile int on = 1; on;) {}", "no progress for 1 s"),
+    ],
 )
 def test_code_that_misbehaves_fails_the_check(fault, said):
     plan = planner.plan(chain(1))
     files = damaged(plan.files("net"), "  return net_rt_invoke", rf"{fault}\g<0>")
     with pytest.raises(planner.VerificationError, match=said):
-        replace(plan, _render=lambda _: files).check()
+        replace(plan, _render=lambda _: files).check(timeout=1 if "progress" in said else None)
 
 
 def test_a_wrong_planned_file_fails_the_check():
@@ -153,3 +160,22 @@ def test_a_divisor_of_zero_is_named_as_that():
 def test_inputs_that_do_not_suit_are_refused(samples, cause):
     with pytest.raises(planner.InputError, match=cause):
         planner.plan(cnn(), arena="8k", effort=0.01).check(samples)
+
+
+def test_agreeing_on_nan_is_no_pass(run):
+    b = Builder()
+    x = b.input((1, 40), "float32")
+    saved("net.tflite", b.build(b.op("SUM", [b.op("LOG", [x]), [1]], (1,))))
+    np.save("negative.npy", -np.ones((1, 40), np.float32))
+    np.save("mixed.npy", np.array([[-1] * 40, [2] * 40], np.float32))
+    status, _, errors = run("net.tflite", "--check-input", "negative.npy")
+    assert status == 2
+    assert "compared nothing" in errors
+    assert run("net.tflite", "--check-input", "mixed.npy")[0] == 0
+
+
+@pytest.mark.parametrize("seconds", ["0", "nan", "inf"])
+def test_a_timeout_must_be_a_time(run, seconds):
+    status, _, errors = run(saved("net.tflite", chain(1)), "--check-timeout", seconds)
+    assert status == 2
+    assert "above 0" in errors

@@ -1,24 +1,26 @@
-"""The ways to run a model. Each works in a child process, since a faulty plan or a disliked model can kill one.
+"""The ways to run a model. Each works in a child process, since a faulty plan or a disliked model can kill or hang one.
 
-A runner is a generator function. It takes the inputs of one run after another, and yields the result of each.
+A runner takes the inputs of all runs and yields the result of each. It raises `RunError` at the first that has none.
 """
 
-import ctypes
 import os
 import pickle
 import runpy
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+import time
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
 Inputs = Sequence[NDArray[Any]]
-GUARD_BYTES = 4096
+SCRIPT_FILE, ANSWERS_FILE = "script.bin", "answers.bin"
+_POLL_SECONDS = 0.2
+_PACKAGES_FOLDER = Path(__file__).absolute().parents[__name__.count(".")]
+"""It is first on a child's path, so that no namesake of the user's takes the place of one of arenaplan's packages."""
 
 
 class Result(NamedTuple):
@@ -28,68 +30,77 @@ class Result(NamedTuple):
     status: int = 0
 
 
-class Write(NamedTuple):
-    """A call leaves `size_bytes` of a tensor, from byte `start`, at `offset` in the arena."""
-
-    tensor: int
-    start: int
-    offset: int
-    size_bytes: int
-
-
-class Linked(NamedTuple):
-    """A model in a shared library whose `observer` is called after each kernel."""
-
-    library: str
-    prefix: str
-    arena_bytes: int
-    inputs: list[int]
-    outputs: list[slice]
-    feeds_rows: bool
-    writes: list[list[Write]]
-    tensor_bytes: dict[int, int]
+Runner = Callable[[Sequence[Inputs]], Generator[Result, None, None]]
 
 
 class RunError(Exception):
-    """The child refused the model or died. The message is the first that it said."""
+    """The child refused the model, died or hung. The message is the first that it said."""
 
 
-def c_code(runs: Iterator[Inputs], model: Linked) -> Iterator[Result]:
-    library = ctypes.CDLL(model.library)
-    memory = np.frombuffer(np.random.default_rng(0).bytes(model.arena_bytes + 2 * GUARD_BYTES), np.uint8).copy()
-    start = GUARD_BYTES - memory.ctypes.data % 16
-    arena, guards = memory[start : start + model.arena_bytes], (memory[:start], memory[start + model.arena_bytes :])
-    untouched, pointer = np.concatenate(guards), ctypes.c_void_p(arena.ctypes.data)
-    inner = {tensor: np.zeros(size, np.uint8) for tensor, size in model.tensor_bytes.items()}
-
-    @ctypes.CFUNCTYPE(None)  # type: ignore[untyped-decorator]
-    def observe() -> None:
-        for tensor, first, offset, size in next(calls):
-            inner[tensor][first : first + size] = arena[offset : offset + size]
-
-    @ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p)  # type: ignore[untyped-decorator]
-    def read_row(_: None, row: int, destination: int) -> int:
-        data = inputs[0][0, row].tobytes()
-        ctypes.memmove(destination, data, len(data))
-        return 0
-
-    ctypes.c_void_p.in_dll(library, "observer").value = ctypes.cast(observe, ctypes.c_void_p).value
-    library[f"{model.prefix}_init"](pointer)
-    for inputs in runs:
-        calls = iter(model.writes)
-        for offset, values in list(zip(model.inputs, inputs, strict=True))[model.feeds_rows :]:
-            arena[offset : offset + values.nbytes] = np.frombuffer(values.tobytes(), np.uint8)
-        if model.feeds_rows:
-            status = library[f"{model.prefix}_invoke_rows"](pointer, read_row, None)
-        else:
-            status = library[f"{model.prefix}_invoke"](pointer)
-        if not np.array_equal(np.concatenate(guards), untouched):
-            raise RunError("it wrote outside its arena")
-        outputs = [arena[place].tobytes() for place in model.outputs]
-        yield Result(outputs, {tensor: values.tobytes() for tensor, values in inner.items()}, status)
+def supervised(command: Sequence[str], folder: Path, timeout_seconds: float) -> str:
+    """Runs a child in `folder` until it ends, or adds nothing to its answers for that long. Says how it ended."""
+    answers = folder / ANSWERS_FILE
+    answers.touch()
+    paths = [_PACKAGES_FOLDER, *(Path(entry).absolute() for entry in sys.path)]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, paths))}
+    with tempfile.TemporaryFile() as log:
+        child = subprocess.Popen(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment)
+        try:
+            if not _ends(child, answers, timeout_seconds):
+                return f"it made no progress for {timeout_seconds:g} s (see --check-timeout)"
+        finally:
+            child.kill()
+            child.wait()
+        log.seek(0)
+        lines = log.read().decode(errors="replace").strip().splitlines()
+    said = [line for line in lines if ": warning: " not in line]  # QEMU warns of every board's unused devices
+    return said[0] if said else f"it died with status {child.returncode}"
 
 
-def python_module(runs: Iterator[Inputs], path: str, number: int, feeds_rows: bool) -> Iterator[Result]:
+def _ends(child: subprocess.Popen[bytes], answers: Path, timeout_seconds: float) -> bool:
+    size_bytes, deadline = 0, time.monotonic() + timeout_seconds
+    while time.monotonic() < deadline:
+        try:
+            child.wait(_POLL_SECONDS)
+            return True
+        except subprocess.TimeoutExpired:
+            if (grown := answers.stat().st_size) > size_bytes:
+                size_bytes, deadline = grown, time.monotonic() + timeout_seconds
+    return False
+
+
+def in_child(function: Callable[[Sequence[Inputs]], Iterator[Result]], timeout_seconds: float) -> Runner:
+    """`function` is one of those below, with all its other arguments given."""
+
+    def run(runs: Sequence[Inputs]) -> Generator[Result, None, None]:
+        with tempfile.TemporaryDirectory() as temporary:
+            folder = Path(temporary)
+            (folder / SCRIPT_FILE).write_bytes(pickle.dumps((function, runs)))
+            command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
+            ending = supervised(command, folder, timeout_seconds)
+            with (folder / ANSWERS_FILE).open("rb") as answers:
+                for _ in runs:
+                    try:
+                        yield pickle.load(answers)
+                    except (EOFError, pickle.UnpicklingError):
+                        raise RunError(ending) from None
+
+    return run
+
+
+def serve() -> None:
+    """The child's side."""
+    function, runs = pickle.loads(Path(SCRIPT_FILE).read_bytes())
+    with Path(ANSWERS_FILE).open("wb") as answers:
+        try:
+            for result in function(runs):
+                pickle.dump(result, answers)
+                answers.flush()
+        except Exception as error:
+            sys.exit(str(error))
+
+
+def python_module(runs: Sequence[Inputs], path: str, number: int, feeds_rows: bool) -> Iterator[Result]:
     module = runpy.run_path(path)
     model = module["Model"](name=module["MODELS"][number])
 
@@ -104,8 +115,9 @@ def python_module(runs: Iterator[Inputs], path: str, number: int, feeds_rows: bo
 
 
 def tflite_micro(
-    runs: Iterator[Inputs], file: bytes, arena_bytes: int, outputs: int, inner: Sequence[int] = ()
+    runs: Sequence[Inputs], file: bytes, arena_bytes: int, outputs: int, inner: Mapping[int, int]
 ) -> Iterator[Result]:
+    """`inner` gives the tensors to show: for each number in the model's file, the number in this one."""
     from tflite_micro.python.tflite_micro.runtime import Interpreter, InterpreterConfig
 
     config = InterpreterConfig.kPreserveAllTensors if inner else InterpreterConfig.kAllocationRecording
@@ -114,51 +126,5 @@ def tflite_micro(
         for slot, values in enumerate(inputs):
             interpreter.set_input(values, slot)
         interpreter.invoke()
-        seen = {tensor: interpreter.GetTensor(tensor, 0)["tensor_data"].tobytes() for tensor in inner}
+        seen = {tensor: interpreter.GetTensor(number, 0)["tensor_data"].tobytes() for tensor, number in inner.items()}
         yield Result([interpreter.get_output(slot).tobytes() for slot in range(outputs)], seen)
-
-
-Runner = Callable[[Iterator[Inputs]], Iterator[Result]]
-
-
-@contextmanager
-def in_child(runner: Runner) -> Iterator[Callable[[Inputs], Result]]:
-    """Gives a function that makes one run, and raises RunError if it cannot."""
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    command, pipe = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"], subprocess.PIPE
-    with tempfile.TemporaryFile() as log:
-        child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=log, env=environment)
-        requests, answers, unsent = child.stdin, child.stdout, [runner]
-        assert requests and answers
-
-        def run(inputs: Inputs) -> Result:
-            try:
-                requests.write(b"".join(map(pickle.dumps, [*unsent, inputs])))
-                requests.flush()
-                unsent.clear()
-                return Result(*pickle.load(answers))
-            except (BrokenPipeError, EOFError, pickle.UnpicklingError):
-                status = child.wait()
-                log.seek(0)
-                said = log.read().decode(errors="replace").strip().splitlines()
-                raise RunError(said[0] if said else f"it died with status {status}") from None
-
-        try:
-            yield run
-        finally:
-            child.kill()
-            with suppress(BrokenPipeError), child:
-                pass
-
-
-def serve() -> None:
-    """The child's side. What a library prints goes to the log, and not among the answers."""
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
-    runner = pickle.load(sys.stdin.buffer)
-    try:
-        for result in runner(iter(lambda: pickle.load(sys.stdin.buffer), None)):
-            pickle.dump(result, answers)
-            answers.flush()
-    except Exception as error:
-        sys.exit(str(error))

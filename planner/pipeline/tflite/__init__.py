@@ -19,6 +19,7 @@ from planner.pipeline.tflite.describe import describe, validity
 from planner.pipeline.tflite.record import Record, fingerprint, read_record
 from planner.pipeline.tflite.stored import StoredFile
 from planner.report.summary import Summary
+from planner.tflm.mistakes import corrected
 from planner.tflm.needs import Build
 from targets.tflite.sources import render_files
 from targets.tflite.writer import write_model
@@ -60,7 +61,7 @@ def _rewritten(
 
     simple = _simplified(model.graph, stored.graphs)
     after("simplify", simple)
-    graphs = each(runnable, simple)
+    graphs = each(runnable, each(corrected, simple))
     check_kernels(graphs)
     progress("ordering")
     unordered = each(lean, graphs)

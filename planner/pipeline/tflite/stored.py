@@ -9,6 +9,7 @@ from planner.ir.errors import InputError, VerificationError
 from planner.ir.graph import Graph, Node, Tensor
 from planner.pipeline.tflite.candidates import Candidate, following
 from planner.tflm.arena import UNPLANNED, Interpreter
+from planner.tflm.mistakes import mistake_in
 from planner.tflm.needs import Build
 from planner.tflm.replay import OfflinePlan, verify_offline_plan
 from targets.tflite.original import Original
@@ -48,7 +49,7 @@ class StoredFile:
             self.verified(keep_inputs)
         except (InputError, VerificationError):
             return False
-        return True
+        return not any(mistake_in(node) for graph in self.graphs for node in graph.nodes)
 
     def placement_for(self, simplified: Sequence[Graph]) -> Candidate | None:
         """The offsets that TFLite Micro gives this file, if they hold for its simplified graphs too."""

@@ -30,13 +30,26 @@ static int32_t logarithm(int32_t x) {
   return 2 * (times(power, LOG_2) + fraction);
 }
 
+/* In Q26. A line can be so long that its sum passes the 4,096 that Q19 holds, and is then halved until it fits. */
+static int32_t log_of_sum(const uint32_t *table, const uint8_t *in, int32_t depth, uint32_t largest) {
+  enum { TERMS_THAT_FIT = 2048, LOG_2_IN_Q26 = LOG_2 >> 5 };
+  uint64_t sum = 0;
+  int32_t halvings = 0;
+  for (; depth > 0; depth -= TERMS_THAT_FIT) {
+    const int32_t count = depth < TERMS_THAT_FIT ? depth : TERMS_THAT_FIT;
+    sum += ap_sum_exponentials(table, in, count, largest);
+    in += count;
+  }
+  for (; sum > INT32_MAX; sum >>= 1) halvings++;
+  return logarithm((int32_t)sum) + halvings * LOG_2_IN_Q26;
+}
+
 static void log_softmax(const ap_call *call, const void *from, void *to) {
   const ap_log_softmax_params *p = call->params;
   const uint8_t *in = from;
   const int32_t depth = p->lines.depth;
   const uint32_t flip = p->exp.flip, largest = ap_largest_byte(in, depth, flip);
-  const uint32_t sum = ap_sum_exponentials(ap_data(call, p->exp.table), in, depth, largest);
-  const int32_t log_sum = logarithm((int32_t)sum);
+  const int32_t log_sum = log_of_sum(ap_data(call, p->exp.table), in, depth, largest);
   const int32_t underflow = ap_rescale((int32_t)((uint32_t)log_sum + 0x80000000u), p->reverse_multiplier, p->reverse_shift);
   for (int32_t i = 0; i < depth; i++) {
     const int32_t difference = -(int32_t)(uint8_t)(largest - in[i]);

@@ -1,0 +1,113 @@
+"""What a plan is held against. A model gets the first references that can run it, until every tensor has one.
+
+TFLite Micro shares no code with arenaplan. An unshared plan shares the portable kernels, but nothing of the plan.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from importlib.util import find_spec
+
+import networkx as nx
+
+from passes.graph.list_updates import update_lists
+from passes.memory.views import in_arena
+from planner import schema
+from planner.frontends.tflite.flatbuffer import read_graph
+from planner.ir.errors import UnsupportedError
+from planner.ir.graph import Graph, Model, Tensor
+from planner.machine.catalogue import HOST
+from planner.pipeline.check import runners
+from planner.pipeline.check.runners import Runner, in_child
+from planner.pipeline.tflite.stored import read_subgraphs
+from planner.tflm.arena import Interpreter
+from planner.tflm.mistakes import corrected, estimates, mistake_in
+from planner.tflm.needs import Build
+from targets.tflite.original import Original
+from targets.tflite.writer import write_unplanned
+
+WHEEL = "TFLite Micro"
+UNSHARED = "an unshared plan"
+AMPLE_BYTES = 256 << 20
+
+
+@dataclass(frozen=True)
+class Reference:
+    name: str
+    run: Runner
+    remark: str = ""
+    estimates: frozenset[int | None] = frozenset()
+    """The tensors that it gives only to within a step, by their numbers in the model's file."""
+    unknown: frozenset[int | None] = frozenset()
+    """Those computed from an estimate, which it cannot judge."""
+
+
+class NoReferenceError(Exception):
+    """Why TFLite Micro cannot judge a model."""
+
+
+def has_wheel() -> bool:
+    return find_spec("tflite_micro") is not None
+
+
+def wheel_references(model: Model, graph: Graph, inner: Sequence[int], timeout_seconds: float) -> Iterator[Reference]:
+    """The wheel shows its inner tensors only in a mode that refuses some files, so a second try goes without them."""
+    file = _usable_file(model, graph)
+    graphs = read_subgraphs(file)
+    numbers = {tensor: tensor for tensor in inner}
+    forms = (f"{node.op} {mistake.about}" for each in graphs for node in each.nodes if (mistake := mistake_in(node)))
+    remark = ""
+    if listed := "; ".join(dict.fromkeys(forms)):
+        remark = f"after rewriting what it gets wrong: {listed}"
+        file, numbers = _corrected_file(file, graphs, inner)
+    inexact = list(estimates(graphs[0]))
+    later = (each for tensor in inexact for each in nx.descendants(graphs[0].network, tensor))
+    unknown = frozenset(each.index for each in later if isinstance(each, Tensor))
+    has_state = any(node.op == "ASSIGN_VARIABLE" for each in graphs for node in each.nodes)
+    if (inexact and has_state) or any(any(estimates(each)) for each in graphs[1:]):
+        raise NoReferenceError(f"{WHEEL} gets this wrong: {listed}")
+    for shown in (numbers, {}) if numbers else ({},):
+        outputs = len(graph.outputs)
+        function = partial(runners.tflite_micro, file=file, arena_bytes=AMPLE_BYTES, outputs=outputs, inner=shown)
+        yield Reference(
+            WHEEL, in_child(function, timeout_seconds), remark, frozenset(t.index for t in inexact), unknown
+        )
+
+
+def _corrected_file(file: bytes, graphs: Sequence[Graph], inner: Sequence[int]) -> tuple[bytes, dict[int, int]]:
+    """Also the new number of each inner tensor."""
+    try:
+        interpreter = Interpreter([corrected(graph) for graph in graphs], Build(HOST, "reference"))
+    except UnsupportedError as error:
+        raise NoReferenceError(str(error)) from None
+    numbers = {tensor.index: number for number, tensor in enumerate(interpreter.tensor_tables[0])}
+    return write_unplanned(Original(file), interpreter), {tensor: numbers[tensor] for tensor in inner}
+
+
+def _usable_file(model: Model, graph: Graph) -> bytes:
+    if model.flatbuffer is None:
+        raise NoReferenceError("the model is not a .tflite file")
+    if not has_wheel():
+        raise NoReferenceError("the tflite-micro wheel is not installed")
+    if str(read_graph(model.flatbuffer)) != str(model.graph):
+        raise NoReferenceError("the file has other inputs or outputs than the plan")
+    if update_lists(model.graph) is not model.graph:
+        raise NoReferenceError(f"{WHEEL} cannot run the loop, whose slices change size")
+    shapes = {(each.index, t.index): t.shape for each in model.graph.walk() for t in each.tensors}
+    made = ((each.index, tensor) for each in graph.walk() for node in each.nodes for tensor in node.outputs)
+    if any(shapes.get((number, t.index), t.shape) != t.shape for number, t in made):
+        raise NoReferenceError(f"{WHEEL} trusts the file's shapes, and some are missing or stale")
+    root = schema.open_model(model.flatbuffer)
+    if any(root.Buffers(number).Offset() > 1 for number in range(root.BuffersLength())):
+        raise NoReferenceError(f"{WHEEL} misreads weights that are stored after the model")
+    return model.flatbuffer
+
+
+def unshared_reference(model: Model, graph: Graph, built: Callable[[Model], Runner]) -> Reference:
+    """Every tensor is an output, so each is whole, has bytes of its own and stays to the end."""
+    seen = {tensor.index for node in graph.nodes for tensor in node.outputs if in_arena(tensor)}
+    stored = update_lists(model.graph)  # its variables are still handles, as the compiler expects
+    # A variable's old value is kept too, so no delay line shifts in place.
+    made = (t for node in stored.nodes for t in node.outputs if t.index in seen or node.op == "READ_VARIABLE")
+    kept = replace(stored, outputs=(*stored.outputs, *(tensor for tensor in made if tensor not in stored.outputs)))
+    return Reference(UNSHARED, built(replace(model, graph=kept)))
