@@ -228,7 +228,7 @@ def negate(g, p):
         (growing_variable, "ASSIGN_VARIABLE is dynamic"),
         (unsized_custom, "'Find' is dynamic.*tensor"),
         (lambda b: detection(b, b"\x01"), "max_detections"),
-        (lambda b: handle(b, "v"), "a resource has no bytes"),
+        (lambda b: handle(b, "v"), "handle among its outputs"),
         (lambda b: read(b, b.input((1,), "int32"), b.input((1,))), "VAR_HANDLE"),
         (
             lambda b: choose(b, b.input((2,), "bool"), [b.input((1,), "float32")], negate, negate),
