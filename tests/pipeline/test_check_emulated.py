@@ -48,9 +48,9 @@ def test_a_fault_in_one_helium_kernel_is_traced_to_its_inner_tensor():
     assert (check.tensors, check.why_not_shipped) == (3, "")
     assert check.subject == "the emitted code, built by arm-none-eabi-gcc and run on QEMU's cortex-m55,"
     files = dict(plan.files("net"))
-    planted = [name for name in files if "depthwise" in name and b"vldrb.8" in files[name]]
+    planted = [name for name in files if "depthwise" in name and b"vldrbt.8" in files[name]]
     assert planted
-    files |= {name: files[name].replace(b"vldrb.8", b"vldrb.u16") for name in planted}
+    files |= {name: files[name].replace(b"vldrbt.8", b"vldrbt.u16") for name in planted}
     with pytest.raises(planner.VerificationError, match=r"first to differ .* operator 1 DEPTHWISE_CONV_2D"):
         replace(plan, _render=lambda _: files).check()
 

@@ -11,7 +11,7 @@ from tests.support.stateful import repeat
 GRAPH_PASSES = ["update_lists", "resolve_variables", "simplify", "fold_padding", "fold_spreads", "fold_transposes"]
 SCHEDULING = ["stages", "lower", "fuse_tables", "share", "flow", "schedule", "lifetimes"]
 NATIVE = ["read", *GRAPH_PASSES, *SCHEDULING, "problem", "placement", "program"]
-TFLITE = ["read", "simplify", "runnable", "lean", "order", "tile", "problem", "placement"]
+TFLITE = ["read", "simplify", "corrected", "runnable", "lean", "order", "tile", "problem", "placement"]
 
 
 def padded():
