@@ -179,3 +179,21 @@ def test_a_timeout_must_be_a_time(run, seconds):
     status, _, errors = run(saved("net.tflite", chain(1)), "--check-timeout", seconds)
     assert status == 2
     assert "above 0" in errors
+
+
+@pytest.mark.parametrize(("noise", "fails"), [("1.00002f", False), ("1.01f", True)])
+def test_floats_that_round_to_the_next_step_are_no_failure(noise, fails):
+    b = Builder()
+    product = b.op("MUL", [b.input((1, 2), "float32"), [[1.0, 3.0]]])
+    b.op("CUMSUM", [b.op("QUANTIZE", [product], b.tensor((1, 2), scale=1.0)), 1])
+    plan = planner.plan(b.build())
+    scaled = f"((float *)(void *)(arena + NET_INPUT_0_OFFSET))[0] *= {noise};"
+    files = damaged(plan.files("net"), "  return net_rt_invoke", rf"{scaled}\g<0>")
+    plan, near_a_tie, clear = replace(plan, _render=lambda _: files), [10.4999, 1], [10.0, 1]
+    if fails:
+        with pytest.raises(planner.VerificationError, match="MUL"):
+            plan.check([np.array([near_a_tie, clear], np.float32)])
+        return
+    assert plan.check([np.array([near_a_tie, clear], np.float32)])[0].tensors == 3
+    with pytest.raises(planner.InputError, match="compared nothing"):
+        plan.check([np.array(near_a_tie, np.float32)])

@@ -12,9 +12,16 @@ from passes.graph.list_updates import update_lists
 from passes.graph.simplify import simplify
 from passes.graph.variables import resolve_variables
 from planner.ir.errors import InputError, UnsupportedError, VerificationError
-from planner.ir.graph import Graph, Model, Tensor
+from planner.ir.graph import DType, Graph, Model, Tensor
 from planner.ir.program import Executable
-from planner.pipeline.check.references import WHEEL, NoReferenceError, Reference, unshared_reference, wheel_references
+from planner.pipeline.check.references import (
+    WHEEL,
+    NoReferenceError,
+    Reference,
+    computed_from,
+    unshared_reference,
+    wheel_references,
+)
 from planner.pipeline.check.runners import Inputs, Result, RunError
 from planner.pipeline.check.samples import Samples, given_runs, random_runs
 from planner.pipeline.check.subjects import Subject, Workshop
@@ -94,8 +101,8 @@ def _require_numbers(graph: Graph, compared: set[Tensor]) -> None:
     for tensor in graph.outputs:
         if tensor.count and tensor not in compared:
             raise InputError(
-                f"the check compared nothing in {tensor}, which is all NaN on its inputs; "
-                "give valid ones with --check-input"
+                f"the check compared nothing in {tensor}: on each input it is all NaN, or follows floats that "
+                "rounded to another step; give other inputs with --check-input"
             )
     if not compared:
         raise InputError("the check compared nothing, since the model's outputs are empty")
@@ -103,7 +110,9 @@ def _require_numbers(graph: Graph, compared: set[Tensor]) -> None:
 
 def _compared(graph: Graph, subject: Subject, reference: Reference, runs: Sequence[Inputs]) -> set[Tensor]:
     """Gives the tensors in which some number was compared. A RunError is the reference's."""
-    compared = set()
+    compared: set[Tensor] = set()
+    diverged: set[Tensor] = set()
+    has_state = any(tensor.is_variable for each in graph.walk() for tensor in each.tensors)
     with ExitStack() as children:
         theirs, *ours = (children.enter_context(closing(runner(runs))) for runner in (reference.run, *subject.runners))
         for number in range(1, len(runs) + 1):
@@ -111,16 +120,31 @@ def _compared(graph: Graph, subject: Subject, reference: Reference, runs: Sequen
             results = [_result(each, failed) for each in ours]
             expected = _valid(next(theirs))
             for tensor, got, wanted in (pair for result in results for pair in _pairs(graph, result, expected)):
-                if tensor.index in reference.unknown:
+                if tensor.index in reference.unknown or tensor in diverged:
                     continue
-                if difference := _difference(tensor, got, wanted, int(tensor.index in reference.estimates)):
+                is_rounded = _is_rounded_from_floats(graph, tensor)
+                allowed_steps = int(is_rounded or tensor.index in reference.estimates)
+                if difference := _difference(tensor, got, wanted, allowed_steps):
                     made = f", from {node}" if (node := graph.producer(tensor)) else ""
                     raise VerificationError(
                         f"{failed}: the first to differ from {reference.name} is {tensor}{made}: {difference}"
                     )
+                if is_rounded and got != wanted:
+                    diverged |= computed_from(graph, tensor)
                 if not np.isnan(np.frombuffer(wanted, tensor.dtype.numpy)).all():
                     compared.add(tensor)
+            if not has_state:
+                diverged.clear()
     return compared
+
+
+def _is_rounded_from_floats(graph: Graph, tensor: Tensor) -> bool:
+    """A float that was computed may differ in its last bits, and so round to the next step."""
+    node = graph.producer(tensor)
+    if node is None or node.op != "QUANTIZE" or node.input(0).dtype is not DType.FLOAT32:
+        return False
+    source = graph.producer(node.input(0))
+    return source is not None and source.op != "DEQUANTIZE"
 
 
 def _result(results: Iterator[Result], failed: str) -> Result:

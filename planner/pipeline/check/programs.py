@@ -45,7 +45,8 @@ def build(
     link_flags = list(bench.link_flags)
     if bench.emulation:
         harness["board.ld"] = _addresses(bench.emulation, scripts) + harness["board.ld"]
-        link_flags += ["-T", str(folder / "board.ld")]
+        harness["libc_p.a"] = "INPUT(-lc)\n"  # -pg asks for a profiled C library, which few toolchains have
+        link_flags += ["-T", str(folder / "board.ld"), f"-L{folder}"]
     for name, data in {**files, **{name: text.encode() for name, text in harness.items()}}.items():
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_bytes(data)

@@ -50,6 +50,10 @@ def has_wheel() -> bool:
     return find_spec("tflite_micro") is not None
 
 
+def computed_from(graph: Graph, tensor: Tensor) -> set[Tensor]:
+    return {each for each in nx.descendants(graph.network, tensor) if isinstance(each, Tensor)}
+
+
 def wheel_references(model: Model, graph: Graph, inner: Sequence[int], timeout_seconds: float) -> Iterator[Reference]:
     """The wheel shows its inner tensors only in a mode that refuses some files, so a second try goes without them."""
     file = _usable_file(model, graph)
@@ -61,8 +65,7 @@ def wheel_references(model: Model, graph: Graph, inner: Sequence[int], timeout_s
         remark = f"after rewriting what it gets wrong: {listed}"
         file, numbers = _corrected_file(file, graphs, inner)
     inexact = list(estimates(graphs[0]))
-    later = (each for tensor in inexact for each in nx.descendants(graphs[0].network, tensor))
-    unknown = frozenset(each.index for each in later if isinstance(each, Tensor))
+    unknown = frozenset(later.index for tensor in inexact for later in computed_from(graphs[0], tensor))
     has_state = any(node.op == "ASSIGN_VARIABLE" for each in graphs for node in each.nodes)
     if (inexact and has_state) or any(any(estimates(each)) for each in graphs[1:]):
         raise NoReferenceError(f"{WHEEL} gets this wrong: {listed}")
