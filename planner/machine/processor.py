@@ -41,8 +41,6 @@ class Processor:
     """Where code and constants lie."""
     emulation: Emulation | None = None
     """How `--check` runs its code. Without one, the code runs on the machine that plans."""
-    also_suits: str = ""
-    """The other processors that its code serves, for help and messages."""
 
     def __str__(self) -> str:
         return self.name
