@@ -21,7 +21,6 @@ def c_sources(images: Sequence[ArenaImage], cpu: Processor, name: str) -> dict[s
     shipped = ["ap_bridge.h", "ap_bridge.c", *(["ap_library.c"] if is_host else ["ap_module.c"])]
     texts = {file: shipped_text(file) for file in shipped} | {"ap_models.c": _models(images, holds_images=not is_host)}
     if not is_host:
-        texts["ap_math.h"] = shipped_text("ap_math.h")
         texts["ap_module_name.h"] = f"#define AP_MODULE_NAME MP_QSTR_{prefixed('ap_module', name)}\n"
     sources = runtime_files(["custom", *(kernel for image in images for kernel in image.kernels)], cpu, name, texts)
     del sources[prefixed("ap_custom.c", name)]  # the bridge has its own, with the same parameters

@@ -16,15 +16,15 @@ static int apply(const ap_broadcast *walk, const float *a, const float *b, float
 
 /* A float quotient can round up to a whole number. */
 static float floor_divide(float a, float b) {
-  const float quotient = a / b, whole = floorf(quotient);
+  const float quotient = a / b, whole = ap_floorf(quotient);
   return whole == quotient && (double)whole > (double)a / (double)b ? whole - 1 : whole;
 }
 
 static float floor_modulo(float a, float b) {
-  float rest = fmodf(a, b);
+  float rest = ap_fmodf(a, b);
   return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 }
 
 KERNEL(ap_floor_div_float, floor_divide)
 KERNEL(ap_floor_mod_float, floor_modulo)
-KERNEL(ap_pow_float, powf)
+KERNEL(ap_pow_float, ap_powf)

@@ -1,4 +1,4 @@
-/* Arithmetic on floats that needs the C library. */
+/* Arithmetic on floats that needs `ap_math.h`. */
 #ifndef AP_BINARY_LIBM_H
 #define AP_BINARY_LIBM_H
 

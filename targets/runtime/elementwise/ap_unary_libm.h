@@ -1,4 +1,4 @@
-/* Functions of one float that need the C library. A linker that drops unused sections keeps only those in use. */
+/* Functions of one float that need `ap_math.h`. A linker that drops unused sections keeps only those in use. */
 #ifndef AP_UNARY_LIBM_H
 #define AP_UNARY_LIBM_H
 

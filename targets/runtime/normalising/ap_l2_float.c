@@ -10,7 +10,7 @@ static void root_mean_square(const void *params, const ap_lanes *patch, void *ou
   for (int32_t lane = 0; lane < channels; lane++) {
     float sum = 0;
     AP_EACH_FLOAT(patch, lane, channels, sum += x * x)
-    ((float *)out)[lane] = ap_clamp_float(sqrtf(sum / (float)(patch->rows * patch->columns)), p->low, p->high);
+    ((float *)out)[lane] = ap_clamp_float(ap_sqrtf(sum / (float)(patch->rows * patch->columns)), p->low, p->high);
   }
 }
 
@@ -19,7 +19,7 @@ static void normalize(const ap_call *call, const void *from, void *to) {
   const float *in = from;
   float sum = 0;
   for (int32_t i = 0; i < depth; i++) sum += in[i] * in[i];
-  const float length = sqrtf(sum), divisor = length < 1e-6f ? 1e-6f : length;
+  const float length = ap_sqrtf(sum), divisor = length < 1e-6f ? 1e-6f : length;
   for (int32_t i = 0; i < depth; i++) ((float *)to)[i] = in[i] / divisor;
 }
 

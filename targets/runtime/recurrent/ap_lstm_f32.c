@@ -4,7 +4,7 @@
 
 #include "ap_dot_f32.h"
 
-static float logistic(float x) { return 1.0f / (1.0f + expf(-x)); }
+static float logistic(float x) { return 1.0f / (1.0f + ap_expf(-x)); }
 
 int ap_lstm_f32(const ap_call *call) {
   const ap_lstm_f32_params *p = call->params;
@@ -22,9 +22,9 @@ int ap_lstm_f32(const ap_call *call) {
       ap_dot_f32(recurrent, rows.hidden, recurrent_weights + row * layer->cells, &across_hidden);
       for (int gate = 0; gate < AP_GATES; gate++) gates[gate] = gates[gate] + bias[row + gate] + recurrent[gate];
       const float kept = logistic(gates[AP_FORGET_GATE]) * *cell;
-      const float sum = kept + logistic(gates[AP_INPUT_GATE]) * tanhf(gates[AP_CELL_GATE]);
+      const float sum = kept + logistic(gates[AP_INPUT_GATE]) * ap_tanhf(gates[AP_CELL_GATE]);
       *cell = sum < -limit ? -limit : sum > limit ? limit : sum;
-      *output++ = tanhf(*cell) * logistic(gates[AP_OUTPUT_GATE]);
+      *output++ = ap_tanhf(*cell) * logistic(gates[AP_OUTPUT_GATE]);
     }
     ap_copy_bytes(rows.hidden, rows.output, (size_t)layer->cells * sizeof(float));
   }

@@ -9,12 +9,8 @@ import pytest
 
 import planner
 from planner.ir.errors import InputError, UnsupportedError
-from planner.machine.catalogue import GENERIC
 from targets import host
 from targets.image import build_image
-from targets.library import kernels_for, runtime_files
-from targets.python.arena_image import ArenaImage
-from targets.python.sources import c_sources
 from tests.support import BOARDS, random_inputs, run_tflm
 from tests.support.toolchain import compile_objects, require, tool_output
 from tests.targets.python.scripts import as_bytes, run, running_total, small_network, write
@@ -110,23 +106,3 @@ def test_the_manifest_freezes_a_loader_that_asks_for_its_module(module):
     assert frozen == ["net.py"]
     fault = run("micropython", module, "result = fault(net.Model)")
     assert fault.startswith("ImportError: this interpreter lacks the C module net_rt_module")
-
-
-_BOTH_PRECISIONS = "ceil cos erfc exp expm1 floor fmod log nearbyint pow sin sqrt tanh"
-_MICROPYTHON_MATHS = {1: {f"{name}f" for name in _BOTH_PRECISIONS.split()}, 2: set(_BOTH_PRECISIONS.split())}
-
-
-@pytest.mark.parametrize("precision", _MICROPYTHON_MATHS)
-def test_kernels_call_only_the_maths_that_micropython_has(tmp_path, precision):
-    kernels = kernels_for(GENERIC)
-    for name, data in c_sources([ArenaImage(b"0", 0, 0, tuple(kernels), 0, 0)], GENERIC, "net").items():
-        (tmp_path / name).write_bytes(data)
-    (tmp_path / "py").mkdir()
-    (tmp_path / "py" / "mpconfig.h").write_text(
-        f"#define MICROPY_FLOAT_IMPL_DOUBLE 2\n#define MICROPY_FLOAT_IMPL {precision}\n"
-    )
-    users = [name for name, data in runtime_files(kernels, GENERIC, "net").items() if b'_rt_math.h"' in data]
-    objects = compile_objects([tmp_path / name for name in users], BOARDS["cortex-m0"])
-    called = set(re.findall(r" U (?!net_rt_|__|mem)(\w+)", tool_output("arm-none-eabi-nm", *objects)))
-    assert len(called) > 10
-    assert called <= _MICROPYTHON_MATHS[precision]

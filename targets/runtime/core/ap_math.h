@@ -1,2 +1,0 @@
-/* Functions of floats. */
-#include <math.h>
