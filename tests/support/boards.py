@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.support.toolchain import BOARDS, Board, compile_objects, link, require, section_bytes
+from tests.support.toolchain import BOARDS, Board, compile_objects, link, qemu_plugin, require, section_bytes
 
 _QEMU_FLAGS = "-display none -monitor none -serial none -nic none -semihosting -kernel"
 
@@ -66,6 +66,8 @@ def _execute(board: Board, program: Path) -> bytes:
     command = [*board.qemu.split(), *_QEMU_FLAGS.split(), program] if board.qemu else [program]
     if board.qemu:
         require(command[0])
+    if board.plugin:
+        command += ["-plugin", qemu_plugin(board.plugin)]
     environment = os.environ | {"ASAN_OPTIONS": "detect_leaks=0"}
     done = subprocess.run(
         command, cwd=program.parent, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=300
@@ -95,6 +97,7 @@ def run_plan(plan, inputs, board="host", compiler="gcc", optimize=None, extra_c=
         flags = _profiler(plan.executables[0].program, folder) if profile else []
         flags.append(f"-Wl,--undefined=net_invoke{'_rows' if fed_rows else ''}")
         optimize = optimize or ("-O2" if device.qemu else "-O0")
+        flags += [flag for flag in optimize.split() if flag.startswith("-flto")]
         link(compile_objects(sorted(folder.glob("*.c")), device, compiler, optimize), device, folder / "net", *flags)
         alignment = int(re.search(r"#define NET_ARENA_ALIGNMENT +(\d+)", (folder / "net.h").read_text())[1])
         (folder / "job.bin").write_bytes(_job(report, alignment, inputs, results, fed_rows))

@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -35,6 +35,8 @@ class Board:
     code_start: int = 0
     ram_start: int = 0
     gcc_flags: str = ""
+    plugin: str = ""
+    """The source, in `device/`, of a QEMU plugin that watches every run."""
 
 
 # With shift=7 each instruction takes 128 ns of virtual time, which the boards' timers count at 25, 20 or 16 MHz.
@@ -61,6 +63,7 @@ BOARDS = {
         ticks_per_instruction=2.56,
         code_start=0x6000_0000,
         ram_start=0x2100_0000,
+        plugin="vector_alignment.c",
     ),
     "cortex-m0": Board(
         "generic",
@@ -84,6 +87,9 @@ BOARDS = {
     ),
 }
 DEVICES = [name for name, board in BOARDS.items() if board.qemu]
+BOARDS["trapping-m4"] = replace(
+    BOARDS["cortex-m4"], cpu="generic", flags=f"{BOARDS['cortex-m4'].flags} -DTRAP_UNALIGNED"
+)
 
 
 def require(program: str) -> str:
@@ -126,8 +132,8 @@ def with_includes(source: Path) -> str:
 
 
 def compile_objects(sources, board: Board, compiler: str = "gcc", optimize: str = "-O2") -> list[Path]:
-    """One compiler run for all the sources that are not yet in the cache."""
-    command = (*compiler_command(board, compiler), *_STRICT.split(), *optimize.split(), "-c")
+    """One compiler run for all the sources that are not yet in the cache. Each object has its `.su` beside it."""
+    command = (*compiler_command(board, compiler), *_STRICT.split(), *optimize.split(), "-fstack-usage", "-c")
     objects = {}
     for source in sources:
         key = hashlib.sha256(f"{_version(command[0])}{command}{with_includes(source)}".encode()).hexdigest()
@@ -138,6 +144,8 @@ def compile_objects(sources, board: Board, compiler: str = "gcc", optimize: str 
         try:
             tool_output(*command, *missing, cwd=staging)
             for source in missing:
+                for usage in staging.glob(f"{source.stem}.su"):
+                    usage.replace(objects[source].with_suffix(".su"))
                 (staging / f"{source.stem}.o").replace(objects[source])
         finally:
             shutil.rmtree(staging)
@@ -153,6 +161,14 @@ def link(objects, board: Board, program: Path, *flags: str) -> None:
         flags += tuple(f"-Wl,--defsym={name}={value}" for name, value in layout.items())
         flags += ("-nostartfiles", "-Wl,--gc-sections", "-T", str(_DRIVER / "bare_metal.ld"))
     tool_output(*compiler_command(board, "gcc"), *flags, *driver, *objects, "-lm", "-o", program)
+
+
+@cache
+def qemu_plugin(source: str) -> Path:
+    (compiled,) = compile_objects([_DRIVER / source], Board("host", "-fPIC"))
+    library, staged = compiled.with_suffix(".so"), compiled.with_suffix(f".{os.getpid()}")
+    tool_output("gcc", "-shared", compiled, "-o", staged)
+    return staged.replace(library)
 
 
 def section_bytes(board: Board, program: Path) -> dict[str, int]:

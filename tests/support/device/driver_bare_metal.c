@@ -70,6 +70,9 @@ static inline uint32_t ticks(void) {
 
 static void start_board(void) {
   REGISTER(0xE000ED88) = 0xFu << 20; /* CPACR: floating point and Helium */
+#if defined(TRAP_UNALIGNED)
+  REGISTER(0xE000ED14) |= 1u << 3; /* CCR.UNALIGN_TRP */
+#endif
   __asm__ volatile("dsb\nisb");
 }
 

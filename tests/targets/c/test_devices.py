@@ -57,6 +57,8 @@ def tiny():
         ("cortex-m0", "gcc", "-O2"),
         ("cortex-m0", "clang", "-Os"),
         ("rv32imc", "gcc", f"-O2 {TRAP_UNALIGNED}"),
+        ("trapping-m4", "gcc", "-O2"),
+        ("trapping-m4", "gcc", "-O3"),
         ("cortex-m4", "clang", "-O0"),
         ("cortex-m55", "gcc", "-O0"),
         ("cortex-m55", "clang", "-O2"),
@@ -68,7 +70,9 @@ def test_a_mixed_model_is_exact_and_keeps_to_its_stack(board, compiler, optimize
     assert check_plan(plan, mixed(), board=board, compiler=compiler, optimize=optimize).stack_bytes <= 1024
 
 
-@pytest.mark.parametrize(("board", "optimize"), [("cortex-m0", "-O2"), ("rv32imc", f"-O2 {TRAP_UNALIGNED}")])
+@pytest.mark.parametrize(
+    ("board", "optimize"), [("cortex-m0", "-O2"), ("trapping-m4", "-O2"), ("rv32imc", f"-O2 {TRAP_UNALIGNED}")]
+)
 def test_an_unaligned_access_would_be_seen(board, optimize):
     b = Builder()
     b.custom("peek", [b.input((8,))])
@@ -81,6 +85,20 @@ def test_an_unaligned_access_would_be_seen(board, optimize):
         }"""
     with pytest.raises(AssertionError, match="faulted"):
         run_plan(planner.plan(b.build()), [[np.zeros(8, np.int8)]], board, optimize=optimize, extra_c=peek)
+
+
+def test_a_misaligned_vector_would_be_seen():
+    b = Builder()
+    b.custom("peek", [b.input((32,))])
+    peek = """
+        #include "net.h"
+        int net_custom_peek(const void *const *in, void *const *out, const uint8_t *options, size_t option_bytes) {
+          (void)out, (void)options, (void)option_bytes;
+          __asm__ volatile("vldrw.32 q0, [%0]" : : "r"((uintptr_t)in[0] | 2) : "q0");
+          return 0;
+        }"""
+    with pytest.raises(AssertionError, match="misaligned vector"):
+        run_plan(planner.plan(b.build()), [[np.zeros(32, np.int8)]], "cortex-m55", extra_c=peek)
 
 
 @pytest.mark.parametrize(
@@ -128,9 +146,11 @@ def test_the_table_of_code_sizes_is_current(cpu):
 
 @pytest.mark.parametrize("board", ["rv32imc", "cortex-m4", "cortex-m55"])
 @pytest.mark.parametrize(("model", "arena"), [(tiny, None), (mixed, None), (mobile, None), (mobile, "64k")])
-def test_the_report_knows_the_instructions(board, model, arena):
+def test_the_report_knows_the_instructions_and_the_stack(board, model, arena):
     plan = planner.plan(model(), cpu=BOARDS[board].cpu, arena=arena)
     run = check_plan(plan, model(), board=board, runs=1)
+    assert run.stack_bytes <= plan.to_json()["stack_bytes"] <= min(1024, 2 * run.stack_bytes)
+    assert f"#define NET_STACK_SIZE {plan.summary.stack_bytes}\n".encode() in plan.files("net")["net.h"]
     assert plan.summary.instructions == pytest.approx(run.instructions, 0.15)
 
 
