@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from planner.ir.program import Executable
 from planner.machine.processor import Processor
+from planner.machine.stack import stack_bytes
 from targets.c.header import header_text
 from targets.c.source import source_text
 from targets.c_text import distinct_identifiers, model_identifiers
@@ -16,7 +17,9 @@ def render_c(executables: Sequence[Executable], images: Sequence[Image], cpu: Pr
     prefixes = [name] if len(executables) == 1 else [f"{name}_{stem}" for stem in stems]
     customs = sorted({external for image in images for external in image.externals})
     functions = {op: f"{name}_custom_{word}" for op, word in zip(customs, distinct_identifiers(customs), strict=True)}
-    files = {f"{name}.h": header_text(name, dict(zip(prefixes, executables, strict=True)), functions).encode()}
+    kernels = [kernel for image in images for kernel in image.kernels]
+    models = dict(zip(prefixes, executables, strict=True))
+    files = {f"{name}.h": header_text(name, models, functions, stack_bytes(kernels, cpu)).encode()}
     for prefix, executable, image in zip(prefixes, executables, images, strict=True):
         files[f"{prefix}.c"] = source_text(name, prefix, image, executable.program.feeds_rows, functions).encode()
-    return files | runtime_files([kernel for image in images for kernel in image.kernels], cpu, name)
+    return files | runtime_files(kernels, cpu, name)

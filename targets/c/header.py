@@ -13,7 +13,7 @@ def invoke_declaration(prefix: str, feeds_rows: bool) -> str:
     return f"int {prefix}_invoke(uint8_t *arena)"
 
 
-def header_text(name: str, models: Mapping[str, Executable], functions: Mapping[str, str]) -> str:
+def header_text(name: str, models: Mapping[str, Executable], functions: Mapping[str, str], stack_bytes: int) -> str:
     """`models` are by prefix, and `functions` by custom operator."""
     upper, first = name.upper(), next(iter(models.values()))
     lines = [
@@ -29,6 +29,9 @@ def header_text(name: str, models: Mapping[str, Executable], functions: Mapping[
     lines += [
         f"#define {upper}_ARENA_SIZE {first.arena_bytes}",
         f"#define {upper}_ARENA_ALIGNMENT {first.alignment}",
+        "",
+        "/* The most stack that an inference takes with GCC at -O2, apart from functions of yours. */",
+        f"#define {upper}_STACK_SIZE {stack_bytes}",
         "",
     ]
     for prefix, executable in models.items():

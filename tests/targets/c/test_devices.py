@@ -58,7 +58,7 @@ def tiny():
         ("cortex-m0", "clang", "-Os"),
         ("rv32imc", "gcc", f"-O2 {TRAP_UNALIGNED}"),
         ("trapping-m4", "gcc", "-O2"),
-        ("trapping-m4", "gcc", "-O3"),
+        ("trapping-m4", "clang", "-O3"),
         ("cortex-m4", "clang", "-O0"),
         ("cortex-m55", "gcc", "-O0"),
         ("cortex-m55", "clang", "-O2"),

@@ -4,13 +4,20 @@
 
 /* For a size known when compiling, these are loads and stores: of words wherever alignment or the processor allows. */
 #if defined(__GNUC__)
-#define AP_MOVE(to, from, size_bytes) __builtin_memcpy(to, from, size_bytes)
+#define AP_MOVE_ANY(to, from, size_bytes) __builtin_memcpy(to, from, size_bytes)
 #define AP_ALIGNED(pointer) __builtin_assume_aligned(pointer, 4)
 #else
-#define AP_MOVE(to, from, size_bytes) ap_copy_bytes(to, from, size_bytes)
+#define AP_MOVE_ANY(to, from, size_bytes) ap_copy_bytes(to, from, size_bytes)
 #define AP_ALIGNED(pointer) (pointer)
 #endif
-#define AP_MOVE_WORDS(to, from, size_bytes) AP_MOVE(AP_ALIGNED(to), AP_ALIGNED(from), size_bytes)
+#define AP_MOVE_WORDS(to, from, size_bytes) AP_MOVE_ANY(AP_ALIGNED(to), AP_ALIGNED(from), size_bytes)
+
+#if defined(AP_AVOIDS_UNALIGNED)
+#define AP_MOVE(to, from, size_bytes) \
+  for (int i = 0; i < (size_bytes); i++) ((volatile uint8_t *)(to))[i] = (from)[i]
+#else
+#define AP_MOVE AP_MOVE_ANY
+#endif
 
 void ap_copy_runs(uint8_t *to, const uint8_t *from, const ap_loop *loop, int32_t run_bytes, int32_t advance) {
   const int32_t source_stride = loop->source_stride, target_stride = loop->target_stride;
