@@ -16,7 +16,7 @@ BOARD := $(or $(BOARD_$(CPU)),$(error CPU is cortex-m4 or cortex-m55, not '$(CPU
 
 CC      := arm-none-eabi-gcc
 CFLAGS  := -mcpu=$(CPU) -mthumb -mfloat-abi=hard -std=c11 -O2 -Wall -Wextra -ffunction-sections -fdata-sections
-LDFLAGS := -nostartfiles -T firmware.ld -Wl,--gc-sections -Wl,--print-memory-usage -lm
+LDFLAGS := -nostartfiles -T firmware.ld -Wl,--gc-sections -Wl,--print-memory-usage
 SOURCES := main.c board.c sample.S
 
 .PHONY: all run clean FORCE

@@ -14,8 +14,12 @@
 #include "ap_dot_loads.h"
 #include "ap_layer.h"
 
-/* The channels that are summed at once. */
+/* The channels that are summed at once: fewer without optimisation, where frames are largest. */
+#if defined(__OPTIMIZE__)
 enum { AP_CHUNK = sizeof(ap_sum) == 8 ? AP_DOT_WIDE_ROWS : AP_DOT_ROWS };
+#else
+enum { AP_CHUNK = AP_DOT_WIDE_ROWS };
+#endif
 
 /* What the weights' zero point adds to each sum of a group: it is left out of the dot products. */
 static ap_sum zero_point_term(const ap_patch *patch, int32_t offset, int32_t depth) {

@@ -56,6 +56,8 @@ def tiny():
     [
         ("cortex-m0", "gcc", "-O2"),
         ("cortex-m0", "clang", "-Os"),
+        ("cortex-m0", "clang", "-O3"),
+        ("rv32imc", "gcc", "-O0"),
         ("rv32imc", "gcc", f"-O2 {TRAP_UNALIGNED}"),
         ("trapping-m4", "gcc", "-O2"),
         ("trapping-m4", "clang", "-O3"),
