@@ -66,7 +66,7 @@ def test_branch_protection_has_landing_pads_and_no_loads_to_pc(tmp_path):
 
 @pytest.mark.parametrize("cpu", ["cortex-m4", "cortex-m55"])
 def test_a_build_without_unaligned_access_is_an_error(cpu):
-    with pytest.raises(BuildError, match="#error .these kernels load words from any address"):
+    with pytest.raises(BuildError, match=r"#error .these kernels load words from any address"):
         run_plan(planned(cpu), [], cpu, optimize="-mno-unaligned-access")
 
 
