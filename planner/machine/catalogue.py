@@ -62,10 +62,11 @@ _EMULATED_M7 = Emulation(
 _EMULATED_M55 = Emulation(
     ARM,
     flags="-mcpu=cortex-m55 -mthumb -mfloat-abi=hard",
-    zig_flags="-target thumb-linux-musleabihf -mcpu=cortex_m55",
+    zig_flags="-target thumb-linux-musleabihf -mcpu=cortex_m55+mve_fp+fp_armv8d16",
     qemu_flags="-M mps3-an547",
     unicorn_model=None,
     ram=range(0x6000_0000, 0x6000_0000 + 256 * _MIB),
+    zig_link_flags=_EMULATED_M4.zig_flags,
 )
 _EMULATED_M33 = replace(  # on the board of the M55, which has all its instructions
     _EMULATED_M55,

@@ -32,3 +32,5 @@ class Emulation:
     """Where the emulated board can hold code, constants, arena and stack."""
     vectors_address: int = 0
     """Where a Cortex-M looks for its vector table at reset."""
+    zig_link_flags: str = ""
+    """Where Zig cannot build its library for this core: they name one whose code this core runs."""

@@ -99,13 +99,15 @@ def _toolchain(emulation: Emulation, flags: Sequence[str]) -> tuple[str, list[st
     processor = [] if names_processor else emulation.flags.split()
     gcc = [architecture.gcc, *architecture.gcc_flags.split()]
     zig_flags = [] if names_processor else emulation.zig_flags.split()
+    zig_link = (*_ZIG_LINK, *emulation.zig_link_flags.split())
     if given:
         name, macros = Path(given[0]).name, _macros(given)
         if any(Path(word).stem in ("zig", "ziglang") for word in given):
-            return "zig", [*given, *zig_flags], _ZIG_LINK
+            return "zig", [*given, *zig_flags], zig_link
         is_for_board = architecture.macro in macros and not macros & _HOSTED_MACROS
         if "__clang__" in macros:
-            clang = [*given, *([] if is_for_board else [f"--target={architecture.clang_target}"]), *processor]
+            target = [] if is_for_board else [f"--target={architecture.clang_target}"]
+            clang = [*given, *target, *processor, "-Qunused-arguments"]  # the same flags compile and link
             if _macros([*clang, *_abi(flags), *_search_paths(flags)], "#include <math.h>\n"):
                 return name, clang, _BARE_LINK
             if shutil.which(architecture.gcc):
@@ -117,7 +119,7 @@ def _toolchain(emulation: Emulation, flags: Sequence[str]) -> tuple[str, list[st
     if shutil.which(architecture.gcc):
         return architecture.gcc, [*gcc, *processor], _BARE_LINK
     if find_spec("ziglang") and not names_processor:
-        return "zig", [*host.ZIG, *zig_flags], _ZIG_LINK
+        return "zig", [*host.ZIG, *zig_flags], zig_link
     return None
 
 

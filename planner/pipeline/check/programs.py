@@ -4,10 +4,12 @@ The driver in `harness/` is linked beside them. The files that call the runner a
 that renames that one call, so that `harness/observer.h` comes between; nothing reads or edits their text.
 """
 
+import os
 import shlex
 import subprocess
 import tempfile
 from collections.abc import Generator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from importlib.resources import files as package_files
 from pathlib import Path
@@ -51,16 +53,13 @@ def build(
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_bytes(data)
 
-    objects = []
-    for name in (
-        "driver.c",
-        "python_entries.c" if is_python else "c_entries.c",
-    ):  # the user's warnings are not for these
-        objects.append(str(folder / f"{name}.o"))
-        _compile(bench, [*bench.driver_flags, "-w", "-fno-lto", "-c", str(folder / name), "-o", objects[-1]])
-    sources = [str(folder / (f"observed_{name}" if name in callers else name)) for name in emitted]
+    sources: dict[str, Sequence[str]] = {f"observed_{name}" if name in callers else name: () for name in emitted}
+    for name in ("driver.c", "python_entries.c" if is_python else "c_entries.c"):
+        sources[name] = (*bench.driver_flags, "-w", "-fno-lto")  # the user's warnings are not for these
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        objects = list(pool.map(partial(_object, bench), (folder / name for name in sources), sources.values()))
     program = folder / "program.exe"
-    _compile(bench, [*sources, *objects, *link_flags, "-o", str(program)])
+    _compile(bench, [*objects, *link_flags, "-o", str(program)])
     return [(partial(_run, [*bench.emulator, str(program)], script, timeout_seconds), script) for script in scripts]
 
 
@@ -84,6 +83,12 @@ def _addresses(emulation: Emulation, scripts: Sequence[Script]) -> str:
         "free_bytes": max(script.memory_bytes for script in scripts) + _STACK_BYTES,
     }
     return "".join(f"check_{name} = {value:#x};\n" for name, value in symbols.items())
+
+
+def _object(bench: Bench, source: Path, flags: Sequence[str]) -> str:
+    path = str(source.with_suffix(".o"))
+    _compile(bench, [*flags, "-c", str(source), "-o", path])
+    return path
 
 
 def _compile(bench: Bench, arguments: Sequence[str]) -> None:
