@@ -9,9 +9,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from planner.ir.graph import Graph, Node, Quantization, Tensor
+from planner.ir.graph import Graph, Node, Tensor
 from planner.ops import window_along
+from planner.ops.families import CONVOLUTIONS
 from planner.ops.movement.concatenation import concatenation_node
+from planner.ops.weighted.int8_layers import output_axis
 from planner.ops.window import Window
 
 SLICE_COUNTS = (2, 3, 4, 6, 8)
@@ -20,8 +22,6 @@ CHANNEL_STEP = 4
 GOOD_ENOUGH = 0.8
 """Each slice costs calls, so the fewest are taken that save this share of the most."""
 _POOLS = ("MAX_POOL_2D", "AVERAGE_POOL_2D")
-_OUTPUT_AXES = {"CONV_2D": 0, "DEPTHWISE_CONV_2D": 3}
-"""The axis of the weights that counts output channels."""
 
 
 def slice_channels(graph: Graph, near: Collection[Tensor]) -> Graph | None:
@@ -46,7 +46,7 @@ def _has_one_scale(tensor: Tensor) -> bool:
 
 def _mixes_all_channels(node: Node) -> bool:
     """Each output channel reads the whole input, so every slice can."""
-    if node.op not in _OUTPUT_AXES or not _has_constant_weights(node):
+    if node.op not in CONVOLUTIONS or not _has_constant_weights(node):
         return False
     return node.input(0).shape[3] == (node.input(1).shape[3] if node.op == "CONV_2D" else 1)
 
@@ -97,16 +97,12 @@ def _sliced(chain: list[Node], count: int) -> Iterator[Node]:
     for part in map(slice, edges, edges[1:]):
         made = {node.output: _part(node.output, 3, part) for node in chain}
         for node in chain:
-            axes = zip(node.inputs[1:], (_OUTPUT_AXES.get(node.op, 0), -1), strict=False)
+            axes = zip(node.inputs[1:], (output_axis(node), -1), strict=False)
             yield node.substitute(made | {tensor: _part(tensor, axis, part) for tensor, axis in axes if tensor})
         pieces.append(made[output])
     yield concatenation_node(pieces, output, 3, chain[-1].index)
 
 
 def _part(tensor: Tensor, axis: int, part: slice) -> Tensor:
-    shape, quantization = list(tensor.shape), tensor.quantization
-    shape[axis] = part.stop - part.start
-    if quantization and len(quantization.scales) == tensor.shape[axis]:
-        quantization = Quantization(quantization.scales[part], quantization.zero_points[part], quantization.axis)
-    data = None if tensor.data is None else np.take(tensor.data, range(part.start, part.stop), axis)
-    return Tensor(f"{tensor.name} [channels {part.start}:{part.stop}]", tensor.dtype, tuple(shape), quantization, data)
+    name = f"{tensor.name} [channels {part.start}:{part.stop}]"
+    return replace(tensor.channels(np.arange(part.start, part.stop), axis), name=name)

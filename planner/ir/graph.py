@@ -72,6 +72,8 @@ class Tensor:
     """The file's `shape_signature`, in which -1 marks a dynamic dimension."""
     index: int | None = None
     """Its number in the file's subgraph; None if a pass made it."""
+    kept_channels: tuple[int, ...] | None = None
+    """The indices of the last axis that are left of the file's tensor, if some were pruned."""
 
     @property
     def is_constant(self) -> bool:
@@ -95,6 +97,18 @@ class Tensor:
     def zero_point(self) -> int:
         """0 if the tensor is not quantised."""
         return self.quantization.zero_points[0] if self.quantization else 0
+
+    def channels(self, kept: Array, axis: int = -1) -> Tensor:
+        """A new tensor with only those indices of an axis, and their scales."""
+        shape, quantization = list(self.shape), self.quantization
+        shape[axis] = len(kept)
+        if quantization and len(quantization.scales) == self.shape[axis]:
+            scales, zero_points = (
+                np.take(each, kept).tolist() for each in (quantization.scales, quantization.zero_points)
+            )
+            quantization = Quantization(tuple(scales), tuple(zero_points), quantization.axis)
+        data = None if self.data is None else np.take(self.data, kept, axis)
+        return Tensor(self.name, self.dtype, tuple(shape), quantization, data)
 
     def __str__(self) -> str:
         number = "" if self.index is None else f" {self.index}"
@@ -160,6 +174,8 @@ class Graph:
     outputs: tuple[Tensor, ...]
     index: int = 0
     """Its number among the file's subgraphs."""
+    notes: tuple[str, ...] = ()
+    """What the report should tell the user about how passes changed it."""
 
     @cached_property
     def network(self) -> nx.DiGraph[Node | Tensor]:

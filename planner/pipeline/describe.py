@@ -25,7 +25,7 @@ def describe(model: Model, plan: Placed, executable: Executable, image: Image, o
     state_bytes = sum(port.tensor.size_bytes for port in executable.state)
     state = [TensorUse(p.tensor, p.offset, p.tensor.size_bytes, 0, len(program.order) + 2) for p in executable.state]
     placed = composition(plan.arena_map.problem, plan.placement.offsets, plan.arena_map.tensor_buffers, plan.work_bytes)
-    notes = [*model.notes]
+    notes = [*model.notes, *(note for graph in plan.planner.graph.walk() for note in graph.notes)]
     if image.externals:
         names = ", ".join(map(repr, image.externals))
         notes.append(f"Custom operators are planned with their stored shapes, and you supply their functions: {names}.")

@@ -7,6 +7,7 @@ from passes.graph.fold_padding import fold_padding
 from passes.graph.fold_spreads import fold_spreads
 from passes.graph.fold_transposes import fold_transposes
 from passes.graph.list_updates import update_lists
+from passes.graph.prune_channels import prune_channels
 from passes.graph.simplify import simplify
 from passes.graph.variables import resolve_variables
 from passes.memory.state import State
@@ -29,6 +30,7 @@ GRAPH_PASSES = (
     fold_padding,
     fold_spreads,
     fold_transposes,
+    prune_channels,
 )
 """The rewrites that always pay, in order. `Stages` tries those that cost time, and `GraphPlanner` does the rest."""
 

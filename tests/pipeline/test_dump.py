@@ -8,7 +8,15 @@ import planner
 from tests.support import Builder
 from tests.support.stateful import repeat
 
-GRAPH_PASSES = ["update_lists", "resolve_variables", "simplify", "fold_padding", "fold_spreads", "fold_transposes"]
+GRAPH_PASSES = [
+    "update_lists",
+    "resolve_variables",
+    "simplify",
+    "fold_padding",
+    "fold_spreads",
+    "fold_transposes",
+    "prune_channels",
+]
 SCHEDULING = ["stages", "lower", "fuse_tables", "share", "flow", "schedule", "lifetimes"]
 NATIVE = ["read", *GRAPH_PASSES, *SCHEDULING, "problem", "placement", "program"]
 TFLITE = ["read", "simplify", "corrected", "runnable", "lean", "order", "tile", "problem", "placement"]

@@ -75,7 +75,7 @@ class Builder(GraphBuilder):
         gain = out.spread / x.spread / math.sqrt(math.prod(weight_shape) / channels)
         weights = self._weights(x.dtype, weight_shape, axis, gain, **layer)
         offsets = self.rng.normal(0, out.spread / 4, channels)
-        if not bias:
+        if bias is False:
             biases = None
         elif x.scale is None:
             biases = self.constant(offsets, "float32")

@@ -4,14 +4,13 @@ With int8 activations and constant, symmetric weights, all three become one `Int
 module offers tasks. Every other form goes to `general_forms`.
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from planner.ir.errors import InputError, UnsupportedError
-from planner.ir.graph import Array, DType, Node, Tensor
+from planner.ir.errors import UnsupportedError
+from planner.ir.graph import Array, Node, Tensor
 from planner.ir.task import Indices, Task, Work
 from planner.kernels.dsp import convolution as conv_dsp
 from planner.kernels.helium import convolution as conv_m55
@@ -22,7 +21,7 @@ from planner.kernels.sliding import Sliding
 from planner.kernels.weighted.general_forms import lower_general
 from planner.machine.processor import Feature, Processor
 from planner.ops.families import WEIGHTED
-from planner.ops.numeric.fixed_point import quantize_multiplier
+from planner.ops.weighted.int8_layers import biases, channel_multipliers, filters, is_int8_layer, weights_format
 from planner.ops.window import Window
 
 TINY_ROW_BYTES = 16
@@ -40,17 +39,6 @@ def _offers(layer: Int8Layer, cpu: Processor) -> list[Task]:
     return conv_portable.tasks(layer, conv_portable.HOST_LANES if cpu.has(Feature.HOSTED) else conv_portable.LANES)
 
 
-def _is_int8(node: Node) -> bool:
-    weights, bias = node.input(1), node.optional(2)
-    return (
-        node.input(0).dtype == node.output.dtype == DType.INT8
-        and weights.dtype in (DType.INT8, DType.INT4)
-        and weights.is_constant
-        and not (weights.quantization and any(weights.quantization.zero_points))
-        and (bias is None or (bias.is_constant and bias.dtype == DType.INT32))
-    )
-
-
 def _dense_sliding(source: Tensor, depth: int, rows: int) -> Sliding:
     """A dense layer as a convolution over the rows in which its input arrives: several vectors to a row, or parts."""
     vectors = source.count // depth
@@ -61,22 +49,6 @@ def _dense_sliding(source: Tensor, depth: int, rows: int) -> Sliding:
     return Sliding(source, 1, height, vectors // height, depth, Window(), Window())
 
 
-def _multipliers(node: Node, channels: int) -> tuple[Indices, Indices]:
-    source, weights, output = node.input(0), node.input(1), node.output
-    scales = weights.quantization.scales if weights.quantization else ()
-    if len(scales) not in (1, channels):
-        raise InputError(f"{node} needs 1 or {channels} quantisation scales on {weights}, which has {len(scales)}")
-    for tensor in (source, output):
-        if not (0 < tensor.scale < math.inf and -128 <= tensor.zero_point <= 127):
-            raise InputError(f"{node}: {tensor} cannot have scale {tensor.scale} and zero point {tensor.zero_point}")
-    reals = [source.scale * scale / output.scale for scale in scales]
-    for real in reals:
-        if not abs(real) < 2**30:
-            raise InputError(f"{node}: its quantisation scales give a multiplier of {real}, beyond 2**30")
-    pairs = np.broadcast_to(np.array([quantize_multiplier(real) for real in reals], np.int64), (channels, 2))
-    return pairs[:, 0], pairs[:, 1]
-
-
 def _signs(weights: Array, multipliers: Indices) -> Array:
     """-1 for each channel whose negative scale, which the fastest loops cannot take, can move into its weights."""
     moves = (multipliers < 0) & (multipliers > -(1 << 31)) & (weights.min((1, 2, 3)) > -128)
@@ -85,10 +57,9 @@ def _signs(weights: Array, multipliers: Indices) -> Array:
 
 def _layer(node: Node, sliding: Sliding, weights: Array) -> Int8Layer:
     channels = len(weights)
-    multipliers, shifts = _multipliers(node, channels)
+    multipliers, shifts = channel_multipliers(node)
     weights = weights.reshape(channels, sliding.y.size, sliding.x.size, -1)
-    bias = node.constant(2).ravel() if node.optional(2) else 0
-    folded = bias - sliding.source.zero_point * weights.sum((1, 2, 3), np.int64)
+    folded = biases(node) - sliding.source.zero_point * weights.sum((1, 2, 3), np.int64)
     if multipliers.min() < 0:
         signs = _signs(weights, multipliers)
         weights, folded, multipliers = weights * signs[:, None, None, None], folded * signs, multipliers * signs
@@ -96,14 +67,12 @@ def _layer(node: Node, sliding: Sliding, weights: Array) -> Int8Layer:
 
 
 def _as_layer(node: Node, lowering: Lowering) -> Int8Layer:
-    source, weights = node.input(0), node.constant(1)
+    source, weights = node.input(0), filters(node)
     if node.op == "FULLY_CONNECTED":
         layer = _layer(node, _dense_sliding(source, weights.shape[1], lowering.rows(source)), weights)
         if layer.is_pointwise or layer.accumulates:
             return layer
         return replace(layer, sliding=_dense_sliding(source, layer.depth, 1), weights=weights[:, None, None])
-    if node.op == "DEPTHWISE_CONV_2D":
-        weights = weights.transpose(3, 1, 2, 0)
     layer = _layer(node, Sliding.of(node, *weights.shape[1:3]), weights)
     return layer.with_strides_as_rows() if _has_tiny_rows(layer) else layer
 
@@ -149,9 +118,9 @@ def _ever_leaner(tasks: list[Task]) -> list[Task]:
 
 
 def _lower(node: Node, lowering: Lowering) -> Sequence[Work]:
-    if node.options.get("weights_format", "DEFAULT") != "DEFAULT":
-        raise UnsupportedError(f"{node} with weights in the format {node.options['weights_format']}")
-    if not _is_int8(node):
+    if weights_format(node) != "DEFAULT":
+        raise UnsupportedError(f"{node} with weights in the format {weights_format(node)}")
+    if not is_int8_layer(node):
         return lower_general(node, lowering)
     *faster, task = _ever_leaner(_tasks(_as_layer(node, lowering), lowering.cpu))
     for choice in reversed(faster):

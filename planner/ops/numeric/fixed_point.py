@@ -19,11 +19,17 @@ def quantize_multiplier(real: float) -> tuple[int, int]:
     """(multiplier, shift) such that `real` is about `multiplier * 2 ** (shift - 31)`."""
     if not math.isfinite(real):
         raise InputError(f"the model's quantisation scales give a multiplier of {real}")
-    fraction, shift = math.frexp(real)
-    multiplier = round_away(fraction * (1 << 31))
-    if multiplier == 1 << 31:
-        multiplier, shift = multiplier // 2, shift + 1
-    return (multiplier, shift) if shift >= -31 else (0, 0)
+    multiplier, shift = quantize_multipliers(np.array(real, np.float64))
+    return int(multiplier), int(shift)
+
+
+def quantize_multipliers(reals: Array) -> tuple[Array, Array]:
+    """The same for each of many finite numbers."""
+    fractions, shifts = np.frexp(reals)
+    multipliers = np.copysign(np.floor(np.abs(fractions) * (1 << 31) + 0.5), fractions).astype(np.int64)
+    overflows = multipliers == 1 << 31
+    multipliers, shifts = multipliers >> overflows, shifts.astype(np.int64) + overflows
+    return multipliers * (shifts >= -31), shifts * (shifts >= -31)
 
 
 def doubling_high_mul(a: ArrayLike, b: ArrayLike) -> Array:

@@ -124,7 +124,8 @@ def _compared(graph: Graph, subject: Subject, reference: Reference, runs: Sequen
                     continue
                 is_rounded = _is_rounded_from_floats(graph, tensor)
                 allowed_steps = int(is_rounded or tensor.index in reference.estimates)
-                if difference := _difference(tensor, got, wanted, allowed_steps):
+                shown, wanted = _pruned(tensor, wanted, subject.kept_channels.get(tensor.index))
+                if difference := _difference(shown, got, wanted, allowed_steps):
                     made = f", from {node}" if (node := graph.producer(tensor)) else ""
                     raise VerificationError(
                         f"{failed}: the first to differ from {reference.name} is {tensor}{made}: {difference}"
@@ -170,6 +171,14 @@ def _pairs(graph: Graph, ours: Result, theirs: Result) -> Iterator[tuple[Tensor,
         if tensor.index is not None and tensor.index in ours.inner and tensor.index in theirs.inner:
             yield tensor, ours.inner[tensor.index], theirs.inner[tensor.index]
     yield from zip(graph.outputs, ours.outputs, theirs.outputs[: len(graph.outputs)], strict=True)
+
+
+def _pruned(tensor: Tensor, values: bytes, kept: tuple[int, ...] | None) -> tuple[Tensor, bytes]:
+    """The channels that the plan computes."""
+    if kept is None:
+        return tensor, values
+    whole = np.frombuffer(values, tensor.dtype.numpy).reshape(-1, tensor.shape[-1])
+    return tensor.channels(np.array(kept)), whole[:, kept].tobytes()
 
 
 def _difference(tensor: Tensor, got: bytes, wanted: bytes, allowed_steps: int) -> str:

@@ -63,6 +63,11 @@ class Script:
         writes = [_joined(_writes(step, call)) for step, call in self._calls]
         self.tensor_bytes = _whole_tensors(self._program, writes)
         """The sizes of the tensors that can be seen, by their numbers in the model's file."""
+        made = (access.tensor for step in self._program.steps for access in step.task.writes)
+        self.kept_channels: dict[int | None, tuple[int, ...]] = {
+            t.index: t.kept_channels for t in made if t.kept_channels and t.index in self.tensor_bytes
+        }
+        """Of those that were pruned."""
         self._writes = [[write for write in own if write.tensor in self.tensor_bytes] for own in writes]
         self._arena = GUARD_BYTES + executable.alignment  # aligned as the header asks, and no better
         arena_end = self._arena + executable.arena_bytes

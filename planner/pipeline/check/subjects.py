@@ -1,7 +1,7 @@
 """What is checked: the files that the plan writes, on a bench that can run them, or else the nearest thing to them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -32,6 +32,8 @@ class Subject:
     runners: tuple[Runner, ...]
     inner: tuple[int, ...] = ()
     """The tensors that can be seen besides the outputs, by their number in the model's file."""
+    kept_channels: Mapping[int | None, tuple[int, ...]] = field(default_factory=dict)
+    """Of those that were pruned."""
     why_not_shipped: str = ""
 
 
@@ -77,7 +79,7 @@ class Workshop:
             path = f"{self.folder / NAME}.py"
             module = partial(runners.python_module, path=path, number=number, feeds_rows=options.feed_rows)
             both = (code, in_child(module, self.timeout_seconds))
-            subjects.append(Subject(_EMITTED, both, tuple(script.tensor_bytes)))
+            subjects.append(Subject(_EMITTED, both, tuple(script.tensor_bytes), script.kept_channels))
         return subjects
 
     def _planned_file(self, model: Model, summary: Summary, file: bytes) -> Subject:
@@ -93,4 +95,4 @@ class Workshop:
 
 
 def _subject(about: str, runner: Runner, script: Script) -> Subject:
-    return Subject(about, (runner,), tuple(script.tensor_bytes))
+    return Subject(about, (runner,), tuple(script.tensor_bytes), script.kept_channels)
