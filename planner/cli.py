@@ -23,7 +23,7 @@ QUIET_SECONDS = 1.0
 
 _PLAN_OPTIONS = (
     *("arena", "target", "cpu", "solver", "effort", "kernels", "custom_op_bytes"),
-    *("input_shapes", "keep_inputs", "feed_rows", "int8_io"),
+    *("input_shapes", "keep_inputs", "feed_rows", "int8_io", "channels_last"),
 )
 
 _ABOUT = """\
@@ -128,6 +128,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--keep-inputs", action="store_true", help="do not overwrite the inputs")
     add("--feed-rows", action="store_true", help="pull input 0 row by row, and never hold it whole")
     add("--int8-io", action="store_true", help="drop the float conversions at the model's edges")
+    add("--channels-last", action="store_true", help="take channels-first ports with their channels last")
 
     add = parser.add_argument_group("search").add_argument
     add("--solver", default="auto", help="auto (the default), or cp-sat for every placement")

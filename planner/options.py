@@ -24,5 +24,6 @@ class Options:
     keep_inputs: bool = False
     feed_rows: bool = False
     int8_io: bool = False
+    channels_last: bool = False
     custom_op_bytes: int | None = None
     """For the `tflite` target: the arena bytes that the model's custom operators ask for, in all."""

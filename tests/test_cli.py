@@ -156,7 +156,7 @@ def test_a_budget_below_the_input_is_refused_without_a_search(run, monkeypatch):
     status, output, _ = run("net.tflite", "--arena", "16", "--json")
     result = json.loads(output)
     assert (status, result["fits"], result["budget_bytes"], result["min_arena_bytes"]) == (1, False, 16, smallest)
-    assert "--arena 0" in result["hints"][0]
+    assert "--arena 0" in result["notes"][-1]
     assert "The inputs alone take" in run("net.tflite", "--arena", "16")[1]
 
 

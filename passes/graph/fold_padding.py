@@ -1,13 +1,16 @@
 """Lets convolutions do their own padding and dilation, so that no padded or rearranged copy of an input is made.
 
 A convolution reads a real 0 beyond its input. So a PAD with that value folds into it as explicit margins, and a
-convolution between SPACE_TO_BATCH_ND and BATCH_TO_SPACE_ND is a dilated one. Both give the same bytes. Pools are left
-alone, since they ignore padding instead. The result is for arenaplan's own kernels: no file can hold it.
+convolution between SPACE_TO_BATCH_ND and BATCH_TO_SPACE_ND is a dilated one. A pool ignores its margins,
+which for a maximum is the same as reading the lowest value. All give the same bytes. The result is for arenaplan's own
+kernels: no file can hold it.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+
+import numpy as np
 
 from passes.graph.simplify import drop_dead
 from passes.graph.walk import at_every_depth
@@ -17,8 +20,9 @@ from planner.ops.movement.blocks import block_and_margins
 from planner.ops.movement.padding import pad_value, paddings
 from planner.ops.movement.pieces import zero_of
 from planner.ops.movement.reshape import reshape_node
+from planner.ops.reducing.pooling import pool_size
 from planner.ops.weighted.convolution import convolution_windows
-from planner.ops.window import Window, with_windows
+from planner.ops.window import Window, image_windows, with_windows
 
 
 @at_every_depth
@@ -27,7 +31,7 @@ def fold_padding(graph: Graph) -> Graph:
     origins: dict[Tensor, Node] = {}  # the operator that made a tensor's bytes, seen through reshapes
     nodes: list[Node] = []
     for node in graph.nodes:
-        if node.op in CONVOLUTIONS:
+        if node.op in (*CONVOLUTIONS, "MAX_POOL_2D"):
             nodes += _without_pads(node, origins, node.input(0))
         elif node.op == "BATCH_TO_SPACE_ND":
             nodes += _dilated(graph, node, origins) or [node]
@@ -47,9 +51,11 @@ def _without_pads(conv: Node, origins: dict[Tensor, Node], source: Tensor) -> li
 
 
 def _with_pad(conv: Node, pad: Node) -> list[Node] | None:
-    if pad.op not in PADS or not _is_zero(pad_value(pad), conv):
+    is_pool = conv.op not in CONVOLUTIONS
+    if pad.op not in PADS or not (_is_lowest(pad_value(pad)) if is_pool else _is_zero(pad_value(pad), conv)):
         return None
-    shape, windows = list(conv.input(0).shape), list(convolution_windows(conv))
+    shape = list(conv.input(0).shape)
+    windows = list(image_windows(conv, *pool_size(conv)) if is_pool else convolution_windows(conv))
     for pad_axis, (before, after) in enumerate(paddings(pad)):
         if before or after:
             axis = _spatial_axis(pad.output.shape, pad_axis, conv.input(0).shape)
@@ -111,6 +117,13 @@ def _feeds_only(graph: Graph, node: Node, reader: Node) -> bool:
 
 def _is_zero(value: Tensor, conv: Node) -> bool:
     return value.is_constant and value.data is not None and value.data.item() == conv.input(0).zero_point
+
+
+def _is_lowest(value: Tensor) -> bool:
+    kind = value.dtype.numpy
+    if not value.is_constant or value.data is None or kind.kind not in "fiu":
+        return False
+    return bool(value.data.item() <= (np.finfo(kind).min if kind.kind == "f" else np.iinfo(kind).min))
 
 
 def _rebuilt(conv: Node, source: Tensor, shape: Shape, windows: Sequence[Window], result: Tensor) -> list[Node] | None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from passes.graph.fold_padding import fold_padding
+from passes.graph.layouts import laid_out
 from passes.graph.simplify import drop_dead
 from passes.tflm.bands import nested_concatenation
 from passes.tflm.sharing import ELEMENTWISE
@@ -17,15 +18,25 @@ from planner.ops.movement.reshape import reshape_node
 from planner.ops.weighted.convolution import convolution_windows
 from planner.ops.window import has_explicit_padding, is_same_padded, with_padding
 from planner.tflm.arena import VERSION, is_activation
+from planner.tflm.mistakes import mistake_in
 from planner.tflm.needs import BUILTINS
 from planner.tflm.types import refused_form
 
 _MAX_SHARED_INDICES = 16
+_MAX_TRANSPOSED_RANK = 5
 
 
 def runnable(graph: Graph) -> Graph:
     nodes = (part for node in graph.nodes for part in _supported_form(node))
     return drop_dead(replace(graph, nodes=tuple(nodes)))
+
+
+def with_layouts(graph: Graph) -> Graph:
+    """With the fewest transposes, unless that takes a form which TFLite Micro refuses or gets wrong."""
+    result, known = laid_out(graph), set(graph.nodes)
+    new = [node for node in result.nodes if node not in known]
+    too_deep = any(node.op == "TRANSPOSE" and len(node.output.shape) > _MAX_TRANSPOSED_RANK for node in new)
+    return graph if too_deep or any(_fault(node) or mistake_in(node) for node in new) else result
 
 
 def lean(graph: Graph) -> Graph:

@@ -74,6 +74,8 @@ class Tensor:
     """Its number in the file's subgraph; None if a pass made it."""
     kept_channels: tuple[int, ...] | None = None
     """The indices of the last axis that are left of the file's tensor, if some were pruned."""
+    axes: tuple[int, ...] | None = None
+    """For a port that is taken in another order than the model's: which of the model's axes each of its own is."""
 
     @property
     def is_constant(self) -> bool:

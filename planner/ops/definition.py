@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from planner.ir.graph import Array, Node, Shape
 from planner.ops.bands import Banding
+from planner.ops.freedoms import Freedoms
 from planner.ops.window import Window
 
 
@@ -21,6 +22,8 @@ class Op:
     """The types that it is defined for, as the table of operators shows them."""
     banding: Callable[[Node, int], Banding | None] | None = None
     """How it computes a band along an axis, if that takes more than cutting its operands alike."""
+    freedoms: Freedoms | None = None
+    """In which other layouts it can take its operands."""
     always_folds: bool = False
     """Its results must be known when planning, since nothing computes them on the device."""
     has_effects: bool = False

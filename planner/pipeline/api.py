@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from passes.graph.int8_io import int8_io as without_float_edges
 from passes.graph.resize_inputs import resize_inputs
 from planner.frontends import load, load_bytes
 from planner.ir.errors import DoesNotFitError, InputError, UnsupportedError
@@ -15,10 +14,11 @@ from planner.ir.graph import Model, Shape
 from planner.ir.program import Executable
 from planner.options import Kernels, Options, Solver, Target
 from planner.pipeline.curve import curve
-from planner.pipeline.describe import with_hints
 from planner.pipeline.dump import dump_files, stale_dumps
+from planner.pipeline.hints import hints
 from planner.pipeline.native import Compiled, after_each_pass, compile_models
 from planner.pipeline.output import Render, stale_files, write_files
+from planner.pipeline.ports import with_ports
 from planner.pipeline.progress import Progress
 from planner.pipeline.settings import InputShapes, parse_shapes, parse_size, resolve
 from planner.pipeline.stages import Stages
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 StrPath = str | os.PathLike[str]
 Source = StrPath | bytes | bytearray | Model
 
-_UNSEARCHED = "--arena 0 searches on for the least of all, which may compute some values twice"
+_UNSEARCHED = "The inputs exceed the budget, so nothing was computed twice; --arena 0 searches on for the least arena."
 
 
 def _silent(message: str) -> None:
@@ -163,6 +163,7 @@ def plan(
     keep_inputs: bool = False,
     feed_rows: bool = False,
     int8_io: bool = False,
+    channels_last: bool = False,
     custom_op_bytes: int | str | None = None,
     progress: Progress | None = None,
 ) -> Plan:
@@ -179,6 +180,7 @@ def plan(
         keep_inputs=keep_inputs,
         feed_rows=feed_rows,
         int8_io=int8_io,
+        channels_last=channels_last,
         custom_op_bytes=None if custom_op_bytes is None else parse_size(custom_op_bytes),
     )
     options, shapes, tell = resolve(given, cpu, kernels), parse_shapes(input_shapes), progress or _silent
@@ -189,16 +191,22 @@ def plan(
     if any(path.suffix.lower() == ".csv" for path in paths):
         from planner.pipeline.buffers import plan_buffers
 
-        if len(sources) > 1 or input_shapes or keep_inputs or feed_rows or int8_io or target != "c":
+        if len(sources) > 1 or input_shapes or keep_inputs or feed_rows or int8_io or channels_last or target != "c":
             raise InputError("a buffer list is planned alone, and takes only --arena, --solver and --effort")
         summary, render = plan_buffers(paths[0], options, progress)
         return Plan(summary, render, sources=paths, _after_each_pass=partial(_ending_in_placement, [], summary))
     tell("reading")
     if target == "tflite" and len(sources) > 1:
         raise InputError("--target tflite plans one model at a time; models share an arena with --target c")
-    models = _prepared([_understood(_loaded(each), target) for each in sources], shapes, int8_io)
+    resized = _resized([_understood(_loaded(each), target) for each in sources], shapes)
+    models = with_ports(resized, options)
     make = _refused if _inputs_exceed_budget(models, options) else _planned
-    return replace(make(models, options, tell), sources=paths, _progress=tell)
+    result = replace(make(models, options, tell), sources=paths, _progress=tell)
+    if result.fits:
+        return result
+    tell("trying other options")
+    found = hints(result.summary, resized, lambda ported, other: _planned(ported, other, _silent).arena_bytes)
+    return replace(result, summary=replace(result.summary, hints=tuple(found)))
 
 
 def _inputs_exceed_budget(models: Sequence[Model], options: Options) -> bool:
@@ -214,9 +222,8 @@ def _refused(models: tuple[Model, ...], options: Options, progress: Progress) ->
     """No trade of time for memory can meet the budget, so the plan without one explains the miss."""
     unlimited = _planned(models, replace(options, budget_bytes=None), progress)
     each = tuple(replace(model, options=options) for model in unlimited.summary.models)
-    summary = replace(unlimited.summary, options=options, models=each)
-    summary = with_hints(summary, [search.plain.graph for search in unlimited._searches])
-    return replace(unlimited, summary=replace(summary, hints=(_UNSEARCHED, *summary.hints)))
+    notes = (*unlimited.summary.notes, _UNSEARCHED)
+    return replace(unlimited, summary=replace(unlimited.summary, options=options, models=each, notes=notes))
 
 
 def _planned(models: tuple[Model, ...], options: Options, progress: Progress, searches: Sequence[Stages] = ()) -> Plan:
@@ -255,18 +262,17 @@ def _understood(model: Model, target: Target) -> Model:
     return replace(model, notes=(*model.notes, *kept))
 
 
-def _prepared(models: list[Model], shapes: Sequence[tuple[str | None, Shape]], int8_io: bool) -> tuple[Model, ...]:
+def _resized(models: list[Model], shapes: Sequence[tuple[str | None, Shape]]) -> list[Model]:
     """Among several models, a shape goes to those that have an input of its name."""
     names = [{tensor.name for tensor in model.graph.inputs} for model in models]
     known = {name for own in names for name in own}
     if len(models) > 1 and any(name not in known for name, _ in shapes):
         inputs = ", ".join(map(repr, sorted(known)))
         raise InputError(f"with several models, --input-shape needs NAME= with one of their inputs: {inputs}")
-    resized = [
+    return [
         resize_inputs(model, [entry for entry in shapes if len(models) == 1 or entry[0] in own])
         for model, own in zip(models, names, strict=True)
     ]
-    return tuple(replace(model, graph=without_float_edges(model.graph)) if int8_io else model for model in resized)
 
 
 def _render(compiled: Compiled, name: str) -> Mapping[str, bytes]:

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from passes.memory.views import in_arena
 from passes.schedule.arena_map import ArenaMap
-from planner.ir.graph import DType, Graph, Model, Node, Tensor
+from planner.ir.graph import Model, Node, Tensor
 from planner.ir.program import Executable
 from planner.ir.spans import live_totals
 from planner.ir.task import Access
@@ -54,32 +54,6 @@ def flash_bytes(images: Sequence[Image], cpu: Processor) -> dict[str, int]:
     """Models that are planned together have one copy of the code."""
     data = {kind: sum(image.size_bytes(kind) for image in images) for kind in (WEIGHTS, TABLE)}
     return data | {"code": code_bytes((kernel for image in images for kernel in image.kernels), cpu)}
-
-
-def with_hints(summary: Summary, graphs: Sequence[Graph]) -> Summary:
-    """Names the options that would shrink a plan that does not fit."""
-    return summary if summary.fits else replace(summary, hints=tuple(_hints(summary, graphs)))
-
-
-def _hints(summary: Summary, graphs: Sequence[Graph]) -> Iterator[str]:
-    options = summary.options
-    if options.keep_inputs:
-        yield "drop --keep-inputs, so that the input's bytes are used again"
-    first = summary.inputs[0].tensor if summary.inputs else None
-    if first and len(first.shape) > 2 and first.shape[0] == 1 and first.shape[1] > 1:
-        if options.target != "tflite" and not options.feed_rows and first.size_bytes * 4 > summary.arena_bytes:
-            yield f"--feed-rows pulls the input a row at a time, instead of holding its {first.size_bytes:,} bytes"
-        yield "--input-shape plans a smaller input, if the weights allow it"
-    floats = [(graph, t) for graph in graphs for t in graph.inputs + graph.outputs if t.dtype is DType.FLOAT32]
-    beside_floats = (node for graph, tensor in floats for node in (graph.producer(tensor), *graph.readers(tensor)))
-    if any(node and node.op in ("QUANTIZE", "DEQUANTIZE") for node in beside_floats):
-        yield "--int8-io drops the float conversions at the model's edges"
-    elif floats:
-        yield "quantising the model to int8 makes its activations a quarter of the size"
-    if options.budget_bytes is not None and summary.lower_bound_bytes <= options.budget_bytes:
-        yield f"--effort {options.effort * 10:g} searches ten times as long for a tighter placement"
-    if options.target == "tflite":
-        yield "--target c streams by rows and needs no bookkeeping"
 
 
 def composition(problem: Problem, offsets: Sequence[int], tensor_buffers: int, height: int) -> dict[str, int]:

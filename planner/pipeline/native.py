@@ -6,16 +6,20 @@ from dataclasses import dataclass, replace
 from passes.graph.fold_padding import fold_padding
 from passes.graph.fold_spreads import fold_spreads
 from passes.graph.fold_transposes import fold_transposes
+from passes.graph.layouts import choose_layouts
 from passes.graph.list_updates import update_lists
+from passes.graph.planes import split_planes
+from passes.graph.ports import fed_in_rows
 from passes.graph.prune_channels import prune_channels
 from passes.graph.simplify import simplify
 from passes.graph.variables import resolve_variables
+from passes.graph.walk import Rewrite
 from passes.memory.state import State
 from planner.ir.errors import UnsupportedError
 from planner.ir.graph import Graph, Model
 from planner.ir.program import Executable
 from planner.options import Options
-from planner.pipeline.describe import describe, flash_bytes, with_hints
+from planner.pipeline.describe import describe, flash_bytes
 from planner.pipeline.graph_planner import GraphPlanner, Placed
 from planner.pipeline.progress import Progress
 from planner.pipeline.stages import Stages
@@ -27,10 +31,12 @@ GRAPH_PASSES = (
     update_lists,
     resolve_variables,
     simplify,
+    choose_layouts,
     fold_padding,
     fold_spreads,
     fold_transposes,
     prune_channels,
+    split_planes,
 )
 """The rewrites that always pay, in order. `Stages` tries those that cost time, and `GraphPlanner` does the rest."""
 
@@ -47,8 +53,12 @@ class Compiled:
     plans: tuple[Placed, ...]
 
 
-def _prepared(graph: Graph) -> Graph:
-    for rewrite in GRAPH_PASSES:
+def _graph_passes(options: Options) -> tuple[Rewrite, ...]:
+    return (*GRAPH_PASSES, fed_in_rows) if options.feed_rows else GRAPH_PASSES
+
+
+def _prepared(graph: Graph, options: Options) -> Graph:
+    for rewrite in _graph_passes(options):
         graph = rewrite(graph)
     return graph
 
@@ -58,7 +68,7 @@ def after_each_pass(models: Sequence[Model], compiled: Compiled) -> Iterator[tup
     for model, plan in zip(models, compiled.plans, strict=True):
         graph = model.graph
         yield "read", graph
-        for rewrite in GRAPH_PASSES:
+        for rewrite in _graph_passes(compiled.summary.options):
             graph = rewrite(graph)
             yield rewrite.__name__, graph
         yield from plan.after_each_pass()
@@ -69,7 +79,7 @@ def compile_models(
 ) -> Compiled:
     """`searches` are those of an earlier result for which only the budget was different."""
     if not searches:
-        searches = [Stages(GraphPlanner(_prepared(model.graph), options, progress)) for model in models]
+        searches = [Stages(GraphPlanner(_prepared(model.graph, options), options, progress)) for model in models]
     state = State([search.plain.flow.shared.tasks for search in searches])
     if options.budget_bytes is None:
         plans = [search.smallest for search in searches]
@@ -101,5 +111,4 @@ def compile_models(
         flash=flash_bytes(images, options.cpu),
         models=tuple(each) if len(each) > 1 else (),
     )
-    summary = with_hints(summary, [stages.plain.graph for stages in searches])
     return Compiled(summary, executables, images, tuple(searches), tuple(plans))

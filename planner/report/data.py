@@ -57,7 +57,8 @@ def _tensor(tensor: Tensor) -> dict[str, Any]:
 def _port(port: Port) -> dict[str, Any]:
     tensor = port.tensor
     scale = tensor.scale if tensor.quantization and math.isfinite(tensor.scale) else None
-    return _tensor(tensor) | {"offset": port.offset, "scale": scale, "zero_point": tensor.zero_point}
+    order = {"axes": list(tensor.axes)} if tensor.axes else {}
+    return _tensor(tensor) | {"offset": port.offset, "scale": scale, "zero_point": tensor.zero_point} | order
 
 
 def _buffers(summary: Summary) -> list[dict[str, Any]]:

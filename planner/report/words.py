@@ -85,7 +85,8 @@ def ports(summary: Summary) -> Iterator[tuple[str, list[str]]]:
 
 def _port(tensor: Tensor) -> str:
     scale = f", scale {tensor.scale:.6g}, zero point {tensor.zero_point}" if tensor.quantization else ""
-    return f"{tensor.dtype} {'x'.join(map(str, tensor.shape)) or 'scalar'}{scale}"
+    order = " (channels last)" if tensor.axes else ""
+    return f"{tensor.dtype} {'x'.join(map(str, tensor.shape)) or 'scalar'}{order}{scale}"
 
 
 def _parts(sizes: Mapping[str, int]) -> str:

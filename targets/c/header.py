@@ -80,6 +80,9 @@ def _port(symbol: str, port: Port, fed: bool) -> Iterator[str]:
     yield f"{macro}_ELEMENTS {tensor.count}"
     yield f"{macro}_RANK {len(tensor.shape)}"
     yield f"{macro}_SHAPE {{{', '.join(map(str, tensor.shape or (1,)))}}}"
+    if tensor.axes:
+        yield "/* Its channels come last. These are the model's numbers for the axes of that shape. */"
+        yield f"{macro}_AXES {{{', '.join(map(str, tensor.axes))}}}"
     yield f"{macro}_SCALE {real(tensor.scale if tensor.quantization else 0.0)}"
     yield f"{macro}_ZERO_POINT ({tensor.zero_point})"
     if not fed:

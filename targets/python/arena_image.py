@@ -84,6 +84,7 @@ def _tensor(tensor: Tensor) -> dict[str, object]:
         "size_bytes": tensor.size_bytes,
         "scale": np.array(tensor.scale if tensor.quantization else 0, "<f4").tobytes().hex(),
         "zero_point": tensor.zero_point,
+        **({"axes": tensor.axes} if tensor.axes else {}),
     }
 
 

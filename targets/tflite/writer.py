@@ -18,6 +18,14 @@ from planner.tflm.arena import ALIGNMENT, PLAN_METADATA, UNPLANNED, Interpreter
 from targets.tflite.original import Original
 
 _NEW_OPTIONS = {"CONCATENATION": "ConcatenationOptions", "RESHAPE": "ReshapeOptions"}
+_AXIS_OPTIONS = {
+    "CONCATENATION": ("ConcatenationOptions", ("axis",)),
+    "GATHER": ("GatherOptions", ("axis",)),
+    "PACK": ("PackOptions", ("axis",)),
+    "UNPACK": ("UnpackOptions", ("axis",)),
+    "STRIDED_SLICE": ("StridedSliceOptions", ("begin_mask", "end_mask", "shrink_axis_mask")),
+}
+"""The tables and fields that change with an operator's layout."""
 _PLAN_VERSION = 1
 
 
@@ -191,6 +199,11 @@ class _Writer:
 
     def _updated(self, operator: Table, node: Node) -> Table:
         values = operator.values
+        if node.op in _AXIS_OPTIONS and node.options:
+            kind, names = _AXIS_OPTIONS[node.op]
+            stated = {name: node.options[name] for name in names if name in node.options}
+            options_table = _changed(values.get("builtin_options") or Table(kind, {}), **stated)
+            return _changed(operator, builtin_options_type=kind, builtin_options=options_table)
         if "padding" in node.options:
             return _changed(
                 operator, builtin_options=_changed(values["builtin_options"], padding=node.options["padding"])

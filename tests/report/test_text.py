@@ -37,7 +37,7 @@ def test_a_plan_that_fits_names_its_peak(run):
     ("options", "why", "hint"),
     [
         (["--arena", "100"], "The inputs alone take 768 bytes", "--feed-rows"),
-        (["--arena", "800", "--keep-inputs"], "The leanest schedule found needs", "drop --keep-inputs"),
+        (["--arena", "800", "--keep-inputs"], "The leanest schedule found needs", "with no --keep-inputs it needs"),
         (["--arena", "800", "--target", "tflite"], "bookkeeping", "--target c"),
     ],
 )

@@ -8,8 +8,8 @@ from tests.support.layers import Builder
 class _Grower:
     """A method that takes a tensor and all the earlier ones adds layers; `random_graph` picks among them by name."""
 
-    def __init__(self, seed: int):
-        self.b = Builder(seed)
+    def __init__(self, b: Builder):
+        self.b = b
         self.rng = self.b.rng
 
     def pick(self, *choices):
@@ -90,8 +90,8 @@ class _Grower:
         return self.b.dense(x, self.pick(1, 5, 8))
 
 
-def random_graph(seed: int, layers: int = 6) -> bytes:
-    grower = _Grower(seed)
+def random_graph(seed: int, layers: int = 6, builder: type[Builder] = Builder) -> bytes:
+    grower = _Grower(builder(seed))
     pick, b = grower.pick, grower.b
     tensors = [b.input((pick(1, 1, 1, 1, 2), pick(1, 5, 8, 13, 20), pick(1, 4, 7, 12), pick(1, 3, 4, 6)))]
     growing = ("join", "upsample", "pad")

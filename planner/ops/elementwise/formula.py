@@ -14,6 +14,7 @@ from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Array, DType, Node, Shape, Tensor
 from planner.ops.arguments import check_arity
 from planner.ops.definition import Op
+from planner.ops.freedoms import pointwise
 from planner.ops.numeric.stored import show_types
 from planner.ops.window import Window
 
@@ -53,6 +54,7 @@ def elementwise(name: str, inputs: int, formula: Callable[[Node], Formula], type
         fold=partial(_fold, quiet_formula),
         window=lambda node, axis: Window(),
         types=show_types(types),
+        freedoms=pointwise,
         formula=quiet_formula,
     )
 

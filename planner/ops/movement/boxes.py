@@ -9,6 +9,7 @@ from planner.ir.errors import InputError
 from planner.ir.graph import Node, Shape, Tensor
 from planner.ops.arguments import index_constant, index_tensor, integers, require_same_type
 from planner.ops.definition import Op
+from planner.ops.freedoms import Freedom, Freedoms, Order, permuted, same_axes, with_integers
 from planner.ops.movement.padding import around
 from planner.ops.movement.pieces import Piece, at, fold_pieces
 
@@ -76,8 +77,30 @@ def update_pieces(node: Node) -> list[Piece] | None:
     return [Piece(update, output, put=at(*inside)), *kept]
 
 
-def _box_op(name: str, infer: Callable[[Node], list[Shape]], known_pieces: Callable[[Node], list[Piece] | None]) -> Op:
-    return Op(name, infer, fold=lambda node: fold_pieces(node, known_pieces(node) or ()), types="any")
+def _slice_freedoms(node: Node) -> list[Freedom]:
+    def steer(order: Order) -> Node:
+        return with_integers(node, {slot: permuted(integers(node, slot), order) for slot in (1, 2)})
+
+    return [same_axes(node, [0], steer)] if node.input(1).is_constant else []
 
 
-OPS = (_box_op("SLICE", _sliced, slice_pieces), _box_op("DYNAMIC_UPDATE_SLICE", _updated, update_pieces))
+def _update_freedoms(node: Node) -> list[Freedom]:
+    def steer(order: Order) -> Node:
+        return with_integers(node, {2: permuted(integers(node, 2), order)})
+
+    return [same_axes(node, [0, 1], steer)] if node.input(2).is_constant else []
+
+
+def _box_op(
+    name: str,
+    infer: Callable[[Node], list[Shape]],
+    known_pieces: Callable[[Node], list[Piece] | None],
+    freedoms: Freedoms,
+) -> Op:
+    return Op(name, infer, lambda node: fold_pieces(node, known_pieces(node) or ()), types="any", freedoms=freedoms)
+
+
+OPS = (
+    _box_op("SLICE", _sliced, slice_pieces, _slice_freedoms),
+    _box_op("DYNAMIC_UPDATE_SLICE", _updated, update_pieces, _update_freedoms),
+)

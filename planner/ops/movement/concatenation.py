@@ -7,6 +7,7 @@ import numpy as np
 from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Array, DType, Node, Shape, Tensor
 from planner.ops.arguments import axis_within
+from planner.ops.freedoms import Axes, Freedom, with_options
 from planner.ops.movement.pieces import Piece, along, mover
 from planner.ops.numeric.clamping import fused_activation, has_activation
 from planner.ops.window import Window
@@ -73,7 +74,18 @@ def _pack(node: Node) -> list[Piece]:
     return [Piece(source, node.output, put=along(axis, index)) for index, source in enumerate(node.reads)]
 
 
+def _window(node: Node, axis: int) -> Window | None:
+    return None if axis == _axis(node) else Window()
+
+
+def _freedoms(node: Node) -> list[Freedom]:
+    every, joined = tuple(range(len(node.output.shape))), _axis(node)
+    own = tuple(axis for axis in every if axis != joined or node.op != "PACK")
+    inputs = dict.fromkeys(range(len(node.inputs)), own)
+    return [Axes(len(every), inputs, every, lambda order: with_options(node, axis=order.index(joined)))]
+
+
 OPS = (
-    mover("CONCATENATION", _concatenated, _concatenation, lambda node, axis: None if axis == _axis(node) else Window()),
-    mover("PACK", _packed, _pack),
+    mover("CONCATENATION", _concatenated, _concatenation, _window, freedoms=_freedoms),
+    mover("PACK", _packed, _pack, freedoms=_freedoms),
 )

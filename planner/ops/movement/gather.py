@@ -13,6 +13,7 @@ from planner.ir.errors import InputError
 from planner.ir.graph import Array, Node, Shape, Tensor
 from planner.ops.arguments import axis_within, index_tensor
 from planner.ops.definition import Op
+from planner.ops.freedoms import Freedom, Freedoms, Order, fewer_axes, with_options
 
 
 @dataclass(frozen=True)
@@ -92,23 +93,35 @@ def _fold(gather: Gather) -> list[Array] | None:
     return [np.take_along_axis(slices, picks[:, None, :, None], axis=2)]
 
 
+def _gather_freedoms(node: Node) -> list[Freedom]:
+    """A list of indices keeps its axis, and a single one drops it."""
+    gather = _gather(node)
+
+    def steer(order: Order) -> Node:
+        return with_options(node, axis=order.index(gather.axis))
+
+    dropped = [] if gather.pick_shape else [gather.axis]
+    return [] if gather.batch_axes or len(gather.pick_shape) > 1 else [fewer_axes(node, dropped, steer)]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Gatherer(Op):
     parse: Callable[[Node], Gather]
 
 
-def _gatherer(name: str, parse: Callable[[Node], Gather], types: str = "any") -> Op:
+def _gatherer(name: str, parse: Callable[[Node], Gather], types: str = "any", freedoms: Freedoms | None = None) -> Op:
     return Gatherer(
         name,
         infer=lambda node: [parse(node).shape],
         fold=lambda node: _fold(parse(node)),
         types=types,
+        freedoms=freedoms,
         parse=parse,
     )
 
 
 OPS = (
-    _gatherer("GATHER", _gather),
+    _gatherer("GATHER", _gather, freedoms=_gather_freedoms),
     _gatherer("GATHER_ND", _gather_nd),
     _gatherer("EMBEDDING_LOOKUP", _embedding, "any; int8 or int4 to float32"),
 )

@@ -10,6 +10,7 @@ from planner.ir.errors import InputError
 from planner.ir.graph import Node, Shape, Tensor
 from planner.ops.arguments import index_constant, integer_pairs
 from planner.ops.bands import Banding, BandRows
+from planner.ops.freedoms import Freedom, permuted, same_axes
 from planner.ops.movement.pieces import Piece, View, as_scalar, at, mover, zero_of
 from planner.ops.window import Window
 
@@ -101,8 +102,12 @@ def _mirror_zones(node: Node, size: int, before: int, after: int) -> list[tuple[
     return zones
 
 
+def _freedoms(node: Node) -> list[Freedom]:
+    return [same_axes(node, [0], lambda order: with_paddings(node, permuted(paddings(node), order)))]
+
+
 OPS = (
-    mover("PAD", _padded, _pad, _pad_window, _pad_banding),
-    mover("PADV2", _padded, _pad, _pad_window, _pad_banding),
-    mover("MIRROR_PAD", _padded, _mirror_pad),
+    mover("PAD", _padded, _pad, _pad_window, _pad_banding, _freedoms),
+    mover("PADV2", _padded, _pad, _pad_window, _pad_banding, _freedoms),
+    mover("MIRROR_PAD", _padded, _mirror_pad, freedoms=_freedoms),
 )

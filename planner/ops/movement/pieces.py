@@ -11,6 +11,7 @@ from planner.ir.graph import Array, Node, Shape, Tensor
 from planner.ops.arguments import require_same_type
 from planner.ops.bands import Banding
 from planner.ops.definition import Op
+from planner.ops.freedoms import Freedoms
 from planner.ops.window import Window
 
 View = Callable[[Array], Array]
@@ -63,6 +64,7 @@ def mover(
     describe: Callable[[Node], Iterable[Piece]],
     window: Callable[[Node, int], Window | None] | None = None,
     banding: Callable[[Node, int], Banding | None] | None = None,
+    freedoms: Freedoms | None = None,
 ) -> Op:
     """The operator whose outputs are made of the pieces that `describe` gives, which cover each item once."""
     return Mover(
@@ -72,6 +74,7 @@ def mover(
         window=window,
         types="any",
         banding=banding,
+        freedoms=freedoms,
         pieces=describe,
     )
 

@@ -3,6 +3,7 @@
 from planner.ir.errors import InputError
 from planner.ir.graph import Node, Shape, Tensor, show_shape
 from planner.ops.arguments import integers
+from planner.ops.freedoms import Freedom, permuted, same_axes, with_integers
 from planner.ops.movement.pieces import Piece, as_scalar, mover, zero_of
 
 
@@ -48,9 +49,14 @@ def _zeros(node: Node) -> list[Piece]:
     return [Piece(zero_of(Tensor("", node.output.dtype, ())), node.output)]
 
 
+def _freedoms(node: Node) -> list[Freedom]:
+    """Input 1 has a number for each axis."""
+    return [same_axes(node, [0], lambda order: with_integers(node, {1: permuted(integers(node, 1), order)}))]
+
+
 OPS = (
-    mover("TILE", lambda node: [tuple(copies * size for copies, size in _tiling(node))], _tile),
-    mover("BROADCAST_TO", _broadcast, lambda node: [Piece(node.input(0), node.output)]),
+    mover("TILE", lambda node: [tuple(copies * size for copies, size in _tiling(node))], _tile, freedoms=_freedoms),
+    mover("BROADCAST_TO", _broadcast, lambda node: [Piece(node.input(0), node.output)], freedoms=_freedoms),
     mover("FILL", lambda node: [_sizes(node, 0)], _fill),
     mover("ZEROS_LIKE", lambda node: [node.input(0).shape], _zeros),
 )

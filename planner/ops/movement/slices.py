@@ -1,18 +1,32 @@
 """Operators that take parts of one tensor."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from itertools import accumulate, pairwise
 
 import numpy as np
 
 from planner.ir.errors import InputError
 from planner.ir.graph import Node, Shape, Tensor
-from planner.ops.arguments import axis_within, integers
+from planner.ops.arguments import axis_within, index_constant, integers
 from planner.ops.definition import Op
+from planner.ops.freedoms import (
+    Freedom,
+    Freedoms,
+    Order,
+    fewer_axes,
+    permuted,
+    same_axes,
+    with_listed_axes,
+    with_options,
+)
 from planner.ops.movement.pieces import Piece, View, along, at, mover
 
 _Parts = tuple[Tensor, list[View]]
 """The tensor that is taken apart, and the view of it that each output holds."""
+_MAX_INDEX = np.iinfo(np.int32).max
+"""It lies past the end of every axis, as a larger int64 does."""
 
 
 def _strided_slice(node: Node) -> _Parts:
@@ -54,6 +68,30 @@ def _masked(node: Node, mask: str, entry: int) -> bool:
     return entry < 32 and bool(node.options.get(f"{mask}_mask", 0) >> entry & 1)
 
 
+def _strided_freedoms(node: Node) -> list[Freedom]:
+    """Axes past its last index are taken whole."""
+    rank, count = len(node.input(0).shape), node.input(1).count
+    if any(_masked(node, mask, entry) for mask in ("ellipsis", "new_axis") for entry in range(count)):
+        return []
+
+    def mask(name: str, order: Order) -> int:
+        is_set = (_masked(node, name, axis) if axis < count else name != "shrink_axis" for axis in order)
+        return sum(bit << place for place, bit in enumerate(is_set))
+
+    def steer(order: Order) -> Node:
+        bounds = ((*integers(node, slot), *[1] * (rank - count)) for slot in (1, 2, 3))
+        limited = (np.clip(permuted(values, order), -_MAX_INDEX, _MAX_INDEX).tolist() for values in bounds)
+        steered = replace(node, inputs=(node.input(0), *map(index_constant, ("begin", "end", "strides"), limited)))
+        return with_options(steered, **{f"{name}_mask": mask(name, order) for name in ("begin", "end", "shrink_axis")})
+
+    return [fewer_axes(node, [axis for axis in range(count) if _masked(node, "shrink_axis", axis)], steer)]
+
+
+def _listing_axes(data_slot: int, axes_slot: int, node: Node) -> list[Freedom]:
+    """For an operator with an input that lists the axes along which it works."""
+    return [same_axes(node, [data_slot], partial(with_listed_axes, node, axes_slot))]
+
+
 def _split(node: Node) -> _Parts:
     source, count = node.input(1), len(node.outputs)
     axis = axis_within(node, integers(node, 0, 1)[0], len(source.shape))
@@ -76,12 +114,20 @@ def _consecutive(axis: int, sizes: list[int]) -> list[View]:
     return [along(axis, slice(*bounds)) for bounds in pairwise(accumulate(sizes, initial=0))]
 
 
+def _unpacked_axis(node: Node) -> int:
+    return axis_within(node, node.options.get("axis", 0), len(node.input(0).shape))
+
+
 def _unpack(node: Node) -> _Parts:
-    source = node.input(0)
-    axis = axis_within(node, node.options.get("axis", 0), len(source.shape))
+    source, axis = node.input(0), _unpacked_axis(node)
     if source.shape[axis] != len(node.outputs):
         raise InputError(f"{node} has {len(node.outputs)} outputs, not one for each index on axis {axis} of {source}")
     return source, [along(axis, index) for index in range(len(node.outputs))]
+
+
+def _unpack_freedoms(node: Node) -> list[Freedom]:
+    axis = _unpacked_axis(node)
+    return [fewer_axes(node, [axis], lambda order: with_options(node, axis=order.index(axis)))]
 
 
 def _reverse(node: Node) -> _Parts:
@@ -90,16 +136,25 @@ def _reverse(node: Node) -> _Parts:
     return source, [at(*(slice(None, None, -1 if axis in axes else 1) for axis in range(len(source.shape))))]
 
 
-def _transpose(node: Node) -> _Parts:
+def transpose_node(source: Tensor, order: Sequence[int], target: Tensor, index: int | None) -> Node:
+    return Node("TRANSPOSE", (source, index_constant("permutation", order)), (target,), index=index)
+
+
+def transpose_order(node: Node) -> Order:
     source = node.input(0)
     rank = len(source.shape)
     order = [axis_within(node, axis, rank) for axis in integers(node, 1, rank)]
     if len(set(order)) != rank:
         raise InputError(f"{node}: {order} is no permutation of the axes of {source}")
-    return source, [lambda items: items.transpose(order)]
+    return tuple(order)
 
 
-def _viewer(name: str, parts_of: Callable[[Node], _Parts]) -> Op:
+def _transpose(node: Node) -> _Parts:
+    order = transpose_order(node)
+    return node.input(0), [lambda items: items.transpose(order)]
+
+
+def _viewer(name: str, parts_of: Callable[[Node], _Parts], freedoms: Freedoms | None = None) -> Op:
     def infer(node: Node) -> list[Shape]:
         source, views = parts_of(node)
         stand_in = np.broadcast_to(np.uint8(0), source.shape)
@@ -109,14 +164,14 @@ def _viewer(name: str, parts_of: Callable[[Node], _Parts]) -> Op:
         source, views = parts_of(node)
         return [Piece(source, output, take=view) for output, view in zip(node.outputs, views, strict=True)]
 
-    return mover(name, infer, describe)
+    return mover(name, infer, describe, freedoms=freedoms)
 
 
 OPS = (
-    _viewer("STRIDED_SLICE", _strided_slice),
-    _viewer("SPLIT", _split),
-    _viewer("SPLIT_V", _split_v),
-    _viewer("UNPACK", _unpack),
-    _viewer("REVERSE_V2", _reverse),
+    _viewer("STRIDED_SLICE", _strided_slice, _strided_freedoms),
+    _viewer("SPLIT", _split, partial(_listing_axes, 1, 0)),
+    _viewer("SPLIT_V", _split_v, partial(_listing_axes, 0, 2)),
+    _viewer("UNPACK", _unpack, _unpack_freedoms),
+    _viewer("REVERSE_V2", _reverse, partial(_listing_axes, 0, 1)),
     _viewer("TRANSPOSE", _transpose),
 )

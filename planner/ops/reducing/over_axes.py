@@ -8,6 +8,7 @@ import numpy as np
 from planner.ir.graph import Array, DType, Node, Shape
 from planner.ops.arguments import axis_within, check_arity, integers
 from planner.ops.definition import Op
+from planner.ops.freedoms import Freedom, fewer_axes, with_listed_axes
 from planner.ops.numeric.stored import REAL, show_types
 from planner.ops.window import Window
 
@@ -35,6 +36,11 @@ def _window(node: Node, axis: int) -> Window | None:
     return Window() if keeps_place and axis not in axes else None
 
 
+def _freedoms(node: Node) -> list[Freedom]:
+    dropped = [] if node.options.get("keep_dims") else reduced_axes(node)
+    return [fewer_axes(node, dropped, partial(with_listed_axes, node, 1))]
+
+
 def _fold(function: Callable[..., Array] | None, node: Node) -> list[Array] | None:
     """Plain integers and booleans, which come out the same in any order."""
     source = node.input(0)
@@ -46,7 +52,7 @@ def _fold(function: Callable[..., Array] | None, node: Node) -> list[Array] | No
 
 
 def _reducer(name: str, types: tuple[DType, ...], function: Callable[..., Array] | None = None) -> Op:
-    return Op(name, _infer, partial(_fold, function), _window, show_types(types))
+    return Op(name, _infer, partial(_fold, function), _window, show_types(types), freedoms=_freedoms)
 
 
 _COMBINING: dict[str, tuple[tuple[DType, ...], Callable[..., Array]]] = {

@@ -1,9 +1,12 @@
 """ADD_N and CUMSUM: sums of many terms on one scale."""
 
+from functools import partial
+
 from planner.ir.errors import InputError
 from planner.ir.graph import DType, Node, Shape
 from planner.ops.arguments import axis_within, check_arity, integers
 from planner.ops.definition import Op
+from planner.ops.freedoms import Freedom, pointwise, same_axes, with_listed_axes
 from planner.ops.numeric.stored import show_types
 from planner.ops.window import Window
 
@@ -32,7 +35,11 @@ def _cumsum_window(node: Node, axis: int) -> Window | None:
     return None if axis == cumsum_axis(node) else Window()
 
 
+def _cumsum_freedoms(node: Node) -> list[Freedom]:
+    return [same_axes(node, [0], partial(with_listed_axes, node, 1))]
+
+
 OPS = (
-    Op("ADD_N", _infer_add_n, window=lambda node, axis: Window(), types=show_types(TOTAL_TYPES)),
-    Op("CUMSUM", _infer_cumsum, window=_cumsum_window, types=show_types(TOTAL_TYPES)),
+    Op("ADD_N", _infer_add_n, window=lambda node, axis: Window(), types=show_types(TOTAL_TYPES), freedoms=pointwise),
+    Op("CUMSUM", _infer_cumsum, window=_cumsum_window, types=show_types(TOTAL_TYPES), freedoms=_cumsum_freedoms),
 )

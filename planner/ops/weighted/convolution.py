@@ -4,6 +4,7 @@ from planner.ir.errors import InputError
 from planner.ir.graph import Node, Shape
 from planner.ops.bands import Banding, SlidingBanding
 from planner.ops.definition import Op
+from planner.ops.freedoms import Channels, Freedom
 from planner.ops.window import Window, image_windows, slid_shape
 
 
@@ -64,10 +65,24 @@ def _banding(node: Node, axis: int) -> Banding | None:
     return SlidingBanding.of(node, axis, *convolution_windows(node)) if _window(node, axis) else None
 
 
+def _freedoms(node: Node) -> list[Freedom]:
+    """Weights have an entry for each output channel on their first axis, and for each input channel on their last."""
+    weights, bias = node.input(1), node.optional(2)
+    is_grouped = node.op == "CONV_2D" and node.input(0).shape[3] != weights.shape[3]
+    is_shuffled = node.options.get("weights_format", "DEFAULT") != "DEFAULT"
+    if is_grouped or is_shuffled or not all(tensor.is_constant for tensor in node.reads[1:]):
+        return []
+    of_output = {1: 0} | ({2: bias.shape.index(bias.count)} if bias and bias.shape else {})
+    return [
+        Channels(weights.shape[-1], False, {1: len(weights.shape) - 1}),
+        Channels(weights.shape[0], True, of_output),
+    ]
+
+
 _TYPES = "int8 (int8 or int4 weights), int16, uint8, float32"
 
 OPS = (
-    Op("CONV_2D", _infer_conv, window=_window, banding=_banding, types=_TYPES),
+    Op("CONV_2D", _infer_conv, window=_window, banding=_banding, types=_TYPES, freedoms=_freedoms),
     Op("DEPTHWISE_CONV_2D", _infer_depthwise, window=_window, banding=_banding, types=_TYPES),
-    Op("FULLY_CONNECTED", _infer_dense, types=_TYPES),
+    Op("FULLY_CONNECTED", _infer_dense, types=_TYPES, freedoms=_freedoms),
 )

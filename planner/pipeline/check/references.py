@@ -3,22 +3,25 @@
 TFLite Micro shares no code with arenaplan. An unshared plan shares the portable kernels, but nothing of the plan.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
 
 import networkx as nx
+import numpy as np
 
 from passes.graph.list_updates import update_lists
+from passes.graph.ports import unturned
 from passes.memory.views import in_arena
 from planner import schema
 from planner.frontends.tflite.flatbuffer import read_graph
 from planner.ir.errors import UnsupportedError
-from planner.ir.graph import Graph, Model, Tensor
+from planner.ir.graph import Array, Graph, Model, Tensor
 from planner.machine.catalogue import HOST
 from planner.pipeline.check import runners
-from planner.pipeline.check.runners import Runner, in_child
+from planner.pipeline.check.runners import Inputs, Result, Runner, in_child
 from planner.pipeline.tflite.stored import read_subgraphs
 from planner.tflm.arena import Interpreter
 from planner.tflm.mistakes import corrected, estimates, mistake_in
@@ -72,9 +75,25 @@ def wheel_references(model: Model, graph: Graph, inner: Sequence[int], timeout_s
     for shown in (numbers, {}) if numbers else ({},):
         outputs = len(graph.outputs)
         function = partial(runners.tflite_micro, file=file, arena_bytes=AMPLE_BYTES, outputs=outputs, inner=shown)
-        yield Reference(
-            WHEEL, in_child(function, timeout_seconds), remark, frozenset(t.index for t in inexact), unknown
-        )
+        run = partial(_in_file_order, in_child(function, timeout_seconds), graph)
+        yield Reference(WHEEL, run, remark, frozenset(t.index for t in inexact), unknown)
+
+
+def _in_file_order(run: Runner, graph: Graph, runs: Sequence[Inputs]) -> Generator[Result, None, None]:
+    """Runs the file on the values of a graph whose ports may have their channels last."""
+
+    def stored(port: Tensor, values: Array) -> Array:
+        return np.ascontiguousarray(values.transpose(np.argsort(port.axes))) if port.axes else values
+
+    def taken(port: Tensor, data: bytes) -> bytes:
+        if not port.axes:
+            return data
+        values = np.frombuffer(data, port.dtype.numpy).reshape(np.take(port.shape, np.argsort(port.axes)))
+        return values.transpose(port.axes).tobytes()
+
+    with closing(run([list(map(stored, graph.inputs, inputs)) for inputs in runs])) as results:
+        for result in results:
+            yield result._replace(outputs=list(map(taken, graph.outputs, result.outputs)))
 
 
 def _corrected_file(file: bytes, graphs: Sequence[Graph], inner: Sequence[int]) -> tuple[bytes, dict[int, int]]:
@@ -92,13 +111,13 @@ def _usable_file(model: Model, graph: Graph) -> bytes:
         raise NoReferenceError("the model is not a .tflite file")
     if not has_wheel():
         raise NoReferenceError("the tflite-micro wheel is not installed")
-    if str(read_graph(model.flatbuffer)) != str(model.graph):
+    if str(read_graph(model.flatbuffer)) != str(unturned(model.graph)):
         raise NoReferenceError("the file has other inputs or outputs than the plan")
     if update_lists(model.graph) is not model.graph:
         raise NoReferenceError(f"{WHEEL} cannot run the loop, whose slices change size")
     shapes = {(each.index, t.index): t.shape for each in model.graph.walk() for t in each.tensors}
     made = ((each.index, tensor) for each in graph.walk() for node in each.nodes for tensor in node.outputs)
-    if any(shapes.get((number, t.index), t.shape) != t.shape for number, t in made):
+    if any(shapes.get((number, t.index), t.shape) != t.shape for number, t in made if t.index is not None):
         raise NoReferenceError(f"{WHEEL} trusts the file's shapes, and some are missing or stale")
     root = schema.open_model(model.flatbuffer)
     if any(root.Buffers(number).Offset() > 1 for number in range(root.BuffersLength())):

@@ -105,7 +105,7 @@ def python_module(runs: Sequence[Inputs], path: str, number: int, feeds_rows: bo
     model = module["Model"](name=module["MODELS"][number])
 
     def read_row(row: int, destination: memoryview) -> None:
-        destination[:] = inputs[0][0, row].tobytes()
+        destination[:] = inputs[0].reshape(-1, len(destination) // inputs[0].itemsize)[row].tobytes()
 
     for inputs in runs:
         for view, values in list(zip(model.inputs, inputs, strict=True))[feeds_rows:]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from passes.graph.simplify import simplify
 from passes.graph.walk import Rewrite
 from passes.schedule.order import order
-from passes.tflm.forms import check_kernels, lean, runnable
+from passes.tflm.forms import check_kernels, lean, runnable, with_layouts
 from passes.tflm.tiling import macs
 from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Graph, Model, Node, Shape, Tensor
@@ -64,7 +64,7 @@ def _rewritten(
     graphs = each(runnable, each(corrected, simple))
     check_kernels(graphs)
     progress("ordering")
-    unordered = each(lean, graphs)
+    unordered = each(lean, each(with_layouts, graphs))
     ordered = each(order, unordered)
 
     nodes = [node for graph in graphs for node in graph.nodes]
@@ -97,7 +97,7 @@ def _with_record(summary: Summary, record: Record) -> Summary:
 
 
 def _is_edited(model: Model, stored: StoredFile) -> bool:
-    """Whether --input-shape or --int8-io has changed the graph since it was read."""
+    """Whether an option for its ports, such as --input-shape, has changed the graph since it was read."""
     return str(stored.graphs[0]) != str(model.graph)
 
 

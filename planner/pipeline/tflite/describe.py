@@ -11,7 +11,7 @@ from planner.machine.processor import Feature
 from planner.ops.control.custom import custom_code
 from planner.ops.families import DETECTION
 from planner.options import Options
-from planner.pipeline.describe import composition, step_name, with_hints
+from planner.pipeline.describe import composition, step_name
 from planner.pipeline.tflite.candidates import Candidate, custom_bytes
 from planner.report.summary import StepUse, Summary, TensorUse
 from planner.tflm import cmsis as tflm_cmsis
@@ -28,10 +28,11 @@ def describe(model: Model, plan: Candidate, options: Options, file_bytes: int, e
     if options.budget_bytes is not None and arena_bytes > options.budget_bytes:
         placement = replace(placement, status="infeasible" if bound > options.budget_bytes else "undecided")
 
-    def port(tensor: Tensor) -> Port:
-        return Port(tensor, footprint.offsets.get(tensor, UNPLANNED))
+    def port(tensor: Tensor, planned: Tensor) -> Port:
+        """No file tells in which order a port was taken."""
+        return Port(replace(tensor, axes=planned.axes), footprint.offsets.get(tensor, UNPLANNED))
 
-    summary = Summary(
+    return Summary(
         name=model.name,
         options=options,
         arena_bytes=arena_bytes,
@@ -40,8 +41,8 @@ def describe(model: Model, plan: Candidate, options: Options, file_bytes: int, e
         problem=plan.problem,
         placement=placement,
         composition=_composition(plan) | ({"custom operators": custom} if custom else {}),
-        inputs=tuple(map(port, main.inputs)),
-        outputs=tuple(map(port, main.outputs)),
+        inputs=tuple(map(port, main.inputs, model.graph.inputs)),
+        outputs=tuple(map(port, main.outputs, model.graph.outputs)),
         tensors=tuple(
             TensorUse(tensor, footprint.offsets[tensor], tensor.size_bytes, life.start, life.stop)
             for tensor, life in interpreter.lives.items()
@@ -51,7 +52,6 @@ def describe(model: Model, plan: Candidate, options: Options, file_bytes: int, e
         extra_work=extra_work,
         notes=(*model.notes, *validity(interpreter, options), *_remarks(interpreter, extra_work)),
     )
-    return with_hints(summary, [main])
 
 
 def validity(interpreter: Interpreter, options: Options) -> list[str]:

@@ -12,7 +12,7 @@ _ALWAYS_NAMED = (
     *("kernels", "keep_inputs", "feed_rows", "custom_op_bytes"),
 )
 """Stored files depend on this list and its order, so it never changes."""
-_NEVER_NAMED = ("int8_io",)
+_NEVER_NAMED = ("int8_io", "channels_last")
 """Options that change nothing once they have been applied."""
 
 
