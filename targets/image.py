@@ -14,10 +14,11 @@ from typing import TypeAlias
 import numpy as np
 
 from planner.ir.graph import Array, Tensor
-from planner.ir.program import Executable, Operand, Program, Space, Step
+from planner.ir.program import Executable, Operand, Program, Ring, Rows, Space, Step
 from planner.ir.task import External, Param
 from targets.c_text import c_type
 from targets.library import constants, resolve
+from targets.stretches import Stretch, stretches
 
 TABLE, WEIGHTS = "tables", "weights"
 """The kinds of member, as the report labels their flash."""
@@ -165,15 +166,23 @@ class _Builder:
         values = None if uniform or tensor.data is None else self._array("initial", tensor.data, WEIGHTS)
         return {"offset": offset, "size_bytes": tensor.size_bytes, "values": values, "fill": initial[0] * uniform}
 
-    def _program(self, program: Program) -> Reference:
+    def _program(self, program: Program) -> Reference | int:
         steps = [self._step(step) for step in program.steps]
         self._about = "the schedule"
-        fields = {
-            "steps": self._structs("steps", "ap_step", steps),
-            "calls": self._array("calls", np.array(list(program.calls()), np.uint16)),
-            "call_count": len(program.order),
+        table = self._structs("steps", "ap_step", steps)
+        found = [self._stretch(table, stretch) for stretch in stretches(program)]
+        end = dict.fromkeys(("steps", "paces", "entries", "entry_count", "laps"), 0)
+        return self._structs("program", "ap_stretch", [*found, end])
+
+    def _stretch(self, steps: Reference | int, stretch: Stretch) -> dict[str, object]:
+        assert isinstance(steps, Reference)
+        return {
+            "steps": Reference(steps.member, stretch.first_step * 4 * len(resolve("ap_step"))),
+            "paces": self._structs("paces", "ap_pace", stretch.paces),
+            "entries": self._array("calls", np.array(stretch.entries, np.uint16)),
+            "entry_count": len(stretch.entries),
+            "laps": stretch.laps,
         }
-        return self._struct("program", "ap_program", fields)
 
     def _step(self, step: Step) -> dict[str, object]:
         task = step.task
@@ -199,7 +208,12 @@ class _Builder:
         assert tensor.data is not None
         return _place("AP_IMAGE", Reference(self._array("constant", tensor.data, WEIGHTS).member, start), stride)
 
-    def _in_arena(self, rows: Sequence[int]) -> dict[str, object]:
+    def _in_arena(self, rows: Rows) -> dict[str, object]:
+        if isinstance(rows, Ring):
+            ring = {"offset": rows.offset, "slots": rows.slots, "phase": rows.phase}
+            return _place("AP_RING", self._struct("ring", "ap_ring", ring), rows.row_bytes)
+        if isinstance(rows, range):
+            return _place("AP_ARENA", rows.start, rows.step)
         strides = set(np.diff(rows).tolist())
         if len(strides) <= 1 and min(strides, default=0) >= 0:
             return _place("AP_ARENA", rows[0] if rows else 0, min(strides, default=0))

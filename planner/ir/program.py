@@ -1,11 +1,17 @@
-"""A finished plan: kernel calls in order, with every address resolved."""
+"""A finished plan: kernel calls in order, with every address resolved.
+
+A tall stream is described in a size that does not depend on its height: its calls are a `Loop`, and its rows lie in a
+`Ring` or at a stride.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 from itertools import count
+from typing import NamedTuple
 
 from planner.ir.cost import Counts
 from planner.ir.graph import Tensor
@@ -19,11 +25,35 @@ class Space(Enum):
 
 
 @dataclass(frozen=True)
+class Ring:
+    """Rows that take turns in `slots` places, which lie end to end from `offset`. Row 0 is in slot `phase`."""
+
+    offset: int
+    row_bytes: int
+    slots: int
+    phase: int = 0
+
+    def __getitem__(self, y: int) -> int:
+        return self.offset + (y + self.phase) % self.slots * self.row_bytes
+
+
+Rows = range | tuple[int, ...] | Ring
+
+
+def _show(rows: Rows) -> str:
+    if isinstance(rows, Ring):
+        return f"ring of {rows.slots} x {rows.row_bytes} at {rows.offset}, from slot {rows.phase}"
+    if isinstance(rows, range) and len(rows) > 1:
+        return f"{rows.start}, then every {rows.step}"
+    return " ".join(map(str, rows))
+
+
+@dataclass(frozen=True)
 class Operand:
     """Where the rows of an access are: arena offsets, or offsets within its variable or constant tensor."""
 
     space: Space
-    rows: range | tuple[int, ...]
+    rows: Rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +64,7 @@ class Step:
     operands: tuple[Operand, ...]
     """For the task's reads, then its writes."""
     scratch: tuple[int, ...]
-    """The arena offset of each call's scratch; empty if the task needs none."""
+    """The arena offset of each call's scratch, or one for all the calls of a loop; empty if the task needs none."""
 
     @property
     def calls(self) -> int:
@@ -49,10 +79,35 @@ class Step:
 
     def __str__(self) -> str:
         lines = [f"{self.task.kernel}: {self.calls} x {self.band} of {self.task.units} units"]
-        lines += [f"  {operand.space.value} {' '.join(map(str, operand.rows))}" for operand in self.operands]
+        lines += [f"  {operand.space.value} {_show(operand.rows)}" for operand in self.operands]
         if self.scratch:
             lines.append(f"  scratch {' '.join(map(str, self.scratch))}")
         return "\n".join(lines)
+
+
+class Pace(NamedTuple):
+    """A step has a *turn* at each of its places in a loop, lap after lap. Call n is made at turn `delay + n * every`.
+
+    At its other turns nothing is done, so one lap describes the start and the end of a stream too.
+    """
+
+    delay: int = 0
+    every: int = 1
+
+
+@dataclass(frozen=True)
+class Loop:
+    """The places from `first` up to `end` of a program's order, which hold all the calls of their steps."""
+
+    first: int
+    end: int
+    laps: int
+    paces: Mapping[int, Pace]
+    """By step."""
+
+    def __str__(self) -> str:
+        paces = ", ".join(f"step {step} at {pace.delay}+{pace.every}n" for step, pace in self.paces.items())
+        return f"loop [{self.first}:{self.end}] x {self.laps}: {paces}"
 
 
 @dataclass(frozen=True)
@@ -67,7 +122,7 @@ class Port:
 class Program:
     steps: tuple[Step, ...]
     order: tuple[int, ...] = field(repr=False)
-    """The step of each call, in the order they run."""
+    """The step of each call, in the order they run. Of a loop it holds one lap."""
     inputs: tuple[Port, ...]
     outputs: tuple[Port, ...]
     work_bytes: int
@@ -78,6 +133,8 @@ class Program:
     """The estimated cost of one invocation."""
     keeps_inputs: bool = False
     feeds_rows: bool = False
+    loops: tuple[Loop, ...] = ()
+    """In order."""
 
     @property
     def work(self) -> Counts:
@@ -87,7 +144,30 @@ class Program:
     def calls(self) -> Iterator[tuple[int, int]]:
         """In the order they run: each call's step, and its number among that step's calls."""
         made = [count() for _ in self.steps]
-        return ((step, next(made[step])) for step in self.order)
+        for order, loop in self.stretches():
+            if loop:
+                yield from self._calls_in(order, loop)
+            else:
+                yield from ((step, next(made[step])) for step in order)
+
+    def _calls_in(self, lap: tuple[int, ...], loop: Loop) -> Iterator[tuple[int, int]]:
+        turns: Counter[int] = Counter()
+        for step in (step for _ in range(loop.laps) for step in lap):
+            call, rest = divmod(turns[step] - loop.paces[step].delay, loop.paces[step].every)
+            turns[step] += 1
+            if not rest and 0 <= call < self.steps[step].calls:
+                yield step, call
+
+    def stretches(self) -> Iterator[tuple[tuple[int, ...], Loop | None]]:
+        """The order in pieces: each loop's lap, and the calls between them."""
+        done = 0
+        for loop in self.loops:
+            if done < loop.first:
+                yield self.order[done : loop.first], None
+            yield self.order[loop.first : loop.end], loop
+            done = loop.end
+        if done < len(self.order):
+            yield self.order[done:], None
 
     def walk(self) -> Iterator[Program]:
         """This program, then those that its steps run in their scratch."""
@@ -101,7 +181,8 @@ class Program:
         lines = [f"input {port.tensor.name!r} at {port.offset}" for port in self.inputs]
         lines += [f"step {number} {step}" for number, step in enumerate(self.steps)]
         lines += [f"output {port.tensor.name!r} at {port.offset}" for port in self.outputs]
-        return "\n".join([*lines, f"order {' '.join(map(str, self.order))}", f"work {self.work_bytes} bytes"])
+        lines += [f"order {' '.join(map(str, self.order))}", *map(str, self.loops)]
+        return "\n".join([*lines, f"work {self.work_bytes} bytes"])
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,14 +6,25 @@ of the arena is described by one *shift*: the number of the byte it holds, less 
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from planner.ir.graph import Tensor
+from planner.ir.program import Step
 from planner.ir.task import Copy
 
 Run = tuple[int, int, int]
 """Start, end and shift."""
 
 _SPACING = 1 << 40
+
+
+class Scratch(NamedTuple):
+    """Owns the numbers of a step's scratch."""
+
+    step: Step
+
+    def __str__(self) -> str:
+        return f"the scratch of {self.step.task.node}"
 
 
 class Numbering:
@@ -32,6 +43,11 @@ class Numbering:
 
     def describe(self, number: int) -> str:
         return f"byte {number % _SPACING} of {self._names[number // _SPACING]}"
+
+    def misread(self, reader: object, wanted: int, address: int, found: int | None) -> str:
+        """Tells of an address that has another shift than the one that is wanted."""
+        held = "junk" if found is None else self.describe(address + found)
+        return f"{reader} needs {self.describe(address + wanted)} at {address}, and finds {held}"
 
     def runs(self, tensor: Tensor, start: int, size_bytes: int, address: int) -> Iterator[Run]:
         """What the arena holds from `address` on, if those bytes of the tensor are there."""
@@ -63,6 +79,12 @@ class Contents:
         low, high = bisect_left(self._edges, start), bisect_right(self._edges, end)
         self._shifts[low:high] = shift, self._shifts[high - 1]
         self._edges[low:high] = start, end
+
+    def within(self, start: int, end: int) -> Iterator[tuple[int, int, int | None]]:
+        """The runs that cover those addresses."""
+        low, high = bisect_right(self._edges, start), bisect_left(self._edges, end)
+        inner = self._edges[low:high]
+        return zip([start, *inner], [*inner, end], self._shifts[low - 1 : high], strict=True)
 
     def mismatch(self, start: int, end: int, shift: int) -> tuple[int, int | None] | None:
         """The first address that does not hold what the run says, and the shift that it has."""

@@ -7,17 +7,18 @@ passes reads, at every call, the very bytes that the model says it should.
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from planner.ir.errors import VerificationError
 from planner.ir.graph import Tensor
-from planner.ir.program import Executable, Operand, Port, Program, Space, Step
+from planner.ir.program import Executable, Operand, Port, Program, Rows, Space, Step
 from planner.ir.task import Access, Sweep, Task
-from planner.verify.contents import Contents, Numbering, Run
+from planner.verify.contents import Contents, Numbering, Run, Scratch
+from planner.verify.loops import replay_loop
+from planner.verify.rules import check_addresses, check_place, fail
 
 _COLUMNS_AT_ONCE = 1 << 16
 
@@ -36,9 +37,9 @@ def verify_state(executables: Sequence[Executable]) -> None:
         _check_alignments(executable)
     for (_, end, lower), (start, _, upper) in pairwise(sorted(spans)):
         if start < end:
-            _fail(f"{upper} lies within {lower}")
+            fail(f"{upper} lies within {lower}")
     if max(end for _, end, _ in spans) > min(executable.arena_bytes for executable in executables):
-        _fail("state lies past the end of the arena")
+        fail("state lies past the end of the arena")
 
 
 def _check_alignments(executable: Executable) -> None:
@@ -47,13 +48,9 @@ def _check_alignments(executable: Executable) -> None:
         for access in task.reads + task.writes:
             tensor, alignment = access.tensor, access.row_alignment
             if tensor.count and not tensor.is_constant and executable.alignment % alignment:
-                _fail(f"the arena is less aligned than {task.node} needs")
+                fail(f"the arena is less aligned than {task.node} needs")
             if tensor.is_variable and (tensor not in offsets or offsets[tensor] % alignment):
-                _fail(f"the variable {tensor} has no aligned place")
-
-
-def _fail(reason: str) -> NoReturn:
-    raise VerificationError(f"the plan failed its own check, which is a fault in arenaplan: {reason}")
+                fail(f"the variable {tensor} has no aligned place")
 
 
 @lru_cache(4096)
@@ -71,7 +68,7 @@ class _Rows(NamedTuple):
     """An operand in the arena, with the runs of each of its rows."""
 
     access: Access
-    addresses: Sequence[int]
+    addresses: Rows
     first: list[int]
     end: list[int]
     runs: dict[int, list[Run]]
@@ -89,19 +86,33 @@ class _Replay:
 
     def run(self) -> None:
         program = self.program
-        if Counter(program.order) != {number: step.calls for number, step in enumerate(program.steps)}:
-            _fail("the order does not make each call exactly once")
+        self._check_calls()
         self._check_order_of_state()
         inputs = [run for port in program.inputs[program.feeds_rows :] for run in self._whole(port)]
         self._write(inputs, "the inputs")
-        operands = [self._operands(step) for step in program.steps]
+        operands = cache(self._operands)
         made = [0] * len(program.steps)
-        for number in program.order:
-            self._call(program.steps[number], made[number], *operands[number])
-            made[number] += 1
+        for order, loop in program.stretches():
+            if loop:
+                replay_loop(program, loop, self.numbering, self.contents)
+                continue
+            for number in order:
+                step = program.steps[number]
+                self._call(step, made[number], *operands(step))
+                made[number] += 1
         self._expect([run for port in program.outputs for run in self._whole(port)], "an output")
         if program.keeps_inputs:
             self._expect(inputs, "a kept input")
+
+    def _check_calls(self) -> None:
+        """A loop answers for all the calls of its steps."""
+        program = self.program
+        edges = [0, *(edge for loop in program.loops for edge in (loop.first, loop.end)), len(program.order)]
+        made: Counter[int] = Counter()
+        for order, loop in program.stretches():
+            made.update({number: program.steps[number].calls for number in order} if loop else order)
+        if edges != sorted(edges) or made != {number: step.calls for number, step in enumerate(program.steps)}:
+            fail("the order does not make each call exactly once")
 
     def _check_order_of_state(self) -> None:
         latest: dict[Tensor, int] = {}
@@ -110,40 +121,31 @@ class _Replay:
             for access in task.reads + task.writes:
                 if access.tensor.is_variable and task.node.index is not None:
                     if task.node.index < latest.get(access.tensor, 0):
-                        _fail(f"{task.node} touches {access.tensor} after a later operator has")
+                        fail(f"{task.node} touches {access.tensor} after a later operator has")
                     latest[access.tensor] = task.node.index
-
-    def _check_place(self, address: int, size_bytes: int, alignment: int, limit: int, what: object) -> None:
-        if address < 0 or address + size_bytes > limit or address % alignment:
-            _fail(f"{size_bytes} bytes of {what} at {address} are misaligned, or outside their {limit} bytes")
 
     def _whole(self, port: Port) -> list[Run]:
         tensor = port.tensor
-        self._check_place(port.offset, tensor.size_bytes, tensor.dtype.item_bytes, self.program.work_bytes, tensor)
+        check_place(port.offset, tensor.size_bytes, tensor.dtype.item_bytes, self.program.work_bytes, tensor)
         return list(self.numbering.runs(tensor, 0, tensor.size_bytes, port.offset))
 
     def _operands(self, step: Step) -> tuple[list[_Rows], list[_Rows]]:
         task = step.task
-        lacks_scratch = task.scratch_bytes and len(step.scratch) < step.calls
-        if lacks_scratch or len(step.operands) != len(task.reads + task.writes):
-            _fail(f"{task.node} lacks an address")
+        check_addresses(step, step.calls)
         rows = [self._rows(*pair) for pair in zip(task.reads + task.writes, step.operands, strict=True)]
         return list(filter(None, rows[: len(task.reads)])), list(filter(None, rows[len(task.reads) :]))
 
     def _rows(self, access: Access, operand: Operand) -> _Rows | None:
-        tensor, size = access.tensor, access.row_bytes
-        space = Space.STATE if tensor.is_variable else Space.CONSTANT if tensor.is_constant else Space.ARENA
-        if operand.space is not space:
-            _fail(f"{tensor} is looked for in the {operand.space.value}")
+        tensor, size, space = access.tensor, access.row_bytes, operand.space
         rows = _Rows(access, operand.rows, access.first.tolist(), access.end.tolist(), {})
         for row in rows.touched(range(len(rows.first))) if size else ():
             start, address = access.offset_bytes + row * size, operand.rows[row]
-            self._check_place(start, size, 1, tensor.size_bytes, tensor)
+            check_place(start, size, 1, tensor.size_bytes, tensor)
             if space is Space.ARENA:
-                self._check_place(address, size, access.row_alignment, self.program.work_bytes, tensor)
+                check_place(address, size, access.row_alignment, self.program.work_bytes, tensor)
                 rows.runs[row] = list(self.numbering.runs(tensor, start, size, address))
             elif address != start:
-                _fail(f"row {row} of {tensor} is looked for at {address}")
+                fail(f"row {row} of {tensor} is looked for at {address}")
         return rows if rows.runs else None
 
     def _call(self, step: Step, call: int, reads: list[_Rows], writes: list[_Rows]) -> None:
@@ -151,8 +153,8 @@ class _Replay:
         scratch: list[Run] = []
         if task.scratch_bytes:
             address = step.scratch[call]
-            self._check_place(address, task.scratch_bytes, task.scratch_alignment, self.program.work_bytes, "scratch")
-            scratch.append((address, address + task.scratch_bytes, self.numbering.base(_Scratch(step)) - address))
+            check_place(address, task.scratch_bytes, task.scratch_alignment, self.program.work_bytes, "scratch")
+            scratch.append((address, address + task.scratch_bytes, self.numbering.base(Scratch(step)) - address))
             if task.keeps_scratch and call:
                 self._expect(scratch, task.node)
             self.contents.write(*scratch[0])
@@ -173,27 +175,18 @@ class _Replay:
     def _expect(self, runs: Iterable[Run], reader: object) -> None:
         for run in runs:
             if wrong := self.contents.mismatch(*run):
-                address, shift = wrong
-                found = "junk" if shift is None else self.numbering.describe(address + shift)
-                _fail(f"{reader} needs {self.numbering.describe(address + run[2])} at {address}, and finds {found}")
-
-
-class _Scratch(NamedTuple):
-    step: Step
-
-    def __str__(self) -> str:
-        return f"the scratch of {self.step.task.node}"
+                fail(self.numbering.misread(reader, run[2], *wrong))
 
 
 def _check_overwrites(task: Task, units: range, writes: list[_Rows], read: _Rows, rows: list[int]) -> None:
     """A kernel promises an order only within a unit, so in a wider call a row may only be replaced where it lies."""
     sweep, size = read.access.sweep, read.access.row_bytes
 
-    def fail(row: int) -> NoReturn:
-        _fail(f"{task.node} writes on row {row} of {read.access.tensor} before it has read it")
+    def refuse(row: int) -> NoReturn:
+        fail(f"{task.node} writes on row {row} of {read.access.tensor} before it has read it")
 
     if sweep is None or len(task.writes) != 1:
-        fail(rows[0])
+        refuse(rows[0])
     write = writes[0]
     written = sorted(write.touched(units), key=write.addresses.__getitem__)
     starts = [write.addresses[row] for row in written]
@@ -207,4 +200,4 @@ def _check_overwrites(task: Task, units: range, writes: list[_Rows], read: _Rows
             gap = address - starts[at]
             own = reader is not None and (write.first[reader], write.end[reader]) == (written[at], written[at] + 1)
             if not (own and (len(units) == 1 or not gap) and _trails(sweep, gap, size)):
-                fail(row)
+                refuse(row)

@@ -11,6 +11,7 @@ from planner.kernels.portable import convolution as conv_portable
 from planner.kernels.reducing import pooling
 from planner.kernels.reducing.reduction import NARROW_TERMS
 from planner.kernels.weighted import general_walk
+from planner.machine.runner import STEP_BITS
 from planner.ops.elementwise import activations, arithmetic
 from planner.ops.numeric.stored import INTEGERS
 from targets.library import constants
@@ -32,6 +33,7 @@ OURS = {
     "AP_POINTER_BYTES": POINTER_BYTES,
     "AP_BLOCK_BYTES": BLOCK_BYTES,
     "AP_INDEX_AXES": MAX_RANK,
+    "AP_STEP_BITS": STEP_BITS,
     "AP_DIVISION_BY_ZERO": DIVISION_BY_ZERO,
     **members("AP_LAYER_", general_walk.Form),
     **members("AP_POOL_", pooling._Kind),

@@ -114,7 +114,7 @@ def run_plan(plan, inputs, board="host", compiler="gcc", optimize=None, extra_c=
         for slot in kept:
             after = _take(stream, "u1", report["inputs"][slot]["size_bytes"])
             assert after.tobytes() == np.asarray(values[slot]).tobytes(), f"input {slot} was not kept"
-    step_ticks = np.bincount(np.array(plan.executables[0].program.order, int), call_ticks) if profile else ()
+    step_ticks = np.bincount([step for step, _ in plan.executables[0].program.calls()], call_ticks) if profile else ()
     return Run(
         outputs,
         instructions=round(ticks % 2**32 / device.ticks_per_instruction),

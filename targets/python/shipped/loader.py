@@ -23,7 +23,7 @@ MODELS: "tuple[str, ...]" = ()
 _CHECKSUMS: "tuple[int, ...]" = ()
 
 MAGIC = b"APIM"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 HEADER = "<4sIIII"
 CHECKED_FROM = 8
 DIVISION_BY_ZERO = -2

@@ -32,32 +32,61 @@ void ap_reset(const void *image, uint8_t *arena) {
   }
 }
 
-/* Makes a program's calls from a position, up to one that does not return 0, where the position then stands. */
-static inline int run(ap_call *call, ap_position *position) {
-  const ap_session *session = call->session;
-  const void *image = session->image;
-  const ap_program *program = at(image, position->program);
-  const ap_step *steps = at(image, program->steps);
-  const uint16_t *entry = (const uint16_t *)at(image, program->calls) + 2 * position->call;
-  call->base[AP_ARENA] = session->arena + position->work;
-  for (uint32_t left = program->call_count - position->call; left > 0; left--, entry += 2) {
-    const ap_step *step = steps + entry[0];
+/* Which call a step makes at a turn of a loop. It is past all its calls if the step sits that turn out. */
+static inline uint32_t call_at(const ap_pace *pace, uint32_t lap, uint32_t turn) {
+  const uint32_t since = lap * pace->turns + turn - pace->delay;
+  if (pace->every == 1) return since;
+  return since % pace->every ? UINT32_MAX : since / pace->every;
+}
+
+/* Makes the rest of a lap's calls, up to one that does not return 0, where the position then stands. */
+static inline int run_lap(ap_call *call, const ap_stretch *stretch, ap_position *position) {
+  const uint8_t *image = call->base[AP_IMAGE];
+  const ap_kernel *kernels = call->session->kernels;
+  const ap_step *steps = at(image, stretch->steps);
+  const ap_constant paces = stretch->paces;
+  const uint16_t *entries = at(image, stretch->entries), *end = entries + stretch->entry_count;
+  for (const uint16_t *entry = entries + position->entry; entry != end; entry++) {
+    const uint32_t slot = *entry & ((1u << AP_STEP_BITS) - 1);
+    const ap_step *step = steps + slot;
+    uint32_t number = (uint32_t)*entry >> AP_STEP_BITS;
+    if (paces) {
+      const ap_pace *pace = (const ap_pace *)at(image, paces) + slot;
+      number = call_at(pace, position->lap, number);
+      if (number >= pace->calls) continue;
+    }
+    const int32_t first = (int32_t)number * step->band;
+    call->first = first;
+    call->end = first + step->band < step->units ? first + step->band : step->units;
     call->params = at(image, step->params);
     call->operands = (const ap_operand *)at(image, step->operands) + 1;
-    call->scratch = ap_row(call, -1, entry[1]);
-    call->first = entry[1] * step->band;
-    call->end = call->first + step->band < step->units ? call->first + step->band : step->units;
-    const int status = session->kernels[step->kernel](call);
+    call->scratch = ap_row(call, -1, (int32_t)number);
+    const int status = kernels[step->kernel](call);
     if (status) {
-      position->call = program->call_count - left;
+      position->entry = (uint16_t)(entry - entries);
       return status;
     }
   }
   return 0;
 }
 
+/* Likewise, the rest of a program's calls. */
+static inline int run(ap_call *call, ap_position *position) {
+  call->base[AP_ARENA] = call->session->arena + position->work;
+  for (;; position->entry = 0) {
+    const ap_stretch *stretch = ap_data(call, position->stretch);
+    if (!stretch->entry_count) return 0;
+    const int status = run_lap(call, stretch, position);
+    if (status) return status;
+    if (++position->lap == stretch->laps) {
+      position->lap = 0;
+      position->stretch += sizeof(ap_stretch);
+    }
+  }
+}
+
 int ap_invoke(const ap_session *session) {
-  ap_position position = {((const ap_model *)session->image)->program, 0, 0, 0};
+  ap_position position = {((const ap_model *)session->image)->program, 0, 0, 0, 0};
   ap_detour detour = {0, 0};
   ap_call call;
   call.base[AP_STATE] = session->arena;
@@ -68,9 +97,9 @@ int ap_invoke(const ap_session *session) {
     const int status = run(&call, &position);
     if (detour.subgraph) {
       ap_position *caller = call.scratch;
-      position.stage = status;
+      position.stage = (int16_t)status;
       *caller = position;
-      position = (ap_position){detour.subgraph, 0, (uint32_t)((uint8_t *)(caller + 1) - session->arena), 0};
+      position = (ap_position){detour.subgraph, 0, (uint32_t)((uint8_t *)(caller + 1) - session->arena), 0, 0};
       detour.subgraph = 0;
     } else if (status || !position.work) {
       return status;

@@ -14,14 +14,19 @@
 
 typedef uint32_t ap_constant; /* an offset into the image; 0 means absent */
 
-/* Where an operand's rows are: evenly spaced from one of three bases, or anywhere in the arena by a table. */
-enum { AP_ARENA, AP_STATE, AP_IMAGE, AP_TABLE16, AP_TABLE32 };
+/* Where an operand's rows are: evenly spaced from one of three bases, or in the arena by a table or a ring. */
+enum { AP_ARENA, AP_STATE, AP_IMAGE, AP_TABLE16, AP_TABLE32, AP_RING };
 
 typedef struct {
   uint32_t space;
-  uint32_t offset; /* of row 0, or of the table */
+  uint32_t offset; /* of row 0, or of the table or the ap_ring */
   uint32_t row_stride;
 } ap_operand;
+
+/* Rows that take turns in `slots` places, the first of which is at `offset`. Row 0 is in slot `phase`. */
+typedef struct {
+  uint32_t offset, slots, phase;
+} ap_ring;
 
 typedef struct {
   uint32_t kernel;
@@ -31,11 +36,22 @@ typedef struct {
   int32_t band; /* units to a call */
 } ap_step;
 
+/* A step has `turns` entries in each lap of a loop, and makes call n at its turn `delay + n * every`. */
 typedef struct {
-  ap_constant steps; /* ap_step[] */
-  ap_constant calls; /* uint16_t[call_count][2]: the step, and which of its calls this is */
-  uint32_t call_count;
-} ap_program;
+  uint32_t turns, delay, every, calls;
+} ap_pace;
+
+enum { AP_STEP_BITS = 7 };
+
+/* A program is a row of these, up to one that has no entries. An entry's low AP_STEP_BITS choose a step. The others
+ * say which of its calls this is, or in a loop, which of its turns in the lap. */
+typedef struct {
+  ap_constant steps;   /* ap_step[] */
+  ap_constant paces;   /* ap_pace[], by step; absent unless it is a loop */
+  ap_constant entries; /* uint16_t[entry_count] */
+  uint32_t entry_count;
+  uint32_t laps;
+} ap_stretch;
 
 typedef struct {
   uint32_t offset;
@@ -46,7 +62,7 @@ typedef struct {
 
 /* The start of an image. */
 typedef struct {
-  ap_constant program;
+  ap_constant program; /* ap_stretch[] */
   ap_constant variables; /* ap_variable[variable_count] */
   uint32_t variable_count;
 } ap_model;
@@ -78,9 +94,10 @@ typedef struct {
 
 /* Where the runner stands: `work` is the offset of the program's arena, and 0 only for the model's own. */
 typedef struct {
-  ap_constant program;
-  uint32_t call, work;
-  int32_t stage;
+  ap_constant stretch;
+  uint32_t lap, work;
+  uint16_t entry;
+  int16_t stage;
 } ap_position;
 
 struct ap_call {
@@ -102,8 +119,10 @@ static inline const void *ap_data(const ap_call *call, ap_constant offset) { ret
 static inline void *ap_row(const ap_call *call, int operand, int32_t y) {
   const ap_operand *place = call->operands + operand;
   if (place->space == AP_TABLE16) return call->base[AP_ARENA] + ((const uint16_t *)ap_data(call, place->offset))[y];
+  if (place->space < AP_TABLE16) return call->base[place->space] + place->offset + (uint32_t)y * place->row_stride;
   if (place->space == AP_TABLE32) return call->base[AP_ARENA] + ((const uint32_t *)ap_data(call, place->offset))[y];
-  return call->base[place->space] + place->offset + (uint32_t)y * place->row_stride;
+  const ap_ring *ring = (const ap_ring *)ap_data(call, place->offset);
+  return call->base[AP_ARENA] + ring->offset + ((uint32_t)y + ring->phase) % ring->slots * place->row_stride;
 }
 
 /* Byte ranges, for a runtime that includes no <string.h>. A copy goes upwards: `to` may overlap `from` from below. */

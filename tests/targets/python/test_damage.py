@@ -38,7 +38,7 @@ def test_the_file_is_as_documented(folder):
     assert (magic, checksum, version, size_bytes, data_offset % 16) == (
         b"APIM",
         zlib.crc32(image[8:]),
-        1,
+        2,
         len(image),
         0,
     )
@@ -76,7 +76,7 @@ def test_each_fault_of_an_image_is_named(plans, folder, interpreter):
         (image[:-1], f"it has {len(image) - 1} bytes, not {len(image)}"),
         (image + b"\n", f"it has {len(image) + 1} bytes"),
         (small_network(), "not an arena image"),
-        (image[:8] + b"\2" + image[9:], "format version 2, and this loader reads 1"),
+        (image[:8] + b"\1" + image[9:], "format version 1, and this loader reads 2"),
         (image[:8] + edited, "checksum is wrong"),
         (image[:4] + struct.pack("<I", zlib.crc32(edited)) + edited, "different plans"),
         ((plans[1] / "net.image").read_bytes(), "different plans"),
