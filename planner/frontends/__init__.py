@@ -17,7 +17,7 @@ __all__ = ["load", "load_bytes", "read_file"]
 
 
 def load(path: str | os.PathLike[str]) -> Model:
-    return load_bytes(read_file(path), os.fspath(path))
+    return load_bytes(read_file(path), os.fspath(path), Path(path).parent)
 
 
 def read_file(path: str | os.PathLike[str]) -> bytes:
@@ -34,11 +34,14 @@ def read_file(path: str | os.PathLike[str]) -> bytes:
     return data
 
 
-def load_bytes(data: bytes, name: str = "model") -> Model:
-    """`name` is the file's name, with or without its folder and suffix. Errors start with it."""
+def load_bytes(data: bytes, name: str = "model", folder: Path | None = None) -> Model:
+    """`name` is the file's name, with or without its folder and suffix. Errors start with it.
+
+    `folder` is where an ONNX model's external weights may lie.
+    """
     _check_size(data, repr(name))
     try:
-        return _read(bytes(data), name)
+        return _read(bytes(data), name, folder)
     except InputError as error:
         raise type(error)(f"{name!r}: {error}") from error
 
@@ -48,19 +51,23 @@ def _check_size(data: bytes, shown: str) -> None:
         raise InputError(f"{shown} is larger than the limit of {limits.MAX_FILE_BYTES:,} bytes; plan a smaller model")
 
 
-def _read(data: bytes, name: str) -> Model:
+def _read(data: bytes, name: str, folder: Path | None) -> Model:
     if formats.is_flatbuffer(data):
         return _model(data, name)
     if message := formats.wrong_format(data, name):
         raise InputError(message)
     suffix = PurePath(name).suffix.lower()
+    if suffix == ".onnx" or formats.looks_like_onnx(data):
+        from planner.frontends.onnx import read_model
+
+        return read_model(data, PurePath(name).stem, folder)
     if suffix == ".recipe" or (suffix not in c_array.SUFFIXES and formats.looks_like_recipe(data)):
         return _cooked(data, name)
     if suffix in c_array.SUFFIXES or formats.looks_like_c(data):
         return _model(c_array.extract(data), name)
     raise InputError(
-        "this is not a .tflite model (bytes 4 to 7 are not 'TFL3'), a C array of one or a recipe; "
-        "convert the model to .tflite first"
+        "this is not a .tflite model (bytes 4 to 7 are not 'TFL3'), a C array of one, a recipe or an ONNX model; "
+        "convert the model to .tflite or .onnx first"
     )
 
 
