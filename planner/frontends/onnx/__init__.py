@@ -36,7 +36,13 @@ class OnnxSource:
             values = translate(body, {port.name: port for port in inputs}, self.file.opset, b)
             outputs = tuple(stored(b, value) if isinstance(value, Coded) else value for value in values)
             graph = _optimised(Graph(needed(b.nodes, outputs), inputs, outputs), b.shared)
-        return with_output_names(with_input_scales(graph), body.outputs, b)
+        return _numbered(with_output_names(with_input_scales(graph), body.outputs, b))
+
+
+def _numbered(graph: Graph) -> Graph:
+    """Reports and --check know a tensor by its number, which an ONNX file does not give it."""
+    computed = (tensor for tensor in graph.tensors if not tensor.is_constant)
+    return graph.substitute({tensor: replace(tensor, index=number) for number, tensor in enumerate(computed)})
 
 
 def _optimised(graph: Graph, shared: Shared) -> Graph:

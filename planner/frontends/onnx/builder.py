@@ -37,7 +37,7 @@ def _gelu(node: Node, x: Array) -> Array:
 _FROM_THE_LIBRARY: dict[str, Callable[..., Array]] = {
     "LOGISTIC": lambda _, x: 1 / (1 + np.exp(-x)),
     "TANH": lambda _, x: np.tanh(x),
-    "ELU": lambda _, x: np.where(x < 0, np.expm1(x), x),
+    "ELU": lambda _, x: np.expm1(np.minimum(x, 0)) + np.maximum(x, 0),
     "GELU": _gelu,
     "POW": lambda _, x, y: np.power(x, y),
 }

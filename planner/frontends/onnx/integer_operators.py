@@ -91,6 +91,11 @@ def _alike(b: Builder, node: Node, stored: Stored, like: Tensor) -> Tensor | Non
     return b.add(replace(node.substitute(known), outputs=(b.like(like),)))[0] if len(known) == len(twins) else None
 
 
+def _layer_norm(b: Builder, node: Node, stored: Stored, like: Tensor) -> Tensor:
+    """Its gains and offsets stay floats."""
+    return b.emit(node.op, stored[node.input(0)], *node.inputs[1:], result=like, **node.options)
+
+
 def _rescaled(b: Builder, node: Node, stored: Stored, like: Tensor) -> Tensor | None:
     """Softmax goes by way of 16 bits, so that its first rounding does not show."""
     is_usual = node.op == "SOFTMAX" and like.quantization == _BYTE_SOFTMAX.quantization
@@ -165,5 +170,6 @@ _FORMS: dict[str, Form] = {
     **dict.fromkeys(("LEAKY_RELU", "HARD_SWISH", "ELU"), _alike),
     **dict.fromkeys(_FIXED_RESULTS, _rescaled),
     "AVERAGE_POOL_2D": _average_pool,
+    "LAYER_NORM": _layer_norm,
     "RESIZE_BILINEAR": _bilinear,
 }

@@ -150,7 +150,8 @@ class _Rewriter:
         if curve and not b.shared.builtins_only:
             return [table(b, curve.source, values_of(curve.values), want.tensor)]
         result = integer_form(b, node, self._stored, want.tensor)
-        result = result or (line and line_form(b, node, line, want.tensor))
+        if result is None and line:
+            result = line_form(b, node, line, want.tensor)
         return [result] if result else None
 
     def _curve(self, node: Node) -> _Curve | None:

@@ -74,7 +74,8 @@ def _pow(call: Call) -> Tensor:
 
 def _clip(call: Call) -> Tensor:
     b, x = call.b, call.input(0)
-    bounds, computed = [call.get("min", -math.inf), call.get("max", math.inf)], []
+    bounds = [call.get("min", -math.inf), call.get("max", math.inf)]
+    computed: list[tuple[str, Tensor]] = []
     for side, op in enumerate(("MAXIMUM", "MINIMUM")):
         bound = call.optional(side + 1)
         if bound and bound.is_constant and not computed:
