@@ -72,3 +72,23 @@ def stored(b: Builder, value: Coded) -> Tensor:
 def plain(b: Builder, value: Coded) -> Tensor:
     """The same integers, for an operator that takes them as numbers."""
     return b.emit("CAST", stored(b, value), result=value.code.dtype)
+
+
+DYNAMIC_STEPS = 255
+
+
+def dynamic_code(b: Builder, x: Tensor) -> tuple[Tensor, Tensor]:
+    """The scale and zero point, both floats, with which uint8 spans 0 and all of x's values at run time."""
+    axes = range(len(x.shape))
+    low = b.emit("MINIMUM", b.reduce("REDUCE_MIN", x, axes, keeps_axes=False), 0)
+    high = b.emit("MAXIMUM", b.reduce("REDUCE_MAX", x, axes, keeps_axes=False), 0)
+    scale = b.emit("DIV", b.emit("SUB", high, low), DYNAMIC_STEPS)
+    scale = b.select(b.compare("GREATER", scale, 0), scale, 1)
+    return scale, b.emit("ROUND", b.emit("DIV", b.emit("NEG", low), scale))
+
+
+def dynamically_rounded(b: Builder, x: Tensor) -> Tensor:
+    """The real values of x in that code. Leaving the rounding out moves some models' outputs by a tenth."""
+    scale, zero_point = dynamic_code(b, x)
+    steps = b.emit("MINIMUM", b.emit("ROUND", b.emit("DIV", x, scale)), b.emit("SUB", DYNAMIC_STEPS, zero_point))
+    return b.emit("MUL", steps, scale)

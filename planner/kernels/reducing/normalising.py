@@ -1,4 +1,4 @@
-"""SOFTMAX, LOG_SOFTMAX and L2_NORMALIZATION. Each works along the last axis, a line at a time, and can be in place."""
+"""SOFTMAX, LOG_SOFTMAX and the normalisations. Each works along the last axis, a line at a time, and can be in place."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from planner.kernels.rows import in_step, rows_of, split_rows
 from planner.ops.numeric.fixed_point import multiplier, quantize_multiplier, rescale, round_half_away
 from planner.ops.numeric.stored import BYTES, REAL, check_quantized, common_type, stored_limits
 from planner.ops.numeric.transcendental import exp_of_negative, input_radius
-from planner.ops.reducing.normalising import BYTES_OR_FLOAT
+from planner.ops.reducing.normalising import BYTES_OR_FLOAT, LAYER_NORM_TYPES
 
 f32 = np.float32
 
@@ -124,7 +124,17 @@ def _l2_normalization(node: Node) -> _LineKernel:
     return _LineKernel("l2_normalize", {"input": stored_params(source)})
 
 
+def _layer_norm(node: Node) -> _LineKernel:
+    source, output, epsilon = node.input(0), node.output, float(node.options["epsilon"])
+    terms = np.stack([node.constant(1), node.constant(2)], axis=1)
+    if common_type(node, LAYER_NORM_TYPES, source, output) == DType.FLOAT32:
+        return _LineKernel("layer_norm_float", {"terms": terms, "epsilon": epsilon})
+    in_steps = (terms / output.scale + (0, output.zero_point)).astype(f32)
+    return _LineKernel("layer_norm_int8", {"terms": in_steps, "epsilon": epsilon / source.scale**2})
+
+
 LOWERINGS = {
+    "LAYER_NORM": partial(_lower, _layer_norm),
     "SOFTMAX": partial(_lower, _softmax),
     "LOG_SOFTMAX": partial(_lower, _log_softmax),
     "L2_NORMALIZATION": partial(_lower, _l2_normalization),

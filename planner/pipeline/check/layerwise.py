@@ -25,7 +25,7 @@ ONNXRUNTIME = "onnxruntime"
 FLOAT_SHARE = 1e-4
 """Of a tensor's largest value."""
 DYNAMIC_SHARE = 0.05
-"""onnxruntime rounds the activations of a dynamically quantised layer, and arenaplan does not."""
+"""Inside a dynamically quantised layer, a value that is near a tie may round either way."""
 DIFFERING_SHARE = 0.05
 """Of the values of a convolution or matrix product, whose exact sums leave only near ties to differ."""
 _FEW_VALUES = 2

@@ -1,7 +1,7 @@
 """QuantizeLinear, DequantizeLinear, and the operators that have those built in.
 
 Each is spelt out as its definition: dequantise, the float operator, quantise. So QDQ and QOperator files become one
-graph. A dynamically quantised layer runs on its float input, which is what its rounded input stands for.
+graph. A dynamically quantised layer runs in float, on the values that its rounded input stands for.
 """
 
 import math
@@ -13,7 +13,7 @@ import numpy as np
 
 from planner.frontends.onnx.builder import Builder, constant, values_of
 from planner.frontends.onnx.call import Call, Translator
-from planner.frontends.onnx.codes import SIGNED, Code, Coded, Value, decode, encode, plain
+from planner.frontends.onnx.codes import SIGNED, Code, Coded, Value, decode, dynamic_code, dynamically_rounded, encode, plain
 from planner.frontends.onnx.file import inner_type
 from planner.frontends.onnx.idioms import DYNAMIC_CONV
 from planner.frontends.onnx.operators import elementwise, layers, movement, normalising, pooling, recurrent, reductions
@@ -182,21 +182,17 @@ def _on_integers(translator: Translator, axes: tuple[int, int], call: Call) -> T
 
 
 def _dynamic_quantize(call: Call) -> list[Value]:
-    b, x = call.b, call.real(0)
-    low, high = (_extreme(b, x, *ops) for ops in (("REDUCE_MIN", "MINIMUM"), ("REDUCE_MAX", "MAXIMUM")))
-    levels = np.iinfo(np.uint8).max
-    scale = b.emit("DIV", b.emit("SUB", high, low), levels)
-    scale = b.select(b.compare("GREATER", scale, 0), scale, 1)
-    zero = b.cast(b.clamp(b.emit("ROUND", b.emit("DIV", b.emit("NEG", low), scale)), 0, levels), DType.UINT8)
-    return [_quantized(call, x, scale, zero, DType.UINT8), scale, zero]
+    scale, zero_point = dynamic_code(call.b, call.real(0))
+    zero = call.b.cast(zero_point, DType.UINT8)
+    return [_quantized(call, call.real(0), scale, zero, DType.UINT8), scale, zero]
 
 
-def _extreme(b: Builder, x: Tensor, reduction: str, choice: str) -> Tensor:
-    return b.emit(choice, b.reduce(reduction, x, range(len(x.shape)), keeps_axes=False), 0)
+def _dynamic_conv(call: Call) -> Tensor:
+    return layers.conv(call.on(dynamically_rounded(call.b, call.real(0)), _operand(call, 1, 0)))
 
 
 def _dynamic_matmul(call: Call) -> Tensor:
-    product = layers.matmul(call.on(call.real(0), _operand(call, 1, -1)))
+    product = layers.matmul(call.on(dynamically_rounded(call.b, call.real(0)), _operand(call, 1, -1)))
     return call.b.emit("ADD", product, call.real(4)) if call.value(4) else product
 
 
@@ -212,7 +208,8 @@ def _dynamic_lstm(call: Call) -> list[Tensor | None]:
         )
         return b.transpose(_dequantized(call, stored, scale, zero), (0, 2, 1))
 
-    return recurrent.lstm(call.on(call.value(0), weights(1, 8), weights(2, 10), *call.values[3:8]))
+    x = dynamically_rounded(b, call.real(0))
+    return recurrent.dynamic_lstm(call.on(x, weights(1, 8), weights(2, 10), *call.values[3:8]))
 
 
 _QLINEAR: dict[str, tuple[Translator, int]] = {
@@ -244,5 +241,5 @@ OPERATORS: dict[str, Translator] = {
     "com.microsoft.QGemm": _qgemm,
     "com.microsoft.QLinearConcat": _qlinear_concat,
     "com.microsoft.QLinearWhere": _qlinear_where,
-    DYNAMIC_CONV: lambda call: layers.conv(call.on(call.real(0), _operand(call, 1, 0))),
+    DYNAMIC_CONV: _dynamic_conv,
 }

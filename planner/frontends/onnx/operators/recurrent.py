@@ -4,13 +4,14 @@ They have no state of their own: an inference starts from the node's initial val
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from planner.frontends.onnx.builder import Builder, constant, indices, values_of
 from planner.frontends.onnx.call import Call, Translator
+from planner.frontends.onnx.codes import dynamically_rounded
 from planner.frontends.onnx.operators.elementwise import elu, hard_sigmoid, softplus, softsign
 from planner.frontends.onnx.operators.layers import dense
 from planner.ir.errors import InputError, UnsupportedError
@@ -234,10 +235,15 @@ def _in_time_order(b: Builder, is_reversed: bool, sequence: Tensor) -> Tensor:
     return b.emit("REVERSE_V2", sequence, indices([0])) if is_reversed and sequence.shape[0] > 1 else sequence
 
 
-lstm = partial(_recurrent, _Kind(_lstm_step, gates=4, states=2, activations=("Sigmoid", "Tanh", "Tanh")))
+def _dynamic_lstm_step(b: Builder, cell: _Cell, x: Tensor, hidden: Tensor, memory: Tensor) -> list[Tensor]:
+    return _lstm_step(b, cell, x, dynamically_rounded(b, hidden), memory)
+
+
+_LSTM = _Kind(_lstm_step, gates=4, states=2, activations=("Sigmoid", "Tanh", "Tanh"))
+dynamic_lstm = partial(_recurrent, replace(_LSTM, step=_dynamic_lstm_step))
 
 OPERATORS: dict[str, Translator] = {
     "GRU": partial(_recurrent, _Kind(_gru_step, gates=3, states=1, activations=("Sigmoid", "Tanh"))),
-    "LSTM": lstm,
+    "LSTM": partial(_recurrent, _LSTM),
     "RNN": partial(_recurrent, _Kind(_rnn_step, gates=1, states=1, activations=("Tanh",))),
 }
