@@ -44,7 +44,8 @@ def is_dynamic(file: File) -> bool:
 
 def cuts_of(file: File) -> list[Cut]:
     """In order: the outputs, and each quantised activation or, if there are none, each layer's input."""
-    body, makers = file.body, {}
+    body = file.body
+    makers: dict[str, Operator] = {}
     varying = {port.name for port in body.inputs}
     for operator in body.operators:
         if operator.kind not in ("Shape", "Size") and not varying.isdisjoint(operator.reads):

@@ -1,4 +1,4 @@
-"""SOFTMAX, LOG_SOFTMAX and the normalisations. Each works along the last axis, a line at a time, and can be in place."""
+"""SOFTMAX, LOG_SOFTMAX and the normalisations. Each works along the last axis, a line at a time, even in place."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -10,7 +10,7 @@ from planner.ops.window import Window
 BYTES_OR_FLOAT = (*BYTES, DType.FLOAT32)
 LAYER_NORM_TYPES = (DType.INT8, DType.FLOAT32)
 MAX_LINE = 1 << 15
-"""Of a LAYER_NORM, whose kernel sums squares in 32 bits. Its other inputs are a line each of float gains and offsets."""
+"""Of a LAYER_NORM, whose kernel sums squares in 32 bits. Its other two inputs are float gains and offsets."""
 
 
 def _infer(node: Node) -> list[Shape]:

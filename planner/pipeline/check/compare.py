@@ -4,6 +4,7 @@ import math
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from passes.graph.list_updates import update_lists
 from passes.graph.simplify import simplify
 from passes.graph.variables import resolve_variables
+from planner.frontends.open_model import OpenModel
 from planner.ir.errors import InputError, UnsupportedError, VerificationError
 from planner.ir.graph import DType, Graph, Model, Tensor
 from planner.ir.program import Executable
@@ -79,10 +81,26 @@ def _checked(model: Model, graph: Graph, subject: Subject, runs: Sequence[Inputs
         except RunError as error:
             raise VerificationError(f"the check failed, as {used[-1].name} does not run: {error}") from None
     _require_numbers(graph, compared)
+    if isinstance(model, OpenModel):
+        return _with_onnxruntime(model, subject, runs, workshop, used[0].name, len(compared))
     names = " and ".join(reference.name for reference in used)
     return Check(
         model.name, subject.about, names, len(runs), len(compared), why_not, subject.why_not_shipped, used[0].remark
     )
+
+
+def _with_onnxruntime(
+    model: OpenModel, subject: Subject, runs: Sequence[Inputs], workshop: Workshop, earlier: str, tensors: int
+) -> Check:
+    """The `earlier` reference vouches for the plan, and this one for how the model was read."""
+    from planner.pipeline.check.layerwise import ONNXRUNTIME, against_onnxruntime
+
+    check = Check(model.name, subject.about, earlier, len(runs), tensors, why_not_shipped=subject.why_not_shipped)
+    try:
+        layers = against_onnxruntime(model, subject.runners[0], runs, workshop.unshared, workshop.timeout_seconds)
+    except NoReferenceError as error:
+        return replace(check, why_not_tflite_micro=str(error))
+    return replace(check, reference=f"{ONNXRUNTIME}, layer by layer, and {earlier}", tensors=max(layers, tensors))
 
 
 def _against_wheel(

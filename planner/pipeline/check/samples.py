@@ -33,12 +33,12 @@ def random_runs(tensors: Sequence[Tensor]) -> list[list[Array]]:
     return [[sample(tensor, run / (RANDOM_RUNS - 1)) for tensor in tensors] for run in range(RANDOM_RUNS)]
 
 
-def given_runs(tensors: Sequence[Tensor], given: Sequence[Samples]) -> list[list[Array]]:
+def given_runs(tensors: Sequence[Tensor], given: Sequence[Samples], option: str = "--check-input") -> list[list[Array]]:
     if len(given) != len(tensors):
-        raise InputError(f"give --check-input once for each of the model's inputs: {', '.join(map(str, tensors))}")
+        raise InputError(f"give {option} once for each of the model's inputs: {', '.join(map(str, tensors))}")
     columns = [_values(tensor, samples) for tensor, samples in zip(tensors, given, strict=True)]
     if len(counts := {len(column) for column in columns}) > 1:
-        raise InputError(f"each --check-input must hold as many samples, not {' and '.join(map(str, sorted(counts)))}")
+        raise InputError(f"each {option} must hold as many samples, not {' and '.join(map(str, sorted(counts)))}")
     return [[np.asarray(column[run]) for column in columns] for run in range(len(columns[0]))]
 
 

@@ -61,7 +61,9 @@ def _layer_norm(call: Call) -> list[Tensor]:
     bias = call.real(2) if call.value(2) else None
     axes = _last_axes(call, x)
     line, terms = x.shape[axes.start :], [scale, bias or constant(0, DType.FLOAT32)]
-    is_plain = all(term.is_constant and len(term.shape) <= len(line) for term in terms) and 0 < math.prod(line) <= MAX_LINE
+    is_plain = (
+        all(term.is_constant and len(term.shape) <= len(line) for term in terms) and 0 < math.prod(line) <= MAX_LINE
+    )
     if is_plain and not (b.shared.builtins_only or call.wants(1) or call.wants(2)):
         terms = [constant(np.broadcast_to(values_of(term), line).ravel(), DType.FLOAT32, term.name) for term in terms]
         lines = b.reshape(x, (*x.shape[: axes.start], math.prod(line)))

@@ -11,9 +11,19 @@ from functools import partial
 
 import numpy as np
 
-from planner.frontends.onnx.builder import Builder, constant, values_of
+from planner.frontends.onnx.builder import constant, values_of
 from planner.frontends.onnx.call import Call, Translator
-from planner.frontends.onnx.codes import SIGNED, Code, Coded, Value, decode, dynamic_code, dynamically_rounded, encode, plain
+from planner.frontends.onnx.codes import (
+    SIGNED,
+    Code,
+    Coded,
+    Value,
+    decode,
+    dynamic_code,
+    dynamically_rounded,
+    encode,
+    plain,
+)
 from planner.frontends.onnx.file import inner_type
 from planner.frontends.onnx.idioms import DYNAMIC_CONV
 from planner.frontends.onnx.operators import elementwise, layers, movement, normalising, pooling, recurrent, reductions
