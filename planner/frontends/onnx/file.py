@@ -218,8 +218,12 @@ class _Parser:
         if value.type.WhichOneof("value") not in (None, "tensor_type"):
             raise UnsupportedError(f"the port {name!r} is a sequence, a map or an optional; ports must be tensors")
         self._items.spend(len(stated.shape.dim))
-        sizes = tuple(dim.dim_value if dim.dim_value > 0 else self._text(dim.dim_param) for dim in stated.shape.dim)
+        sizes = tuple(map(self._size, stated.shape.dim))
         return Port(name, stated.elem_type, sizes if stated.HasField("shape") else None)
+
+    def _size(self, dim: onnx.TensorShapeProto.Dimension) -> int | str:
+        """Some exporters write a dynamic size as -1."""
+        return dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else self._text(dim.dim_param)
 
     def _operator(self, node: onnx.NodeProto, number: int, depth: int) -> Operator:
         self._operands.spend(len(node.input) + len(node.output) + len(node.attribute))
