@@ -23,13 +23,13 @@ QUIET_SECONDS = 1.0
 
 _PLAN_OPTIONS = (
     *("arena", "target", "cpu", "solver", "effort", "kernels", "custom_op_bytes"),
-    *("input_shapes", "keep_inputs", "feed_rows", "int8_io", "channels_last"),
+    *("input_shapes", "keep_inputs", "feed_rows", "int8_io", "quantize", "channels_last"),
 )
 
 _ABOUT = """\
-Plan a TensorFlow Lite model into one small, fixed arena, and emit code that
-runs in it. MODEL is a .tflite file, a C array of one, a tflchef .recipe or a
-.csv list of buffers. Several models take turns in one arena."""
+Plan a TensorFlow Lite or ONNX model into one small, fixed arena, and emit code
+that runs in it. MODEL is a .tflite or .onnx file, a C array of a .tflite, a
+tflchef .recipe or a .csv list of buffers. Several models share one arena."""
 
 _EXAMPLES = f"""\
 examples:
@@ -128,6 +128,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--keep-inputs", action="store_true", help="do not overwrite the inputs")
     add("--feed-rows", action="store_true", help="pull input 0 row by row, and never hold it whole")
     add("--int8-io", action="store_true", help="drop the float conversions at the model's edges")
+    add("--quantize", action="append", default=[], metavar="FILE", help="make a float ONNX model int8, on .npy samples")
     add("--channels-last", action="store_true", help="take channels-first ports with their channels last")
 
     add = parser.add_argument_group("search").add_argument
@@ -183,6 +184,7 @@ def _run(given: argparse.Namespace, ctrl_c: Watch) -> int:
             ctrl_c.is_pressed = False
         wants_check = given.check or given.check_input or given.check_timeout is not None
         checks = result.check(given.check_input, given.check_timeout) if result.fits and wants_check else []
+        summary = result.summary if given.json else result.with_savings()
         progress("writing")
         paths = result.write(given.folder if result.fits else None, name, given.report, given.dump)
     if given.json:
@@ -194,7 +196,7 @@ def _run(given: argparse.Namespace, ctrl_c: Watch) -> int:
         written += [given.report] if given.report else []
         written += [f"each pass in {given.dump}"] if given.dump else []
         done = {"Checked": map(words.passed, checks), "Wrote": written}
-        report = text.to_text(result.summary, _is_terminal(sys.stdout) and not os.environ.get("NO_COLOR"), done)
+        report = text.to_text(summary, _is_terminal(sys.stdout) and not os.environ.get("NO_COLOR"), done)
         _print(report if sys.stdout.encoding.lower().startswith("utf") else report.translate(text.TO_ASCII))
     return FITS if result.fits else DOES_NOT_FIT
 

@@ -5,9 +5,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
-from passes.graph.resize_inputs import resize_inputs
 from planner.frontends import load, load_bytes
 from planner.ir.errors import DoesNotFitError, InputError, UnsupportedError
 from planner.ir.graph import Model, Shape
@@ -20,7 +19,9 @@ from planner.pipeline.native import Compiled, after_each_pass, compile_models
 from planner.pipeline.output import Render, stale_files, write_files
 from planner.pipeline.ports import with_ports
 from planner.pipeline.progress import Progress
+from planner.pipeline.savings import port_savings, quantizing_hint
 from planner.pipeline.settings import InputShapes, parse_shapes, parse_size, resolve
+from planner.pipeline.settled import settled
 from planner.pipeline.stages import Stages
 from planner.report import words
 from planner.report.data import to_json
@@ -58,6 +59,7 @@ class Plan:
     _searches: tuple[Stages, ...] = field(default=(), repr=False)
     """Kept so that `curve` does not search again for what every budget shares."""
     _after_each_pass: Callable[[], Iterable[tuple[str, object]]] = field(default=tuple, repr=False)
+    _savings: Callable[[], Iterable[str]] = field(default=tuple, repr=False)
 
     def __repr__(self) -> str:
         return f"<Plan: {words.title(self.summary)} {words.verdict(self.summary)}>"
@@ -77,7 +79,11 @@ class Plan:
 
     def to_text(self) -> str:
         """What `plan` prints."""
-        return to_text(self.summary)
+        return to_text(self.with_savings())
+
+    def with_savings(self) -> Summary:
+        """The summary, with a note on what other ports would save an ONNX model. That takes a second planning."""
+        return replace(self.summary, notes=(*self.summary.notes, *self._savings()))
 
     def to_html(self) -> str:
         """What `plan --report` writes. It takes as long as `curve`."""
@@ -164,6 +170,7 @@ def plan(
     feed_rows: bool = False,
     int8_io: bool = False,
     channels_last: bool = False,
+    quantize: "Samples | Sequence[Samples]" = (),
     custom_op_bytes: int | str | None = None,
     progress: Progress | None = None,
 ) -> Plan:
@@ -186,6 +193,9 @@ def plan(
     options, shapes, tell = resolve(given, cpu, kernels), parse_shapes(input_shapes), progress or _silent
     sources = [source] if isinstance(source, str | os.PathLike | bytes | bytearray | Model) else list(source)
     paths = tuple(Path(each) for each in sources if isinstance(each, str | os.PathLike))
+    samples = list(quantize) if isinstance(quantize, list | tuple) else [cast("Samples", quantize)]
+    if samples and (len(sources) > 1 or any(path.suffix.lower() == ".csv" for path in paths)):
+        raise InputError("--quantize takes one ONNX model")
     if not sources:
         raise InputError("there is no model to plan")
     if any(path.suffix.lower() == ".csv" for path in paths):
@@ -198,15 +208,19 @@ def plan(
     tell("reading")
     if target == "tflite" and len(sources) > 1:
         raise InputError("--target tflite plans one model at a time; models share an arena with --target c")
-    resized = _resized([_understood(_loaded(each), target) for each in sources], shapes)
+    resized = _resized([_understood(_loaded(each), target) for each in sources], shapes, target, samples)
     models = with_ports(resized, options)
     make = _refused if _inputs_exceed_budget(models, options) else _planned
     result = replace(make(models, options, tell), sources=paths, _progress=tell)
     if result.fits:
-        return result
+        return replace(result, _savings=partial(port_savings, result.summary, resized, _measured))
     tell("trying other options")
-    found = hints(result.summary, resized, lambda ported, other: _planned(ported, other, _silent).arena_bytes)
+    found = (hint for source in (hints, quantizing_hint) for hint in source(result.summary, resized, _measured))
     return replace(result, summary=replace(result.summary, hints=tuple(found)))
+
+
+def _measured(models: tuple[Model, ...], options: Options) -> int:
+    return _planned(models, options, _silent).arena_bytes
 
 
 def _inputs_exceed_budget(models: Sequence[Model], options: Options) -> bool:
@@ -262,7 +276,9 @@ def _understood(model: Model, target: Target) -> Model:
     return replace(model, notes=(*model.notes, *kept))
 
 
-def _resized(models: list[Model], shapes: Sequence[tuple[str | None, Shape]]) -> list[Model]:
+def _resized(
+    models: list[Model], shapes: Sequence[tuple[str | None, Shape]], target: Target, samples: "Sequence[Samples]"
+) -> list[Model]:
     """Among several models, a shape goes to those that have an input of its name."""
     names = [{tensor.name for tensor in model.graph.inputs} for model in models]
     known = {name for own in names for name in own}
@@ -270,7 +286,7 @@ def _resized(models: list[Model], shapes: Sequence[tuple[str | None, Shape]]) ->
         inputs = ", ".join(map(repr, sorted(known)))
         raise InputError(f"with several models, --input-shape needs NAME= with one of their inputs: {inputs}")
     return [
-        resize_inputs(model, [entry for entry in shapes if len(models) == 1 or entry[0] in own])
+        settled(model, [entry for entry in shapes if len(models) == 1 or entry[0] in own], target, samples)
         for model, own in zip(models, names, strict=True)
     ]
 

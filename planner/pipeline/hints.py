@@ -13,13 +13,13 @@ from planner.report.summary import Summary
 Measure = Callable[[tuple[Model, ...], Options], int]
 """Plans the models, and gives the size of their arena."""
 
-_OF_PORTS: dict[str, dict[str, Any]] = {
+OF_PORTS: dict[str, dict[str, Any]] = {
     "--int8-io": {"int8_io": True},
     "--channels-last": {"channels_last": True},
 }
 """These are kept even where they gain nothing alone, since they let the input be fed in smaller rows."""
 _CHANGES: dict[str, dict[str, Any]] = {
-    **_OF_PORTS,
+    **OF_PORTS,
     "--target c": {"target": "c", "custom_op_bytes": None},
     "no --keep-inputs": {"keep_inputs": False},
     "--feed-rows": {"feed_rows": True},
@@ -38,14 +38,14 @@ def hints(summary: Summary, models: Sequence[Model], measure: Measure) -> Iterat
         changed = replace(options, **change)
         if changed == options or (words == "--target c" and options.target != "tflite"):
             continue
-        arena_bytes = _tried(models, options if words in _OF_PORTS else None, changed, measure)
+        arena_bytes = _tried(models, options if words in OF_PORTS else None, changed, measure)
         if arena_bytes is None:
             continue
-        if arena_bytes < least_bytes or words in _OF_PORTS:
+        if arena_bytes < least_bytes or words in OF_PORTS:
             options, taken = changed, [*taken, words]
         if arena_bytes < least_bytes:
             least_bytes = arena_bytes
-            yield f"with {_listed(taken)} it needs {arena_bytes:,} bytes"
+            yield f"with {listed(taken)} it needs {arena_bytes:,} bytes"
 
 
 def _tried(models: Sequence[Model], before: Options | None, options: Options, measure: Measure) -> int | None:
@@ -54,17 +54,17 @@ def _tried(models: Sequence[Model], before: Options | None, options: Options, me
         return None
     try:
         ported = with_ports(models, options)
-        if before and _ports(ported) == _ports(with_ports(models, before)):
+        if before and ports_of(ported) == ports_of(with_ports(models, before)):
             return None
         return measure(ported, options)
     except (InputError, UnsupportedError):
         return None
 
 
-def _ports(models: Sequence[Model]) -> list[object]:
+def ports_of(models: Sequence[Model]) -> list[object]:
     return [(port.dtype, port.axes) for model in models for port in (*model.graph.inputs, *model.graph.outputs)]
 
 
-def _listed(words: list[str]) -> str:
+def listed(words: list[str]) -> str:
     *others, last = words
     return f"{', '.join(others)} and {last}" if others else last

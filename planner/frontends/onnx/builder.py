@@ -25,6 +25,16 @@ FOLDED_ITEMS = 4096
 MAX_MADE_BYTES = 4 * limits.MAX_CONSTANT_BYTES
 MAX_MADE_NODES = 10 * limits.MAX_OPERATORS
 
+_OF_NOTHING = {
+    "SUM": 0,
+    "REDUCE_PROD": 1,
+    "REDUCE_MAX": -math.inf,
+    "REDUCE_MIN": math.inf,
+    "REDUCE_ANY": 0,
+    "REDUCE_ALL": 1,
+}
+"""What a reduction over an empty axis gives."""
+
 _erf = np.vectorize(math.erf, otypes=[float])
 
 
@@ -201,6 +211,8 @@ class Builder:
         return self.emit("PAD", x, indices(margins)) if value == 0 else self.emit("PADV2", x, indices(margins), value)
 
     def reduce(self, op: str, x: Tensor, axes: Sequence[int], keeps_axes: bool = True) -> Tensor:
+        if op in _OF_NOTHING and not all(x.shape[axis] for axis in axes):
+            x = self.pad(x, [(0, int(axis in axes and not size)) for axis, size in enumerate(x.shape)], _OF_NOTHING[op])
         return self.emit(op, x, indices(axes), keep_dims=keeps_axes) if axes else x
 
     def compare(self, op: str, first: Operand, second: Operand) -> Tensor:

@@ -4,6 +4,7 @@ from planner.ir.errors import InputError
 from planner.ir.graph import DType, Node, Shape
 from planner.ops.arguments import check_arity
 from planner.ops.definition import Op
+from planner.ops.freedoms import Freedom, same_axes
 from planner.ops.numeric.stored import BYTES, REAL, show_types
 from planner.ops.window import Window
 
@@ -24,9 +25,13 @@ def _window(node: Node, axis: int) -> Window | None:
     return Window() if axis < len(node.input(0).shape) - 1 else None
 
 
+def _freedoms(node: Node) -> list[Freedom]:
+    return [same_axes(node, [0], lambda order: node if order[-1] == len(order) - 1 else None)]
+
+
 OPS = (
-    Op("SOFTMAX", _infer, window=_window, types=show_types(REAL)),
-    Op("LOG_SOFTMAX", _infer, window=_window, types=show_types(BYTES_OR_FLOAT)),
-    Op("LAYER_NORM", _infer, window=_window, types=show_types(LAYER_NORM_TYPES)),
-    Op("L2_NORMALIZATION", _infer, window=_window, types=show_types(BYTES_OR_FLOAT)),
+    Op("SOFTMAX", _infer, window=_window, freedoms=_freedoms, types=show_types(REAL)),
+    Op("LOG_SOFTMAX", _infer, window=_window, freedoms=_freedoms, types=show_types(BYTES_OR_FLOAT)),
+    Op("LAYER_NORM", _infer, window=_window, freedoms=_freedoms, types=show_types(LAYER_NORM_TYPES)),
+    Op("L2_NORMALIZATION", _infer, window=_window, freedoms=_freedoms, types=show_types(BYTES_OR_FLOAT)),
 )

@@ -85,7 +85,7 @@ def _array(data: bytes, tensor: Tensor) -> Array:
 
 
 def _in_model_order(values: Array, port: Tensor) -> Array:
-    return values
+    return values if port.axes is None else values.transpose(np.argsort(port.axes))
 
 
 def _as_stated(values: Inputs, planned: Sequence[Tensor], stated: Sequence[Tensor]) -> list[Array]:

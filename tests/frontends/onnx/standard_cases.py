@@ -21,14 +21,13 @@ from onnx import numpy_helper
 from onnx.backend.test.case import node as generators
 
 import planner
+from planner.frontends.onnx.file import OLDEST_OPSET
 from planner.frontends.onnx.translate import SUPPORTED
 from tests.frontends.onnx.models import AMPLE, side_by_side
 from tests.support import run_plan
 
 _STEERING = re.compile(r"needs the values of tensor '(.*?)'")
 _OTHER_MODULE_NAMES = {"batchnorm", "instancenorm", "equal", "greaterequal", "lessequal"}
-_FOLLOWS_ONNXRUNTIME = "resize_downsample_scales_(linear|cubic)_align_corners"
-"""The standard spaces these samples by the unrounded output size. onnxruntime and PyTorch take the rounded one."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +65,7 @@ def cases() -> list[Case]:
 def readable(case: Case) -> Case:
     """With its steering inputs as constants. It raises what reading it does."""
     model, inputs = onnx.ModelProto.FromString(case.model.SerializeToString()), dict(case.inputs)
+    model.opset_import[0].version = max(model.opset_import[0].version, OLDEST_OPSET)  # Not has never changed
     while True:
         try:
             planner.frontends.load_bytes(model.SerializeToString(), "case.onnx")
@@ -75,10 +75,6 @@ def readable(case: Case) -> Case:
             if not steering or steering[1] not in inputs:
                 raise
             model.graph.initializer.append(numpy_helper.from_array(np.asarray(inputs.pop(steering[1])), steering[1]))
-
-
-def is_known_to_differ(case: Case) -> bool:
-    return re.fullmatch(_FOLLOWS_ONNXRUNTIME, case.name) is not None
 
 
 def wrong_among(batch: list[Case]) -> list[Case]:

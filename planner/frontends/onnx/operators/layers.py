@@ -135,15 +135,15 @@ def matmul(call: Call) -> Tensor:
 
 
 def gemm(call: Call) -> Tensor:
-    b, left, right = call.b, call.real(0, 2), call.real(1, 2)
-    left = b.transpose(left, (1, 0)) if call.get("transA", 0) else left
+    b, left, right = call.b, call.real(0), call.real(1, 2)
+    left = b.move_axis(left, -2, -1) if call.get("transA", 0) and len(left.shape) > 1 else left
     product = dense(b, left, right if call.get("transB", 0) else b.transpose(right, (1, 0)))
 
     def scaled(x: Tensor, name: str) -> Tensor:
         return x if call.get(name, 1.0) == 1 else b.emit("MUL", x, call.get(name, 1.0))
 
     product = scaled(product, "alpha")
-    return b.emit("ADD", product, scaled(call.real(2, 0, 1, 2), "beta")) if call.value(2) else product
+    return b.emit("ADD", product, scaled(call.real(2), "beta")) if call.value(2) and call.get("beta", 1.0) else product
 
 
 OPERATORS: dict[str, Translator] = {"Conv": conv, "ConvTranspose": _conv_transpose, "Gemm": gemm, "MatMul": matmul}

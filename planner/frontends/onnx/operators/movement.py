@@ -116,8 +116,12 @@ def _pad(call: Call) -> Tensor:
         raise InputError(f"it needs {2 * len(axes)} pads for {x}, not {len(amounts)}")
     margins = [(0, 0)] * len(x.shape)
     for axis, before, after in zip(axes, amounts[: len(axes)], amounts[len(axes) :], strict=True):
-        x = b.pick(x, axis, range(max(-before, 0), max(x.shape[axis] + min(after, 0), 0)))
-        margins[axis] = max(before, 0), max(after, 0)
+        kept = range(max(-before, 0), x.shape[axis] + min(after, 0))
+        added = x.shape[axis] + before + after - len(kept)
+        if added < 0:
+            raise InputError(f"its pads cut more than all of axis {axis} from {x}")
+        x, leading = b.pick(x, axis, kept), min(max(before, 0), added)
+        margins[axis] = leading, added - leading
     mode = call.choice("mode", "constant", "reflect", "edge", "wrap")
     if mode == "constant":
         value = call.optional(2)
