@@ -43,15 +43,15 @@ def against_onnxruntime(
     shapes = [_in_model_order(np.empty(port.shape), port).shape for port in model.graph.inputs]
     shown = OnnxSource(with_outputs(file, cuts)).graph(shapes, builtins_only=model.flatbuffer is not None)
     inputs = [_as_stated(values, model.graph.inputs, shown.inputs) for values in runs]
-    ours = _values(built(Model(model.name, shown))(inputs), shown.outputs)
-    for values, outputs in zip(ours, _values(subject(runs), model.graph.outputs), strict=True):
+    ours = _values(built(Model(model.name, shown)), inputs, shown.outputs)
+    for values, outputs in zip(ours, _values(subject, runs, model.graph.outputs), strict=True):
         values[: len(outputs)] = _as_stated(outputs, model.graph.outputs, shown.outputs)
     slots = {tensor.name: slot for slot, tensor in enumerate(shown.outputs)}
     seen = [shown.outputs[slots[cut.name]] for cut in cuts]
     fed = [[*given, *(values[slots[cut.name]] for cut in cuts)] for given, values in zip(inputs, ours, strict=True)]
     reference = partial(_onnxruntime, model=cut_model(file, replace(shown, nodes=(), outputs=tuple(seen))))
     try:
-        theirs = _values(in_child(reference, timeout_seconds)(fed), seen)
+        theirs = _values(in_child(reference, timeout_seconds), fed, seen)
     except RunError as error:
         raise NoReferenceError(f"{ONNXRUNTIME} cannot run the model: {error}") from None
     share = DYNAMIC_SHARE if is_dynamic(file) else FLOAT_SHARE
@@ -72,10 +72,11 @@ def _onnxruntime(runs: Sequence[Inputs], model: bytes) -> Iterator[Result]:
         yield Result([values.tobytes() for values in runner.run(None, dict(zip(names, inputs, strict=True)))], {})
 
 
-def _values(results: Iterator[Result], tensors: Sequence[Tensor]) -> list[list[Array]]:
+def _values(runner: Runner, runs: Sequence[Inputs], tensors: Sequence[Tensor]) -> list[list[Array]]:
     """By run and by output."""
-    with closing(results):  # type: ignore[type-var]
-        return [[_array(*pair) for pair in zip(each.outputs, tensors, strict=False)] for each in results]
+    with closing(runner(runs)) as results:
+        outputs = [next(results).outputs for _ in runs]
+    return [[_array(*pair) for pair in zip(each, tensors, strict=True)] for each in outputs]
 
 
 def _array(data: bytes, tensor: Tensor) -> Array:
