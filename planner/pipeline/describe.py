@@ -12,6 +12,7 @@ from planner.ir.spans import live_totals
 from planner.ir.task import Access
 from planner.machine.flash import code_bytes
 from planner.machine.processor import Processor
+from planner.machine.stack import stack_bytes
 from planner.options import Options
 from planner.pipeline.graph_planner import Placed
 from planner.report.summary import Region, StepUse, Summary, TensorUse
@@ -44,6 +45,7 @@ def describe(model: Model, plan: Placed, executable: Executable, image: Image, o
         steps=_steps(plan.arena_map),
         regions=tuple(_regions(plan)),
         flash=flash_bytes([image], options.cpu),
+        stack_bytes=stack_bytes(image.kernels, options.cpu),
         instructions=program.instructions,
         extra_work=plan.extra_work,
         notes=tuple(notes),

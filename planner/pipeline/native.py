@@ -18,6 +18,7 @@ from passes.memory.state import State
 from planner.ir.errors import UnsupportedError
 from planner.ir.graph import Graph, Model
 from planner.ir.program import Executable
+from planner.machine.stack import stack_bytes
 from planner.options import Options
 from planner.pipeline.describe import describe, flash_bytes
 from planner.pipeline.graph_planner import GraphPlanner, Placed
@@ -109,6 +110,7 @@ def compile_models(
         min_arena_bytes=state.arena_bytes(least_bytes),
         composition={**summary.composition, "state": arena_bytes - work_bytes},
         flash=flash_bytes(images, options.cpu),
+        stack_bytes=stack_bytes((kernel for image in images for kernel in image.kernels), options.cpu),
         models=tuple(each) if len(each) > 1 else (),
     )
     return Compiled(summary, executables, images, tuple(searches), tuple(plans))

@@ -25,6 +25,7 @@ def to_json(summary: Summary) -> dict[str, Any]:
         "composition": dict(summary.composition),
         "flash_bytes": sum(summary.flash.values()),
         "flash": dict(summary.flash),
+        "stack_bytes": summary.stack_bytes,
         "instructions": summary.instructions,
         "extra_work": summary.extra_work,
         "notes": list(summary.notes),

@@ -94,6 +94,8 @@ class Summary:
     """Who holds which bytes when, if the problem's buffers do not tell: one buffer may pass from tensor to tensor."""
     flash: Mapping[str, int] = field(default_factory=dict)
     """Bytes by label, such as weights, tables and code."""
+    stack_bytes: int | None = None
+    """An upper bound, for GCC at -O2."""
     instructions: int | None = None
     extra_work: float = 0.0
     """The share of work added by computing something twice."""

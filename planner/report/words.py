@@ -63,6 +63,8 @@ def facts(summary: Summary) -> Iterator[tuple[str, str]]:
         is_estimate = "code" in summary.flash
         total = counted(sum(summary.flash.values()), "byte")
         yield "Flash", f"about {total}: {_parts(summary.flash)}" if is_estimate else f"{total} for the model"
+    if summary.stack_bytes:
+        yield "Stack", f"at most {counted(summary.stack_bytes, 'byte')} with GCC at -O2"
     if summary.instructions and not summary.models:
         where = " on a 32-bit processor" if options.cpu.has(Feature.HOSTED) else ""
         twice = f"; computing some twice adds {summary.extra_work:.1%}" if summary.extra_work else ""

@@ -5,21 +5,13 @@ from pathlib import Path
 import pytest
 
 import planner
+from planner.pipeline.native import GRAPH_PASSES
 from tests.support import Builder
 from tests.support.stateful import repeat
 
-GRAPH_PASSES = [
-    "update_lists",
-    "resolve_variables",
-    "simplify",
-    "fold_padding",
-    "fold_spreads",
-    "fold_transposes",
-    "prune_channels",
-]
 SCHEDULING = ["stages", "lower", "fuse_tables", "share", "flow", "schedule", "lifetimes"]
-NATIVE = ["read", *GRAPH_PASSES, *SCHEDULING, "problem", "placement", "program"]
-TFLITE = ["read", "simplify", "corrected", "runnable", "lean", "order", "tile", "problem", "placement"]
+NATIVE = ["read", *(rewrite.__name__ for rewrite in GRAPH_PASSES), *SCHEDULING, "problem", "placement", "program"]
+TFLITE = ["read", "simplify", "corrected", "runnable", "with_layouts", "lean", "order", "tile", "problem", "placement"]
 
 
 def padded():

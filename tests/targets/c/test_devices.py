@@ -153,7 +153,7 @@ def test_the_report_knows_the_instructions_and_the_stack(board, model, arena):
     plan = planner.plan(model(), cpu=BOARDS[board].cpu, arena=arena)
     run = check_plan(plan, model(), board=board, runs=1)
     stack_bytes = int(re.search(rb"#define NET_STACK_SIZE (\d+)", plan.files("net")["net.h"])[1])
-    assert run.stack_bytes <= stack_bytes <= min(1024, 2 * run.stack_bytes)
+    assert run.stack_bytes <= stack_bytes == plan.to_json()["stack_bytes"] <= min(1024, 2 * run.stack_bytes)
     assert plan.summary.instructions == pytest.approx(run.instructions, 0.15)
 
 
