@@ -289,7 +289,6 @@ class ArenaMap:
             outputs=tuple(port(tensor) for tensor in lowered.outputs),
             work_bytes=placement.height,
             views=shared.views,
-            instructions=self.schedule.instructions,
             keeps_inputs=lowered.keeps_inputs,
             feeds_rows=lowered.feeds_rows,
         )

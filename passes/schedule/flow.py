@@ -16,6 +16,7 @@ import numpy as np
 
 from passes.memory.views import Shared, in_arena, variants
 from passes.schedule.order import Job, best_order
+from planner.ir.cost import Counts
 from planner.ir.errors import UnsupportedError
 from planner.ir.graph import Tensor
 from planner.ir.program import Program
@@ -25,7 +26,7 @@ from planner.machine.runner import MAX_CALLS, MAX_STEPS
 BANDS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64)
 """The bands that are tried, as multiples of the narrowest that a task may have."""
 WORTHWHILE_GAIN = 0.005
-"""Each rung of a ladder saves this share of the instructions of the one below."""
+"""Each rung of a ladder saves this share of the cycles of the one below."""
 _BEYOND_ALL_ROWS = 1 << 31
 
 
@@ -93,10 +94,13 @@ class Mode:
     def calls(self) -> int:
         return -(-self.task.units // self.band)
 
+    @property
+    def work(self) -> Counts:
+        return self.task.cost.in_bands(self.task.units, self.band)
+
     @cached_property
-    def instructions(self) -> int:
-        cpu = self.values.shared.lowered.cpu
-        return round(cpu.price(self.task.cost.in_bands(self.task.units, self.band)))
+    def cycles(self) -> int:
+        return round(self.values.shared.lowered.cpu.price(self.work))
 
     @cached_property
     def call_bytes(self) -> int:
@@ -217,9 +221,9 @@ class Flow:
         return wanted[later - 1][1] if later else self.sizes[value]
 
     @cached_property
-    def least_instructions(self) -> int:
+    def least_cycles(self) -> int:
         """With all the memory that every task can use."""
-        return sum(ladder[-1].instructions for ladder in self.ladders)
+        return sum(ladder[-1].cycles for ladder in self.ladders)
 
     @cached_property
     def cut_bytes(self) -> list[int]:
@@ -261,10 +265,10 @@ def _ladder(task: Task, values: Values, in_one_call: bool) -> list[Mode]:
         least = variant.units if in_one_call else -(-variant.units // MAX_CALLS)
         bands = [band * least for band in BANDS if band * least < variant.units]
         modes += [Mode(variant, band, values) for band in (*bands, variant.units)]
-    modes.sort(key=lambda mode: (mode.call_bytes, mode.band, mode.instructions))
-    fastest = min(modes, key=lambda mode: mode.instructions)
+    modes.sort(key=lambda mode: (mode.call_bytes, mode.band, mode.cycles))
+    fastest = min(modes, key=lambda mode: mode.cycles)
     ladder = modes[:1]
     for mode in modes[1 : modes.index(fastest) + 1]:
-        if mode is fastest or mode.instructions < ladder[-1].instructions * (1 - WORTHWHILE_GAIN):
+        if mode is fastest or mode.cycles < ladder[-1].cycles * (1 - WORTHWHILE_GAIN):
             ladder.append(mode)
     return ladder

@@ -25,7 +25,7 @@ NEAREST_CUTS = 10
 SLOWDOWNS = (0.0, 0.02, 0.1, 0.4, float("inf"))
 """A group is first tried with each task in its leanest mode that is within one of these shares of its fastest."""
 NEGLIGIBLE_GAIN = 0.0005
-"""A rung must save this share of all instructions to be tried."""
+"""A rung must save this share of all cycles to be tried."""
 
 
 @dataclass(frozen=True)
@@ -68,8 +68,8 @@ class Schedule:
         return max((group.peak_bytes for group in self.groups), default=0)
 
     @property
-    def instructions(self) -> int:
-        return sum(mode.instructions for mode in self.modes)
+    def cycles(self) -> int:
+        return sum(mode.cycles for mode in self.modes)
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.groups))
@@ -168,7 +168,7 @@ def fastest(lean: Schedule, limit_bytes: int, work: int) -> Schedule:
     trials = _Trials(lean.flow, work // 2)
     schedule = _CheapestPath(lean, limit_bytes, trials).find()
     trials.work = max(trials.work, 0) + work // 2
-    least_gain = NEGLIGIBLE_GAIN * schedule.instructions
+    least_gain = NEGLIGIBLE_GAIN * schedule.cycles
     return Schedule(lean.flow, tuple(_widen(group, limit_bytes, least_gain, trials) for group in schedule.groups))
 
 
@@ -176,7 +176,7 @@ class _Candidate(NamedTuple):
     """A group that might end a path."""
 
     cost: int
-    """The instructions of the whole path."""
+    """The cycles of the whole path."""
     length: int
     pace: int
     """Which of SLOWDOWNS its modes keep to."""
@@ -195,8 +195,8 @@ class _CheapestPath:
         self._lean_groups = {group.end: group for group in lean.groups}
         self._modes = [[_leanest_within(ladder, slowdown) for ladder in flow.ladders] for slowdown in SLOWDOWNS]
         """At each pace, each task's mode. The last pace is the leanest."""
-        self._totals = [[0, *accumulate(mode.instructions for mode in modes)] for modes in self._modes]
-        """At each pace, the instructions before each cut."""
+        self._totals = [[0, *accumulate(mode.cycles for mode in modes)] for modes in self._modes]
+        """At each pace, the cycles before each cut."""
         self._arrivals: dict[int, Group] = {}
         self._costs = {0: 0}
         self._reaches = {0: _reach(flow, 0)}
@@ -250,7 +250,7 @@ class _CheapestPath:
 
 
 def _leanest_within(ladder: list[Mode], slowdown: float) -> Mode:
-    return next(mode for mode in ladder if mode.instructions <= ladder[-1].instructions * (1 + slowdown))
+    return next(mode for mode in ladder if mode.cycles <= ladder[-1].cycles * (1 + slowdown))
 
 
 def _widen(group: Group, limit_bytes: int, least_gain: float, trials: _Trials) -> Group:
@@ -262,7 +262,7 @@ def _widen(group: Group, limit_bytes: int, least_gain: float, trials: _Trials) -
         """Queues the lowest worthwhile rung above this one."""
         now = group.modes[task]
         for higher, mode in enumerate(ladders[task][rung + 1 :], rung + 1):
-            gain = now.instructions - mode.instructions
+            gain = now.cycles - mode.cycles
             if gain >= least_gain:
                 extra_bytes = max(mode.call_bytes - now.call_bytes, 1)
                 heapq.heappush(queue, (-gain / extra_bytes, task, higher))

@@ -129,8 +129,6 @@ class Program:
     """The arena that one invocation uses. State lies beyond it."""
     views: tuple[Copy, ...] = ()
     """Copies that no step makes, because both sides share memory."""
-    instructions: int = 0
-    """The estimated cost of one invocation."""
     keeps_inputs: bool = False
     feeds_rows: bool = False
     loops: tuple[Loop, ...] = ()

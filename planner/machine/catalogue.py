@@ -5,9 +5,9 @@ from dataclasses import replace
 from planner.machine.emulation import Architecture, Emulation
 from planner.machine.processor import Feature, Memory, Processor
 
-GENERIC = Processor("generic", Feature(0), ("portable",), "generic")
-"""Any 32-bit processor."""
-HOST = Processor("host", Feature.HOSTED, ("host", "portable"), "generic")
+GENERIC = Processor("generic", Feature(0), ("portable",), "generic", Memory(5))
+"""Any 32-bit processor. Its prices are those of portable code on a Cortex-M4."""
+HOST = Processor("host", Feature.HOSTED, ("host", "portable"), "generic", priced_as="generic")
 
 ARM = Architecture(
     macro="__arm__",
@@ -89,17 +89,17 @@ _PORTABLE = ("portable",)
 _DSP = ("dsp", *_PORTABLE)
 _HELIUM = ("helium", *_DSP)
 
-EXAMPLE = Processor("cortex-m4", _WITH_DSP, _DSP, "cortex-m4", Memory(5, 16), _EMULATED_M4)
+EXAMPLE = Processor("cortex-m4", _WITH_DSP, _DSP, "cortex-m4", Memory(5), _EMULATED_M4)
 """The one that the command's help shows."""
 _NAMED = (
-    Processor("cortex-m0plus", Feature.CORTEX_M, _PORTABLE, "generic", Memory(2, 16), _EMULATED_M0),
-    Processor("cortex-m3", Feature.CORTEX_M, _PORTABLE, "generic", Memory(2, 16), _EMULATED_M3),
+    Processor("cortex-m0plus", Feature.CORTEX_M, _PORTABLE, "generic", Memory(2), _EMULATED_M0),
+    Processor("cortex-m3", Feature.CORTEX_M, _PORTABLE, "generic", Memory(2), _EMULATED_M3),
     EXAMPLE,
-    Processor("cortex-m7", _WITH_DSP, _DSP, "cortex-m4", Memory(0, 16), _EMULATED_M7),
-    Processor("cortex-m33", _WITH_DSP, _DSP, "cortex-m4", Memory(4, 16), _EMULATED_M33),
-    Processor("cortex-m55", _WITH_HELIUM, _HELIUM, "cortex-m55", Memory(0, 16), _EMULATED_M55),
-    Processor("cortex-m85", _WITH_HELIUM, _HELIUM, "cortex-m55", Memory(0, 16), _EMULATED_M55),
-    Processor("rv32", Feature(0), _PORTABLE, "generic", Memory(2, 16), _EMULATED_RV32),
+    Processor("cortex-m7", _WITH_DSP, _DSP, "cortex-m4", Memory(0), _EMULATED_M7),
+    Processor("cortex-m33", _WITH_DSP, _DSP, "cortex-m4", Memory(4), _EMULATED_M33),
+    Processor("cortex-m55", _WITH_HELIUM, _HELIUM, "cortex-m55", Memory(0), _EMULATED_M55),
+    Processor("cortex-m85", _WITH_HELIUM, _HELIUM, "cortex-m55", Memory(0), _EMULATED_M55),
+    Processor("rv32", Feature(0), _PORTABLE, "generic", Memory(2), _EMULATED_RV32),
 )
 
 PROCESSORS = {processor.name: processor for processor in (GENERIC, *_NAMED, HOST)}

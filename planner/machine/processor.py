@@ -1,13 +1,16 @@
 """A processor as data: its features, the price of each kind of work on it, and its memories."""
 
-import json
 from dataclasses import dataclass
 from enum import Flag, auto
-from functools import cache
-from importlib.resources import files
+from functools import cached_property
 
 from planner.ir.cost import Cost, Counts
+from planner.ir.task import Task
 from planner.machine.emulation import Emulation
+from planner.machine.pricing import LINE_BYTES, UNPRICED, Traffic, Usage, prices
+
+PREFETCH_CYCLES = 4
+"""About how long a line of code runs, while the next is fetched."""
 
 
 class Feature(Flag):
@@ -25,7 +28,12 @@ class Feature(Flag):
 class Memory:
     wait_cycles: int = 0
     """What the processor waits for each line that it reads."""
-    line_bytes: int = 4
+    line_bytes: int = LINE_BYTES
+
+    def waits(self, usage: Usage) -> float:
+        """In cycles, if code and constants lie here."""
+        exposed = max(self.wait_cycles - PREFETCH_CYCLES, 0)
+        return (self.wait_cycles * usage.flash_lines + exposed * usage.prefetched_lines) * LINE_BYTES / self.line_bytes
 
 
 @dataclass(frozen=True)
@@ -36,11 +44,13 @@ class Processor:
     instruction_sets: tuple[str, ...]
     """Its folders in `targets/runtime/arch`. A file in an earlier one takes the place of its namesake in a later."""
     measured_as: str
-    """Which tables in this package hold its prices and its code sizes."""
+    """Which tables in this package hold the sizes of its code and its stack."""
     flash: Memory = Memory()
     """Where code and constants lie."""
     emulation: Emulation | None = None
     """How `--check` runs its code. Without one, the code runs on the machine that plans."""
+    priced_as: str = ""
+    """Another processor, if it has no prices of its own."""
 
     def __str__(self) -> str:
         return self.name
@@ -53,15 +63,30 @@ class Processor:
         return 8 if self.has(Feature.HOSTED) else 4
 
     def price(self, work: Counts) -> float:
-        """In instructions."""
-        prices = _prices(self.measured_as)
-        return sum(prices[name] * amount for name, amount in work.items())
+        """In cycles, with the waits for flash."""
+        cycles = self._cycles
+        return sum(cycles.get(name, UNPRICED.core_cycles) * amount for name, amount in work.items())
 
     def call_price(self, cost: Cost, units: int) -> float:
         return self.price(cost.counts(units))
 
+    def usage(self, work: Counts) -> Usage:
+        table = prices(self.priced_as or self.name)
+        each = ([amount * field for field in table.get(name, UNPRICED)] for name, amount in work.items())
+        return Usage(*map(sum, zip(*each, strict=True)))
 
-@cache
-def _prices(table: str) -> dict[str, float]:
-    loops: dict[str, dict[str, float]] = json.loads((files(__package__) / "prices" / f"{table}.json").read_bytes())
-    return {f"{loop}.{what}": price for loop, prices in loops.items() for what, price in prices.items()}
+    def cycles(self, usage: Usage) -> float:
+        """With the waits for flash, and an arena that has none."""
+        return usage.core_cycles + self.flash.waits(usage)
+
+    def traffic(self, task: Task, band: int) -> Traffic:
+        """Of all its calls. Operands whose accesses are counted together share them equally."""
+        usage, others, results = self.usage(task.cost.in_bands(task.units, band)), task.reads[1:], task.writes
+        operands = [usage.source_accesses for _ in task.reads[:1]]
+        operands += [usage.other_accesses / len(others) for _ in others]
+        operands += [usage.result_accesses / len(results) for _ in results]
+        return Traffic(tuple(operands), usage.scratch_accesses if task.scratch_bytes else 0)
+
+    @cached_property
+    def _cycles(self) -> dict[str, float]:
+        return {name: self.cycles(usage) for name, usage in prices(self.priced_as or self.name).items()}

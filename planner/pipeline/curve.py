@@ -30,7 +30,7 @@ def curve(summary: Summary, replan: Callable[[int], Summary]) -> list[Tradeoff]:
     add(least.arena_bytes)
     add(_round_up(replan(MAX_ARENA_BYTES).arena_bytes * AMPLE))
     add(summary.min_arena_bytes)
-    scale = least.cost if summary.instructions else 1.0
+    scale = least.cost if summary.cycles else 1.0
     while len(points) < MAX_BUDGETS:
         gaps = [
             (low.cost - high.cost, _round_up(math.sqrt(low.budget_bytes * high.arena_bytes)), high.arena_bytes)

@@ -26,6 +26,7 @@ def describe(model: Model, plan: Placed, executable: Executable, image: Image, o
     state_bytes = sum(port.tensor.size_bytes for port in executable.state)
     state = [TensorUse(p.tensor, p.offset, p.tensor.size_bytes, 0, len(program.order) + 2) for p in executable.state]
     placed = composition(plan.arena_map.problem, plan.placement.offsets, plan.arena_map.tensor_buffers, plan.work_bytes)
+    steps = _steps(plan.arena_map)
     notes = [*model.notes, *(note for graph in plan.planner.graph.walk() for note in graph.notes)]
     if image.externals:
         names = ", ".join(map(repr, image.externals))
@@ -42,11 +43,12 @@ def describe(model: Model, plan: Placed, executable: Executable, image: Image, o
         inputs=program.inputs,
         outputs=program.outputs,
         tensors=(*_tensors(plan), *state),
-        steps=_steps(plan.arena_map),
+        steps=steps,
         regions=tuple(_regions(plan)),
         flash=flash_bytes([image], options.cpu),
         stack_bytes=stack_bytes(image.kernels, options.cpu),
-        instructions=program.instructions,
+        instructions=sum(step.instructions or 0 for step in steps),
+        cycles=plan.cycles,
         extra_work=plan.extra_work,
         notes=tuple(notes),
     )
@@ -124,7 +126,8 @@ def _steps(arena_map: ArenaMap) -> tuple[StepUse, ...]:
             times=tuple(arena_map.lifetimes.times[i]),
             group=groups[i],
             band=mode.band,
-            instructions=mode.instructions,
+            instructions=round(flow.shared.lowered.cpu.usage(mode.work).instructions),
+            cycles=mode.cycles,
             unplanned_bytes=flow.cut_bytes[i] + sum(flow.sizes[value] for value in flow.jobs[i].writes),
         )
         for i, mode in enumerate(schedule.modes)

@@ -34,15 +34,15 @@ class Placed:
     arena_map: ArenaMap
     placement: Placement
     extra_work: float = 0.0
-    """The share of instructions added by computing something twice."""
+    """The share of cycles added by computing something twice."""
 
     @property
     def work_bytes(self) -> int:
         return self.placement.height
 
     @property
-    def instructions(self) -> int:
-        return self.arena_map.schedule.instructions
+    def cycles(self) -> int:
+        return self.arena_map.schedule.cycles
 
     def after_each_pass(self) -> list[tuple[str, object]]:
         """The values that led to it, from the graph that was lowered."""
@@ -110,7 +110,7 @@ class GraphPlanner:
                 break
             self.progress("spending spare memory on speed")
             arena_map = ArenaMap(fastest(self.lean, limit_bytes, self._calls))
-            if arena_map.schedule.instructions >= self._smallest_schedule.instructions:
+            if arena_map.schedule.cycles >= self._smallest_schedule.cycles:
                 break
             packed = pack(arena_map.problem, budget_bytes)
             if packed.height <= budget_bytes:

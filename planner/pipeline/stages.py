@@ -21,7 +21,7 @@ MAX_STAGES = 12
 MAX_TRIALS = 240
 """Rewrites that are measured, at an effort of 1."""
 MAX_SLOWDOWN = 4
-"""No stage takes more than this many times the instructions."""
+"""No stage takes more than this many times the cycles."""
 HOT = 0.85
 """Each stage relieves all the groups that come within this share of the peak."""
 VALLEY = 0.5
@@ -55,11 +55,11 @@ class Stages:
             hopeful = (stage for stage in self._computing_once if stage.lean.peak_bytes <= budget_bytes)
             tries = (stage.within(budget_bytes) for stage in hopeful)
             first = next((placed for placed in tries if placed.work_bytes <= budget_bytes), self.smallest)
-            return min(first, self.smallest, key=lambda placed: placed.instructions)
+            return min(first, self.smallest, key=lambda placed: placed.cycles)
         best = self._recomputing(budget_bytes)
         if best is self.smallest:
             return best
-        slowdown = best.planner.flow.least_instructions / max(self.plain.flow.least_instructions, 1)
+        slowdown = best.planner.flow.least_cycles / max(self.plain.flow.least_cycles, 1)
         return replace(best, extra_work=max(slowdown - 1, 0.0))
 
     def _recomputing(self, budget_bytes: int) -> Placed:
@@ -113,7 +113,7 @@ def _may_reach(stage: GraphPlanner, work_bytes: int) -> bool:
 class _Rewrite(NamedTuple):
     nodes: Nodes
     peak_bytes: int
-    instructions: int
+    cycles: int
 
 
 class _Recomputer:
@@ -131,7 +131,7 @@ class _Recomputer:
             if not (graph := self._relieved(last)):
                 break
             stage = GraphPlanner(graph, last.options, last.progress)
-            too_slow = stage.flow.least_instructions > MAX_SLOWDOWN * self._plain.flow.least_instructions
+            too_slow = stage.flow.least_cycles > MAX_SLOWDOWN * self._plain.flow.least_cycles
             if too_slow or stage.lean.peak_bytes > last.lean.peak_bytes * (1 - LEAST_GAIN / 2):
                 break
             yield stage
@@ -161,7 +161,7 @@ class _Recomputer:
             self._trials -= 1
             graph = replace(region, nodes=nodes, outputs=(*region.outputs, *kept))
             trial = GraphPlanner(graph, options, lambda _: None)
-            return _Rewrite(nodes, trial.lean.peak_bytes, trial.flow.least_instructions)
+            return _Rewrite(nodes, trial.lean.peak_bytes, trial.flow.least_cycles)
 
         peak_bytes = measure(region.nodes).peak_bytes
         paying = []
@@ -176,7 +176,7 @@ class _Recomputer:
             return region.nodes
         most_saved = peak_bytes - min(rewrite.peak_bytes for rewrite in paying)
         good = (rewrite for rewrite in paying if 2 * (peak_bytes - rewrite.peak_bytes) >= most_saved)
-        return min(good, key=lambda rewrite: rewrite.instructions).nodes
+        return min(good, key=lambda rewrite: rewrite.cycles).nodes
 
 
 def _is_pure(node: Node) -> bool:

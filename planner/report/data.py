@@ -27,6 +27,7 @@ def to_json(summary: Summary) -> dict[str, Any]:
         "flash": dict(summary.flash),
         "stack_bytes": summary.stack_bytes,
         "instructions": summary.instructions,
+        "cycles": summary.cycles,
         "extra_work": summary.extra_work,
         "notes": list(summary.notes),
         "hints": list(summary.hints),

@@ -33,6 +33,7 @@ class StepUse:
     """Steps that are streamed together have the same number."""
     band: int = 1
     instructions: int | None = None
+    cycles: int | None = None
     unplanned_bytes: int = 0
     """What would be live here if every tensor were whole and nothing were shared."""
 
@@ -97,6 +98,7 @@ class Summary:
     stack_bytes: int | None = None
     """An upper bound, for GCC at -O2."""
     instructions: int | None = None
+    cycles: int | None = None
     extra_work: float = 0.0
     """The share of work added by computing something twice."""
     notes: tuple[str, ...] = ()
@@ -107,10 +109,10 @@ class Summary:
 
     @property
     def cost(self) -> float:
-        """Estimated instructions, of all the models. For TFLite Micro, whose kernels are its own, the extra work."""
-        if self.instructions is None:
+        """Estimated cycles, of all the models. For TFLite Micro, whose kernels are its own, the extra work."""
+        if self.cycles is None:
             return self.extra_work
-        return sum(model.instructions or 0 for model in self.models or [self])
+        return sum(model.cycles or 0 for model in self.models or [self])
 
     @property
     def fits(self) -> bool:

@@ -80,12 +80,12 @@ def _headline(summary: Summary, paint: Paint) -> list[str]:
 
 def _models(summary: Summary, paint: Paint) -> Iterator[str]:
     if summary.models:
-        yield paint(f"{'Model':28}{'Working set':>12}{'State':>10}{'Constants':>13}{'Instructions':>17}", BOLD)
+        yield paint(f"{'Model':28}{'Working set':>12}{'State':>10}{'Constants':>13}{'Cycles':>17}", BOLD)
     for model in summary.models:
         name, state = _clipped(model.name, 27), model.composition["state"]
         constants = sum(model.flash.values()) - model.flash["code"]
         sizes = f"{model.arena_bytes - state:>12,}{state:>10,}{constants:>13,}"
-        yield f"{name}{' ' * (28 - columns(name))}{sizes}{words.rounded(model.instructions or 0):>17}"
+        yield f"{name}{' ' * (28 - columns(name))}{sizes}{words.rounded(model.cycles or 0):>17}"
 
 
 def _live(timeline: Timeline) -> Iterator[str]:

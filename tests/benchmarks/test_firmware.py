@@ -18,11 +18,11 @@ def model(tmp_path):
 
 
 def test_the_steps_add_up_to_the_inference(model, capsys):
-    layers.main([str(model), "--board", "cortex-m55"])
-    _, first, second, _, total, _ = capsys.readouterr().out.splitlines()
+    layers.main([str(model), "--cpu", "cortex-m55"])
+    _, first, second, *_, total, _, _ = capsys.readouterr().out.splitlines()
     assert [first.split()[1], second.split()[1]] == ["DEPTHWISE_CONV_2D", "CONV_2D"]
     whole = check_plan(planner.plan(model, cpu="cortex-m55"), model.read_bytes(), board="cortex-m55").instructions
-    assert int(total.split()[1].replace(",", "")) == pytest.approx(whole, 0.03)
+    assert int(total.split()[0].replace(",", "")) == pytest.approx(whole, 0.03)
 
 
 def test_firmware_is_compared_with_the_fastest_baseline_for_its_processor(model, capsys):

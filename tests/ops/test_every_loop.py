@@ -5,24 +5,27 @@ from functools import cache
 import pytest
 
 import planner
-from benchmarks.layers import profile
-from benchmarks.prices import SEEDS
+from benchmarks.layers import by_step
+from benchmarks.price_cases import FAMILIES
+from benchmarks.timing.tracing import profile_plan
 from tests.support import assert_same, random_inputs, run_plan
-from tests.support.element_cases import element_models
 
-MODELS = list(element_models(max(SEEDS) + 1))
+UNSEEN_SEED = 25
+MODELS = {name: FAMILIES[name].model(UNSEEN_SEED) for name in ("int8", "maps", "pairs", "reductions", "layers")}
 
 
 @cache
-def planned(model, board):
-    return planner.plan(model, cpu=board, arena="3m")
+def planned(family, board):
+    return planner.plan(MODELS[family], cpu=board, arena="3m")
 
 
 @pytest.mark.parametrize("board", ["cortex-m4", "cortex-m55"])
-def test_each_estimate_is_near_the_count(board):
-    for model in MODELS:
-        lines = profile(planned(model, board), model, board)
-        assert [line for line in lines if not 0.75 < line.estimated / line.counted < 1.3] == []
+def test_each_estimate_is_near_the_modelled_cycles(board):
+    for family, model in MODELS.items():
+        plan = planned(family, board)
+        lines = by_step(plan, profile_plan(plan, model))
+        assert [line for line in lines if line.modelled > 2000 and not 0.7 < line.estimated / line.modelled < 1.4] == []
+        assert plan.summary.cycles == pytest.approx(sum(line.modelled for line in lines), 0.1)
 
 
 @pytest.mark.parametrize(
@@ -30,8 +33,8 @@ def test_each_estimate_is_near_the_count(board):
     [("cortex-m4", "gcc", "-O0"), ("cortex-m55", "gcc", "-O0"), ("cortex-m55", "clang", "-O2")],
 )
 def test_other_builds_agree_and_keep_to_the_stack(board, compiler, optimize):
-    for model in MODELS:
-        plan, inputs = planned(model, board), random_inputs(model, 1)
+    for family in MODELS.keys() - {"int8"}:
+        plan, inputs = planned(family, board), random_inputs(MODELS[family], 1)
         usual, other = run_plan(plan, inputs, board), run_plan(plan, inputs, board, compiler, optimize)
         assert_same(other.outputs, usual.outputs)
         assert max(usual.stack_bytes, other.stack_bytes) <= 1024

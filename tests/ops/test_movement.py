@@ -13,6 +13,7 @@ from planner.ir.errors import InputError
 from planner.kernels.movement.strides import Loop, lead
 from planner.machine.catalogue import GENERIC
 from tests.support import Builder, assert_matches, check_plan, moves
+from tests.support.variants import kernel_instructions
 
 
 def common_cases(b, x):
@@ -148,7 +149,7 @@ def test_many_parts_cost_no_more_than_their_bytes():
     b = Builder()
     moves.pack(b, [b.input((2, 8), scale=None) for _ in range(200)], 1)
     (step,) = assert_matches(b.build(), "litert", runs=1).executables[0].program.steps
-    assert GENERIC.call_price(step.task.cost, step.task.units) < 200 * 2 * 150
+    assert kernel_instructions(step, GENERIC) < 200 * 2 * 150
 
 
 def test_views_cost_nothing():
@@ -172,9 +173,7 @@ def test_costs_are_near_qemu(board):
     plan = planner.plan(model, cpu=board, effort=0.05)
     run = check_plan(plan, model, "litert", board, runs=1, profile=True)
     for step, counted in zip(plan.executables[0].program.steps, run.step_instructions, strict=True):
-        estimate = sum(
-            plan.summary.options.cpu.call_price(step.task.cost, len(step.units_of(call))) for call in range(step.calls)
-        )
+        estimate = kernel_instructions(step, plan.summary.options.cpu)
         assert estimate == pytest.approx(counted, rel=0.15), step.task
 
 

@@ -43,7 +43,7 @@ def test_each_point_of_the_curve_is_what_its_budget_gives():
     assert all(a.arena_bytes < b.arena_bytes and a.cost > b.cost for a, b in pairwise(curve))
     for point in curve:
         summary = planner.plan(cnn(), cpu="cortex-m4", effort=0.05, arena=point.budget_bytes).summary
-        assert (summary.arena_bytes, summary.instructions) == (point.arena_bytes, point.cost)
+        assert (summary.arena_bytes, summary.cycles) == (point.arena_bytes, point.cost)
 
 
 def test_the_public_names_are_all_there():

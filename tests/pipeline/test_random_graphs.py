@@ -24,7 +24,7 @@ def check_at_a_budget(model, spare, board, **options):
     budget = round(smallest.arena_bytes * (1 + spare))
     plan = planner.plan(model, arena=budget, **options) if spare else smallest
     assert plan.arena_bytes <= budget
-    assert plan.summary.instructions <= smallest.summary.instructions
+    assert plan.summary.cycles <= smallest.summary.cycles
     assert plan.summary.min_arena_bytes <= smallest.arena_bytes
     check_plan(plan, model, board=board, runs=2)
 

@@ -13,7 +13,7 @@ def resident(plan, tensor):
 def test_reshapes_cost_no_bytes_and_no_steps():
     b = Builder()
     plan = planner.plan(b.build(b.reshape(b.reshape(b.input((2, 3, 4)), (6, -1)), (24,))))
-    assert (plan.arena_bytes, plan.summary.steps, plan.summary.instructions) == (24, (), 0)
+    assert (plan.arena_bytes, plan.summary.steps, plan.summary.cycles) == (24, (), 0)
 
 
 def test_producers_write_straight_into_an_outer_concatenation():
@@ -74,7 +74,7 @@ def test_spare_memory_buys_speed():
     model = b.build(b.conv(b.depthwise(b.conv(b.input((1, 30, 3, 2)), 16, 3)), 2))
     smallest = planner.plan(model, cpu="cortex-m4")
     roomy = planner.plan(model, cpu="cortex-m4", arena="1m")
-    assert roomy.summary.instructions < 0.95 * smallest.summary.instructions
+    assert roomy.summary.cycles < 0.95 * smallest.summary.cycles
     assert roomy.summary.min_arena_bytes == smallest.arena_bytes
 
 

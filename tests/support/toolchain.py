@@ -76,7 +76,7 @@ BOARDS = {
         ram_start=0x2000_0000,
     ),
     "rv32imc": Board(
-        "generic",
+        "rv32",
         "-march=rv32imc -mabi=ilp32",
         "riscv64-unknown-elf-",
         "riscv32-unknown-elf",

@@ -12,6 +12,7 @@ import numpy as np
 from passes.lower import lower
 from passes.memory.views import variants
 from planner.frontends import load_bytes
+from planner.ir.cost import RUNNER_CALL
 from planner.ir.graph import DType, Tensor
 from planner.ir.program import Executable, Operand, Port, Program, Space, Step
 from planner.machine.catalogue import PROCESSORS
@@ -24,6 +25,11 @@ from tests.support import BOARDS, run_plan
 GUARD_BYTES = 8
 
 
+def kernel_instructions(step, cpu):
+    """The estimate, without the runner's share."""
+    return cpu.usage(step.work + RUNNER_CALL * -step.calls).instructions
+
+
 @dataclass
 class Trial:
     case: int
@@ -34,9 +40,7 @@ class Trial:
 
     @property
     def estimated(self):
-        return sum(
-            self.cpu.call_price(self.step.task.cost, len(self.step.units_of(call))) for call in range(self.step.calls)
-        )
+        return kernel_instructions(self.step, self.cpu)
 
 
 class _Arena:

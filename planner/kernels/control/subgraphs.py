@@ -11,6 +11,7 @@ from planner.ir.cost import Cost, Counts, counts
 from planner.ir.graph import Node, Tensor
 from planner.ir.program import Port, Program
 from planner.ir.task import Access, Param, Task
+from planner.kernels.control.turns import known_turns
 from planner.kernels.lowering import Lowering
 
 _POSITION_BYTES = 16
@@ -42,19 +43,25 @@ def _programs(node: Node, lowering: Lowering) -> list[Program]:
     return [lowering.plan(subgraph) for subgraph in node.subgraphs]
 
 
-def _task(node: Node, kernel: str, params: dict[str, Param], operands: Operands, nested: Counts) -> list[Task]:
-    """`nested` is the work of the subgraphs themselves."""
+def _moving(tensors: Sequence[Tensor]) -> Counts:
+    return counts("subgraph", operands=len(tensors), moved_bytes=sum(tensor.size_bytes for tensor in tensors))
+
+
+def _detour(program: Program, has_results: bool = True) -> Counts:
+    """The work of a subgraph, with that of copying its values in and out."""
+    ports = program.inputs + (program.outputs if has_results else ())
+    return counts("subgraph", detours=1) + _moving([port.tensor for port in ports]) + program.work
+
+
+def _task(node: Node, kernel: str, params: dict[str, Param], operands: Operands, work: Counts) -> list[Task]:
     programs = [param for param in params.values() if isinstance(param, Program)]
-    accesses = operands.reads + operands.writes
-    moved_bytes = sum(access.row_bytes for access in accesses)
-    own = counts("subgraph", detours=len(programs), operands=len(accesses), moved_bytes=moved_bytes)
     task = Task(
         node,
         kernel,
         params,
         operands.reads,
         operands.writes,
-        Cost(own + nested),
+        Cost(counts("subgraph", calls=1) + work),
         scratch_bytes=_POSITION_BYTES + max(program.work_bytes for program in programs),
         scratch_alignment=16,
     )
@@ -68,12 +75,12 @@ def _lower_if(node: Node, lowering: Lowering) -> list[Task]:
         params[f"{name}_program"] = program
         params[f"{name}_inputs"] = operands.to_ports(node.reads[1:], program.inputs)
         params[f"{name}_outputs"] = operands.to_ports(node.outputs, program.outputs)
-    slower = max((program.work for program in programs), key=lowering.cpu.price)
+    slower = max(map(_detour, programs), key=lowering.cpu.price)
     return _task(node, "if", params, operands, slower)
 
 
 def _lower_while(node: Node, lowering: Lowering) -> list[Task]:
-    """The number of turns is known only at run time; the estimate counts one."""
+    """If the number of turns is known only at run time, the estimate counts one."""
     operands, (condition, body) = Operands(node), _programs(node, lowering)
     params: dict[str, Param] = {
         "condition": condition,
@@ -84,7 +91,10 @@ def _lower_while(node: Node, lowering: Lowering) -> list[Task]:
         "body_inputs": operands.to_ports(node.outputs, body.inputs),
         "body_outputs": operands.to_ports(node.outputs, body.outputs),
     }
-    return _task(node, "while", params, operands, condition.work * 2 + body.work)
+    known = known_turns(node)
+    turns = 1 if known is None else known
+    work = _moving(node.reads) + _detour(condition, has_results=False) * (turns + 1) + _detour(body) * turns
+    return _task(node, "while", params, operands, work)
 
 
 def _lower_call_once(node: Node, lowering: Lowering) -> list[Task]:

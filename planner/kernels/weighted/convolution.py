@@ -28,7 +28,7 @@ TINY_ROW_BYTES = 16
 MAX_MERGED_BYTES = 2048
 MAX_MERGED_GROUPS = 4
 MERGED_SHARE = 0.7
-"""Of the instructions. Zeros between groups must save at least the rest to be worth their flash."""
+"""Of the cycles. Zeros between groups must save at least the rest to be worth their flash."""
 
 
 def _offers(layer: Int8Layer, cpu: Processor) -> list[Task]:

@@ -34,7 +34,7 @@ def to_html(summary: Summary, curve: Sequence[Tradeoff] = ()) -> str:
         "placed": summary.placement.height,
         "kept": [label for label in summary.composition if label in words.KEPT and summary.composition[label]],
         "isList": words.is_buffer_list(summary),
-        "countsInstructions": summary.instructions is not None,
+        "countsCycles": summary.cycles is not None,
         "baseline": words.baseline(summary),
         "cost": summary.cost,
         "curve": curve,

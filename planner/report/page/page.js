@@ -164,9 +164,9 @@ function drawLive() {
 function drawCurve() {
   byId("curve-section").hidden = !plan.curve.length;
   if (!plan.curve.length) return;
-  const unit = plan.countsInstructions ? "estimated instructions" : "added multiply-accumulates";
-  const least = plan.curve.at(-1)[2], tickformat = plan.countsInstructions ? ".3~s" : ".1~%";
-  const percent = (cost) => `+${(100 * (plan.countsInstructions ? cost / (least || 1) - 1 : cost)).toFixed(1)}%`;
+  const unit = plan.countsCycles ? "estimated cycles" : "added multiply-accumulates";
+  const least = plan.curve.at(-1)[2], tickformat = plan.countsCycles ? ".3~s" : ".1~%";
+  const percent = (cost) => `+${(100 * (plan.countsCycles ? cost / (least || 1) - 1 : cost)).toFixed(1)}%`;
   const hovertemplate = `%{x:,} bytes, %{y:${tickformat}}<extra></extra>`;
   const x = plan.curve.map((point) => point[1]), y = plan.curve.map((point) => point[2]);
   byId("curve-about").textContent = plan.curve.length > 1

@@ -1,8 +1,9 @@
-"""Random operators that between them run every loop whose prices `benchmarks.prices` fits."""
+"""Functions of elements, reductions, and the layers that are not int8 with constant weights."""
+
+import math
 
 import numpy as np
 
-from tests.support.layers import Builder
 from tests.support.weighted import lstm, product, svdf, transposed
 
 _FLOAT_FUNCTIONS = "RELU LEAKY_RELU HARD_SWISH ABS NEG SQUARE LOGISTIC TANH ELU GELU FLOOR CEIL ROUND EXP SIN COS"
@@ -13,7 +14,7 @@ def _shape(b):
     return 1, int(b.rng.integers(2, 7)), int(b.rng.integers(2, 9 if channels < 70 else 4)), int(channels)
 
 
-def _add_maps(b):
+def add_maps(b):
     def apply(op, dtype, out=None, **options):
         x = b.input(_shape(b), dtype)
         return b.op(op, [x], b.like(x, **out or {"scale": b.random_scale(dtype)}), **options)
@@ -44,10 +45,15 @@ def _add_maps(b):
     apply("SOFTMAX", "int8", {"dtype": "int16", "scale": 2**-16, "zero_point": -32768}, beta=1.0)
 
 
-def _add_pairs(b):
+def add_pairs(b):
+    _add_pairs(b, lambda shape: [shape, shape, shape[3:], (shape[1], 1, shape[3])])
+    _add_pairs(b, lambda shape: [(*shape[:3], 1), (*shape[:3], 1), (1,), (shape[1], 1, 1)])
+
+
+def _add_pairs(b, other_shapes):
     def pair(dtype):
         shape = _shape(b)
-        other = [shape, shape, shape[3:], (*shape[:3], 1), (shape[1], 1, shape[3])][b.rng.integers(5)]
+        other = other_shapes(shape)[b.rng.integers(4)]
         return b.input(shape, dtype), b.input(other, dtype)
 
     for dtype in ("int8", "int16", "int32", "float32"):
@@ -75,7 +81,7 @@ def _add_pairs(b):
         b.op("SELECT_V2", [b.input(x.shape, "bool"), x, y], b.like(x))
 
 
-def _add_reductions(b):
+def add_reductions(b):
     def reduce(op, dtype, shape=None):
         x = b.input(shape or _shape(b), dtype)
         axes = (1, 2) if shape else [(1, 2), (1, 2), (2,), (3,)][b.rng.integers(4)]
@@ -95,7 +101,7 @@ def _add_reductions(b):
     b.op("ARG_MAX", [x, axis], b.tensor(np.delete(x.shape, axis), "int32"), output_type="INT32")
 
 
-def _add_layers(b):
+def add_layers(b):
     def pick(*choices):
         return int(b.rng.choice(choices))
 
@@ -122,14 +128,13 @@ def _add_layers(b):
     x, size = image("int8", pick(3, 8, 22, 64)), (pick(1, 3, 5), pick(2, 3))
     kernel = b.input((1, *size, x.shape[3]), zero_point=0)
     b.op("DEPTHWISE_CONV_2D", [x, kernel], b.like(x, scale=1.0), stride_h=1, stride_w=1, depth_multiplier=1)
+    for dtype in ("int8", "int16"):
+        x, count = image(dtype, pick(2, 3, 8, 22)), pick(2, 8, 13)
+        kernel = b.input((count, pick(2, 3), pick(1, 3), x.shape[3]), zero_point=0)
+        b.op("CONV_2D", [x, kernel], b.like(x, (*x.shape[:3], count), scale=1.0), stride_h=1, stride_w=1)
+    x = b.op("RELU", [b.input((1, pick(6, 9), pick(2, 4), pick(8, 22)))])
+    b.op("FULLY_CONNECTED", [x, b.input((count, math.prod(x.shape)), zero_point=0)], b.like(x, (1, count), scale=1.0))
     for dtype in ("int8", "int16", "float32"):
         lstm(b, b.input((1, 2, pick(3, 16, 41, 128)), dtype), pick(2, 8, 19, 48))
     for dtype, state_type in [("int8", "int8"), ("int8", "int16"), ("float32", "float32")]:
         svdf(b, b.input((1, pick(8, 21, 96)), dtype), filters(), pick(1, 2), pick(2, 8, 10, 32), state_type)
-
-
-def element_models(seed: int):
-    for add in (_add_maps, _add_pairs, _add_reductions, _add_layers):
-        b = Builder(seed)
-        add(b)
-        yield b.build()

@@ -1,0 +1,36 @@
+"""Random operators that between them run every loop whose prices `benchmarks.prices` fits.
+
+A new kernel adds its cases to a function here, or a family of its own. They should vary each of its counts apart from
+the others, and take some thousands of instructions each. Every variant of each task is run, in several bands.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from benchmarks.price_cases import elements, int8_layers, moves
+from tests.support.layers import Builder
+
+
+class Family(NamedTuple):
+    add: Callable[[Builder], None]
+    """Adds some operators, which it draws with the builder's `rng`."""
+    seeds: int
+    """How many such models a fit takes."""
+    feeds_rows: bool = False
+
+    def model(self, seed: int) -> bytes:
+        builder = Builder(seed)
+        self.add(builder)
+        return builder.build()
+
+
+FAMILIES = {
+    "int8": Family(int8_layers.add_layers, 12),
+    "maps": Family(elements.add_maps, 6),
+    "pairs": Family(elements.add_pairs, 6),
+    "reductions": Family(elements.add_reductions, 16),
+    "moves": Family(moves.add_moves, 10),
+    "layers": Family(elements.add_layers, 16),
+    "control": Family(moves.add_control, 8, feeds_rows=True),
+}
+"""A count belongs to the first family that priced it. The others take that price as given."""

@@ -1,0 +1,57 @@
+"""Convolutions, depthwise and dense layers with int8 activations and constant weights."""
+
+MAX_PRODUCTS = 50_000
+"""A layer's image is narrowed until it has about this many, or is very small."""
+
+
+def add_layers(b):
+    def pick(*choices):
+        return choices[b.rng.integers(len(choices))]
+
+    def ending():
+        """Most real layers are rectified. A tiny output scale makes a layer shift left."""
+        rectified = {"activation": "RELU", "zero_point": -128}
+        rare = {"activation": "RELU6"}, {"weight_scale": 1.0, "scale": 0.01}, {"per_channel": False}
+        return pick(*[rectified] * 5, {}, {}, *rare)
+
+    def awkward():
+        return {"weights": -128, "weight_scale": pick(1e-5, 1.0)}
+
+    def image(channels, products_per_pixel, least=1):
+        height, width = pick(2, 3, 4, 6), pick(1, 3, 6, 9, 16, 25, 32)
+        width = min(width, max(MAX_PRODUCTS // (height * products_per_pixel), pick(2, 3, 4, 5)))
+        return b.input((1, max(height, least), max(width, least), channels))
+
+    def conv(channels, filters, size, stride=1, groups=1, **options):
+        x = image(channels, filters * size[0] * size[1] * channels // groups // stride**2)
+        b.conv(x, filters, size, stride, groups=groups, **ending() | options)
+
+    def depthwise(channels, size, stride=1, multiplier=1, **options):
+        x = image(channels, 4 * channels * multiplier * size[0] * size[1] // stride**2)
+        b.depthwise(x, size, stride, multiplier=multiplier, **ending() | options)
+
+    for _ in range(3):
+        conv(pick(3, 8, 16, 24, 37, 64, 128), pick(2, 8, 16, 21, 32, 64), (1, 1))
+    conv(pick(1, 2, 3), pick(4, 8, 16, 32), pick((3, 3), (3, 3), (5, 5), (10, 4), (1, 8), (13, 2)), pick(1, 2))
+    conv(pick(4, 8, 16, 32), pick(8, 16, 24), (3, 3), pick(1, 1, 2))
+    conv(pick(5, 12, 16, 22, 48), pick(3, 8, 16), pick((3, 1), (1, 3), (1, 7), (2, 2), (5, 3)), dilation=pick(1, 1, 2))
+    conv(pick(8, 16, 24, 64), pick(8, 24), pick((1, 1), (3, 3)), groups=pick(2, 4, 8))
+    depthwise(pick(8, 16, 32, 64, 96), (3, 3), pick(1, 1, 2))
+    depthwise(pick(3, 6, 19, 24, 40), pick((3, 3), (5, 5), (1, 9), (4, 1), (2, 2), (8, 8)), pick(1, 2))
+    depthwise(pick(2, 3, 16, 48), pick((3, 3), (2, 5)), multiplier=pick(2, 3, 8))
+    b.dense(b.input((pick(1, 1, 3), pick(8, 30, 128, 256, 640))), pick(2, 10, 32, 64), **ending())
+
+    # The fastest loops refuse these weights, which leaves the layer to those of a plainer instruction set.
+    conv(pick(3, 8, 14), pick(4, 9), pick((1, 1), (3, 3)), **awkward())
+    depthwise(pick(6, 8, 16), pick((3, 3), (2, 2), (1, 5)), **awkward())
+
+    height, width = pick(4, 7, 12), pick(1, 3, 5)
+    b.dense(b.op("RELU", [b.input((1, height, width, pick(3, 8, 22, 64)))]), pick(2, 4, 10), **ending())
+    x = b.input((1, height + 4, width + pick(0, 1, 2), pick(3, 6, 16, 40)))
+    b.conv(x, pick(2, 4, 7), (height + 4, width), padding="VALID", **ending())
+    x = b.input((1, height + 4, width + pick(0, 1, 2), pick(3, 8, 19, 64)))
+    b.depthwise(x, (height + 4, width), padding="VALID", **ending())
+    x = b.input((1, height + 4, width, pick(3, 8, 14)))
+    b.depthwise(x, (height + 4, width), padding="VALID", **awkward())
+    x = b.input((1, height + 4, pick(3, 4, 7), pick(3, 8, 14)))
+    b.conv(x, 2, (height + 4, 3), padding="VALID", **awkward())
