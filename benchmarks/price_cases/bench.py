@@ -18,6 +18,7 @@ from planner.ir.graph import Graph, Tensor
 from planner.ir.program import Executable, Operand, Port, Program, Space, Step
 from planner.ir.task import Access, Task
 from planner.machine.processor import Processor
+from planner.machine.runner import MAX_CALLS
 from planner.options import Options
 from planner.pipeline.graph_planner import GraphPlanner
 from planner.pipeline.native import GRAPH_PASSES
@@ -72,8 +73,9 @@ class Bench:
                     self.inputs[Port(tensor, self._address(shared, tensor))] = values
         self._scratch = self._take(max((task.scratch_bytes for _, task in tasks), default=0))
         for number, (shared, task) in enumerate(tasks):
-            wide = task.units if number % 2 else min(2, task.units)
-            for band in dict.fromkeys((1, wide)):
+            narrow = -(-task.units // MAX_CALLS)
+            wide = task.units if number % 2 else min(2 * narrow, task.units)
+            for band in dict.fromkeys((narrow, wide)):
                 self._add(shared, task, band)
 
     @property

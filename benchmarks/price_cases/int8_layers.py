@@ -14,8 +14,8 @@ def add_layers(b):
         rare = {"activation": "RELU6"}, {"weight_scale": 1.0, "scale": 0.01}, {"per_channel": False}
         return pick(*[rectified] * 5, {}, {}, *rare)
 
-    def awkward():
-        return {"weights": -128, "weight_scale": pick(1e-5, 1.0)}
+    def awkward(channels):
+        return {"weights": -128, "weight_scale": [pick(1e-5, -1e-5, -1e-5, 1.0)] * channels}
 
     def image(channels, products_per_pixel, least=1):
         height, width = pick(2, 3, 4, 6), pick(1, 3, 6, 9, 16, 25, 32)
@@ -42,8 +42,10 @@ def add_layers(b):
     b.dense(b.input((pick(1, 1, 3), pick(8, 30, 128, 256, 640))), pick(2, 10, 32, 64), **ending())
 
     # The fastest loops refuse these weights, which leaves the layer to those of a plainer instruction set.
-    conv(pick(3, 8, 14), pick(4, 9), pick((1, 1), (3, 3)), **awkward())
-    depthwise(pick(6, 8, 16), pick((3, 3), (2, 2), (1, 5)), **awkward())
+    filters, channels = pick(4, 9, 16), pick(6, 8, 14, 16)
+    conv(channels, filters, (1, 1), **awkward(filters))
+    conv(pick(3, 8, 14), filters, pick((2, 1), (3, 3)), **awkward(filters))
+    depthwise(channels, pick((3, 3), (2, 2), (1, 5)), **awkward(channels))
 
     height, width = pick(4, 7, 12), pick(1, 3, 5)
     b.dense(b.op("RELU", [b.input((1, height, width, pick(3, 8, 22, 64)))]), pick(2, 4, 10), **ending())
@@ -51,7 +53,7 @@ def add_layers(b):
     b.conv(x, pick(2, 4, 7), (height + 4, width), padding="VALID", **ending())
     x = b.input((1, height + 4, width + pick(0, 1, 2), pick(3, 8, 19, 64)))
     b.depthwise(x, (height + 4, width), padding="VALID", **ending())
-    x = b.input((1, height + 4, width, pick(3, 8, 14)))
-    b.depthwise(x, (height + 4, width), padding="VALID", **awkward())
+    x = b.input((1, height + 4, width, channels))
+    b.depthwise(x, (height + 4, width), padding="VALID", **awkward(channels))
     x = b.input((1, height + 4, pick(3, 4, 7), pick(3, 8, 14)))
-    b.conv(x, 2, (height + 4, 3), padding="VALID", **awkward())
+    b.conv(x, 2, (height + 4, 3), padding="VALID", **awkward(2))

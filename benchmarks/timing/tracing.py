@@ -226,7 +226,7 @@ def _addresses(firmware: Path, board: Board, image: Image, steps: int) -> list[i
     sections = {name: (int(start), int(size)) for name, size, start in re.findall(r"(?m)^(\S+) +(\d+) +(\d+)", sizes)}
     listing = re.findall(r"(?m)^(\w+) (\w+) \w (\S+)$", tool_output(f"{board.prefix}nm", "-S", firmware))
     symbols = {name: (int(start, 16), int(size, 16)) for start, size, name in listing}
-    table = image.members[0].value["program"].member.value["steps"].member
+    *_, table = (member for member in image.members if member.type == "ap_step")  # those of subgraphs come first
     first = symbols["image"][0] + table.offset
     flash = sections[".text"][0], sum(sections[".rodata"])
     return [*flash, symbols["mark"][0], sum(symbols["mark"]), first, first + len(table.data), len(table.data) // steps]
