@@ -26,14 +26,6 @@ class Usage(NamedTuple):
     scratch_accesses: float = 0
 
 
-class Traffic(NamedTuple):
-    """How often a task loads or stores."""
-
-    operands: tuple[float, ...]
-    """For its reads, then its writes."""
-    scratch: float
-
-
 UNPRICED = Usage(1, 1)
 """Stands in for a count that no table has, so that such a gap costs accuracy and never a plan."""
 

@@ -5,9 +5,8 @@ from enum import Flag, auto
 from functools import cached_property
 
 from planner.ir.cost import Cost, Counts
-from planner.ir.task import Task
 from planner.machine.emulation import Emulation
-from planner.machine.pricing import LINE_BYTES, UNPRICED, Traffic, Usage, prices
+from planner.machine.pricing import LINE_BYTES, UNPRICED, Usage, prices
 
 PREFETCH_CYCLES = 4
 """About how long a line of code runs, while the next is fetched."""
@@ -78,14 +77,6 @@ class Processor:
     def cycles(self, usage: Usage) -> float:
         """With the waits for flash, and an arena that has none."""
         return usage.core_cycles + self.flash.waits(usage)
-
-    def traffic(self, task: Task, band: int) -> Traffic:
-        """Of all its calls. Operands whose accesses are counted together share them equally."""
-        usage, others, results = self.usage(task.cost.in_bands(task.units, band)), task.reads[1:], task.writes
-        operands = [usage.source_accesses for _ in task.reads[:1]]
-        operands += [usage.other_accesses / len(others) for _ in others]
-        operands += [usage.result_accesses / len(results) for _ in results]
-        return Traffic(tuple(operands), usage.scratch_accesses if task.scratch_bytes else 0)
 
     @cached_property
     def _cycles(self) -> dict[str, float]:

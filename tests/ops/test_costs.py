@@ -15,6 +15,7 @@ from planner.ir.cost import RUNNER_CALL, Cost, Counts, Tiles, counts
 from planner.machine.catalogue import PROCESSORS
 from planner.machine.pricing import prices
 from planner.machine.processor import Memory
+from planner.machine.traffic import traffic
 from tests.support import Builder, stateful
 from tests.support.mixed_graphs import mixed_graph
 from tests.support.random_graphs import random_graph
@@ -65,8 +66,8 @@ def test_traffic_is_told_by_operand():
     b = Builder()
     b.add(b.input((1, 8, 8, 16), "float32"), b.input((1, 8, 8, 16), "float32"))
     [step] = planner.plan(b.build(), cpu="cortex-m4").executables[0].program.steps
-    traffic = PROCESSORS["cortex-m4"].traffic(step.task, step.band)
-    assert (traffic.operands, traffic.scratch) == (pytest.approx([8 * 8 * 16] * 3, 0.05), 0)
+    accesses = traffic(step.task, step.band, PROCESSORS["cortex-m4"])
+    assert (accesses.operands, accesses.scratch) == (pytest.approx([8 * 8 * 16] * 3, 0.05), 0)
 
 
 @pytest.mark.parametrize("turns", [0, 1, 7, 5000])
