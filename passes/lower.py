@@ -13,7 +13,7 @@ from planner.kernels import lowerings
 from planner.kernels.lowering import unit_cost
 from planner.machine.processor import Processor
 from planner.ops import definitions
-from planner.options import Options
+from planner.options import Options, Thrift
 
 _REFUSAL = "there is no kernel for "
 
@@ -50,14 +50,18 @@ def show_work(work: Work) -> str:
 
 
 class _Context:
-    def __init__(self, cpu: Processor, plan: Callable[[Graph], Program]) -> None:
-        self.cpu = cpu
+    def __init__(self, options: Options, plan: Callable[[Graph], Program]) -> None:
+        self.cpu = options.cpu
+        self._thrift = options.thrift
         self._plan = plan
         self._workload = limits.Workload()
         self._row_bytes: dict[Tensor, int] = {}
 
     def plan(self, subgraph: Graph) -> Program:
         return self._plan(subgraph)
+
+    def thrift(self, node: Node) -> Thrift:
+        return self._thrift.get(node.index, Thrift.NONE)
 
     def rows(self, tensor: Tensor) -> int:
         row_bytes = self._row_bytes.get(tensor, 0)
@@ -75,7 +79,7 @@ class _Context:
 
 
 def lower(graph: Graph, options: Options, plan: Callable[[Graph], Program]) -> Lowered:
-    context = _Context(options.cpu, plan)
+    context = _Context(options, plan)
     work: list[Work] = [_feed(graph, options)] if options.feed_rows else []
     for item in work:
         context.note(item)

@@ -1,6 +1,8 @@
 """What a user can ask of the compiler."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Flag, auto
 from typing import Literal
 
 from planner.machine.catalogue import GENERIC
@@ -9,6 +11,18 @@ from planner.machine.processor import Processor
 Target = Literal["c", "python", "tflite"]
 Solver = Literal["auto", "cp-sat"]
 Kernels = Literal["reference", "cmsis-nn"]
+
+
+class Thrift(Flag):
+    """Ways for an operator to save flash at a cost in time. The planner asks for them only where flash is short."""
+
+    NONE = 0
+    SMALL_CONSTANTS = auto()
+    """It takes the kernel whose weights and tables have the fewest bytes."""
+    PACKED_WEIGHTS = auto()
+    """Weights that take few distinct values, or are mostly zero, are packed without loss."""
+    SMALL_CODE = auto()
+    """It takes a portable kernel."""
 
 
 @dataclass(frozen=True)
@@ -27,3 +41,8 @@ class Options:
     channels_last: bool = False
     custom_op_bytes: int | None = None
     """For the `tflite` target: the arena bytes that the model's custom operators ask for, in all."""
+    flash_budget_bytes: int | None = None
+    thrift: Mapping[int | None, Thrift] = field(default_factory=dict, hash=False)
+    """By `Node.index`. This and `short_loops` are not the user's: the planner sets them to meet the flash budget."""
+    short_loops: bool = False
+    """Short streams run in loops too, which need no table of rows."""

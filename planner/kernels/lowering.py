@@ -11,6 +11,7 @@ from planner.ir.task import Work
 from planner.machine.processor import Processor
 from planner.ops import definitions
 from planner.ops.definition import Op
+from planner.options import Thrift
 
 
 class Lowering(Protocol):
@@ -18,6 +19,10 @@ class Lowering(Protocol):
 
     @property
     def cpu(self) -> Processor: ...
+
+    def thrift(self, node: Node) -> Thrift:
+        """How this operator is asked to save flash. The planner measures what each way saves, and what it costs."""
+        ...
 
     def rows(self, tensor: Tensor) -> int:
         """In how many equal rows the tensor is best read: those its producer writes, seen through any views.
