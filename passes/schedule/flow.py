@@ -9,7 +9,8 @@ from __future__ import annotations
 from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -138,6 +139,13 @@ class Mode:
         return result
 
     @cached_property
+    def lead(self) -> float:
+        """By what share of an input its middle call reads ahead of its own progress, as a window does."""
+        call = (self.calls - 1) // 2
+        shares = [reading.needs[call] / max(self.values.sizes[reading.value], 1) for reading in self.readings]
+        return max(max(shares, default=0) - (call + 1) / self.calls, 0)
+
+    @cached_property
     def writings(self) -> list[Writing]:
         result = []
         for access in self.task.writes:
@@ -155,13 +163,26 @@ class Values:
         self.sizes: list[int] = []
         self._by_root: dict[Tensor, list[Value]] = {}
         writes = [Access.whole(tensor) for tensor in dict.fromkeys(shared.lowered.resident_inputs)]
+        seams = self._seams()
         for access in writes + [write for task in shared.tasks for write in task.writes]:
             if in_arena(access.tensor):
                 root, start, end = self._extent(access)
-                self._by_root.setdefault(root, []).append(Value(len(self.sizes), start, end))
-                self.sizes.append(end - start)
+                inner = sorted(seam for seam in seams.get(root, ()) if start < seam < end)
+                for low, high in pairwise([start, *inner, end]):
+                    self._by_root.setdefault(root, []).append(Value(len(self.sizes), low, high))
+                    self.sizes.append(high - low)
         for values in self._by_root.values():
             values.sort(key=lambda value: value.start)
+
+    def _seams(self) -> dict[Tensor, set[int]]:
+        """Where a task reads a root in several places side by side, as planes are, each place dies on its own."""
+        seams: dict[Tensor, set[int]] = {}
+        for task in (task for task in self.shared.tasks if task.units > 1 < len(task.reads)):
+            extents = sorted((self._extent(read) for read in task.reads if in_arena(read.tensor)), key=itemgetter(1))
+            for (root, _, end), (other, start, _) in pairwise(extents):
+                if root is other and end <= start:
+                    seams.setdefault(root, set()).add(start)
+        return seams
 
     def _extent(self, access: Access) -> tuple[Tensor, int, int]:
         root, base = self.shared.home(access.tensor)

@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from passes.schedule.flow import Flow, Mode
 
 SET_UP_WORK = 12
+TASK_DEPTH = 1e-6
+"""Among ways that lead equally far, the one with more tasks is the deeper."""
 """Preparing a task for simulation costs as much as considering this many calls."""
 _NO_TASK = -1
 _TIE_BREAK = 1e-6
@@ -23,14 +25,14 @@ class _Stream:
 
     __slots__ = ("born", "depth", "floor", "floors", "readers", "writer")
 
-    def __init__(self, born: int, later_floor: int, writer: int = _NO_TASK, depth: int = 0) -> None:
+    def __init__(self, born: int, later_floor: int, writer: int = _NO_TASK, depth: float = 0) -> None:
         self.born = born
         """The bytes below this have been written."""
         self.floor = later_floor
         """The bytes below this are dead."""
         self.writer = writer
         self.depth = depth
-        """How many of the group's tasks lead to it, by the longest way."""
+        """How far the group's inputs must run ahead of it: the tasks' leads, added up along the longest way."""
         self.floors = [later_floor]
         self.readers: list[int] = []
 
@@ -68,7 +70,7 @@ class Interleaving:
                 stream.readers.append(task)
             # The input from deepest in the group is pulled first, so that no shorter branch waits on it.
             reads.sort(key=lambda read: -read[0].depth)
-            depth = 1 + (reads[0][0].depth if reads else 0)
+            depth = TASK_DEPTH + mode.lead + (reads[0][0].depth if reads else 0)
             streams.update((value, _Stream(0, flow.floor(value, end), task, depth)) for value, _ in mode.writings)
             self._reads.append(reads)
             self._writes.append([(streams[value], ends) for value, ends in mode.writings])

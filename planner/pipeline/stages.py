@@ -1,4 +1,4 @@
-"""Spends time to save memory wherever it peaks: first channel slices, then recomputation and column strips.
+"""Spends time to save memory wherever it peaks: first shorter rows, then recomputation and column strips.
 
 The stages depend on the model alone. A budget takes the first that fits, so it pays for no more than it needs, and a
 larger budget never fails where a smaller one fits.
@@ -10,6 +10,7 @@ from itertools import chain, tee
 from typing import NamedTuple
 
 from passes.memory.channel_slices import slice_channels
+from passes.memory.narrow_rows import narrow_rows
 from passes.memory.recompute import Nodes, column_strips, recomputations
 from passes.memory.views import in_arena
 from passes.schedule.grouping import Group, Schedule
@@ -31,7 +32,7 @@ LEAST_GAIN = 0.02
 """The share of its peak that a rewrite must save."""
 MAX_SLICINGS = 4
 NEAR_PEAK = 0.95
-"""Channels are sliced in the tasks during which this share of the peak is live."""
+"""Rows are shortened in the tasks during which this share of the peak is live."""
 LEAST_SLICING_GAIN = 0.01
 
 
@@ -77,14 +78,17 @@ class Stages:
 
 
 def _slicings(last: GraphPlanner) -> Iterator[GraphPlanner]:
+    """Each has shorter rows near the peak than the last: narrowed, or in slices of channels."""
     for _ in range(MAX_SLICINGS):
         peak_bytes = last.lean.peak_bytes
         if _is_at_its_ports(last.lean, LEAST_SLICING_GAIN):
             return
-        graph = slice_channels(last.graph, _made_near_peak(last.lean))
-        if not graph:
+        near = _made_near_peak(last.lean)
+        graphs = [graph for rewrite in (narrow_rows, slice_channels) if (graph := rewrite(last.graph, near))]
+        if not graphs:
             return
-        last = GraphPlanner(graph, last.options, last.progress)
+        trials = [GraphPlanner(graph, last.options, last.progress) for graph in graphs]
+        last = min(trials, key=lambda trial: trial.lean.peak_bytes)
         if last.lean.peak_bytes > peak_bytes * (1 - LEAST_SLICING_GAIN):
             return
         yield last

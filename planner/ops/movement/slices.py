@@ -29,6 +29,12 @@ _MAX_INDEX = np.iinfo(np.int32).max
 """It lies past the end of every axis, as a larger int64 does."""
 
 
+def every_nth_node(source: Tensor, steps: Sequence[int], target: Tensor, index: int | None) -> Node:
+    """Takes the first index of each axis, and those that many further on."""
+    bounds = map(index_constant, ("begin", "end", "strides"), ([0] * len(steps), source.shape, steps))
+    return Node("STRIDED_SLICE", (source, *bounds), (target,), index=index)
+
+
 def _strided_slice(node: Node) -> _Parts:
     source, count = node.input(0), node.input(1).count
     ellipses = [entry for entry in range(count) if _masked(node, "ellipsis", entry)]

@@ -39,6 +39,7 @@ class Tensor:
     def __init__(self, entry: "dict[str, Any]", memory: memoryview, offset: "int | None") -> None:
         self.name: str = entry["name"]
         self.shape: tuple[int, ...] = tuple(entry["shape"])
+        self.axes: tuple[int, ...] = tuple(entry.get("axes", range(len(self.shape))))
         self.dtype: str = entry["dtype"]
         self.scale: float = struct.unpack("<f", binascii.unhexlify(entry["scale"]))[0]
         self.zero_point: int = entry["zero_point"]

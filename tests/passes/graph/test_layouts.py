@@ -104,6 +104,15 @@ def test_transposes_cancel_through_what_only_litert_runs():
     assert_matches(b.build(), "litert", runs=1)
 
 
+def test_softmax_keeps_its_axis():
+    b = Builder()
+    for order in ((0, 2, 1, 3), (0, 1, 3, 2)):
+        x = moves.transpose(b, b.input((1, 3, 4, 5), "float32"), order)
+        moves.transpose(b, b.op("SOFTMAX", [x], beta=1.0), order)
+    assert [node.output.shape for node in transposes(b.build())] == [(1, 3, 5, 4), (1, 3, 4, 5)]
+    assert_matches(b.build(), runs=1)
+
+
 @pytest.mark.parametrize("dtype", ["int8", "float32"])
 def test_transposes_vanish_into_weights(dtype):
     b = Builder()

@@ -41,6 +41,13 @@ def assert_matches_turned(model, **options):
     return plan
 
 
+def test_planes_die_and_are_born_row_by_row():
+    b = Builder()
+    classifier = b.build(b.op("MEAN", [torch_conv(b, b.input((1, 3, 32, 24)), 4, 3), [2, 3]], (1, 4)))
+    assert assert_matches(classifier, runs=2).arena_bytes < 1.15 * 3 * 32 * 24
+    assert assert_matches(picture_model(), runs=2).arena_bytes < 1.5 * 3 * 32 * 24
+
+
 @pytest.mark.parametrize("options", [{"keep_inputs": True}, {"feed_rows": True}], ids=str)
 def test_planes_work_with_the_other_options(options):
     assert_matches(picture_model(dtype="float32"), runs=2, **options)
