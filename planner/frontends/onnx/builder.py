@@ -16,12 +16,15 @@ from planner.ir import limits
 from planner.ir.errors import InputError
 from planner.ir.graph import Array, DType, Graph, Node, Quantization, Shape, Tensor, show_shape
 from planner.ops import definitions
+from planner.ops.elementwise.formula import Elementwise
 
 Operand = Tensor | float
 """A number takes the type of the tensor beside it."""
 
 FOLDED_ITEMS = 4096
 """A fold may always make this many items. Beyond that it may make no more than it reads."""
+FOLDED_INDICES = 1 << 20
+"""The same for int64 and bool, from which exporters compute the indices that some operators need to know."""
 MAX_MADE_BYTES = 4 * limits.MAX_CONSTANT_BYTES
 MAX_MADE_NODES = 10 * limits.MAX_OPERATORS
 
@@ -132,13 +135,17 @@ class Builder:
             return [np.zeros(tensor.shape) for tensor in node.outputs]
         if not all(tensor.is_constant for tensor in node.reads):
             return None
-        if made > max(sum(tensor.count for tensor in node.reads), FOLDED_ITEMS):
+        steers = node.output.dtype in (DType.INT64, DType.BOOL)
+        if made > max(sum(tensor.count for tensor in node.reads), FOLDED_INDICES if steers else FOLDED_ITEMS):
             return None
         self.shared.made_bytes.spend(sum(tensor.size_bytes for tensor in node.outputs))
         if node.op in _FROM_THE_LIBRARY:
             return [_FROM_THE_LIBRARY[node.op](node, *(values_of(tensor).astype(float) for tensor in node.reads))]
-        fold = definitions()[node.op].fold
-        return fold(node) if fold else None
+        op = definitions()[node.op]
+        if isinstance(op, Elementwise) and made > FOLDED_ITEMS:  # it would decline to broadcast that far itself
+            shape = node.output.shape
+            node = node.substitute({t: replace(t, shape=shape, data=np.broadcast_to(values_of(t), shape)) for t in node.reads})
+        return op.fold(node) if op.fold else None
 
     def at(self, node: Node) -> None:
         """What is built next stands for that node."""
