@@ -144,7 +144,9 @@ class Builder:
         op = definitions()[node.op]
         if isinstance(op, Elementwise) and made > FOLDED_ITEMS:  # it would decline to broadcast that far itself
             shape = node.output.shape
-            node = node.substitute({t: replace(t, shape=shape, data=np.broadcast_to(values_of(t), shape)) for t in node.reads})
+            node = node.substitute(
+                {t: replace(t, shape=shape, data=np.broadcast_to(values_of(t), shape)) for t in node.reads}
+            )
         return op.fold(node) if op.fold else None
 
     def at(self, node: Node) -> None:

@@ -52,6 +52,17 @@ def _off_grid(steps: Array) -> Array:
     return np.asarray(np.abs(steps - np.rint(steps)))
 
 
+def rounded_to_int8(tensor: Tensor) -> Tensor:
+    """The nearest values on the finest grid that spans them and 0."""
+    values = values_of(tensor).astype(float)
+    low, high = values.min(initial=0), values.max(initial=0)
+    scale = float(np.float32((high - low) / (INT8_SPAN - 1))) or 1.0
+    zero_point = INT8_MIN - round(low / scale)
+    return constant(
+        np.rint(values / scale) + zero_point, DType.INT8, tensor.name, Quantization((scale,), (zero_point,))
+    )
+
+
 def as_int8(tensor: Tensor, axis: int | None = None) -> Tensor | None:
     """The same values exactly, with one scale and zero point in all or for each index of that axis."""
     values = values_of(tensor)

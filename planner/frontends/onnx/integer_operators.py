@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from planner.frontends.onnx.builder import Builder, constant
+from planner.frontends.onnx.builder import Builder, constant, values_of
 from planner.frontends.onnx.fusion import ACTIVATION, LAYERS, layer_slots
-from planner.frontends.onnx.grids import INT8_MAX, INT8_MIN, as_int8
+from planner.frontends.onnx.grids import INT8_MAX, INT8_MIN, as_int8, rounded_to_int8
 from planner.frontends.onnx.integer_layers import depthwise, integer_layer
 from planner.ir.graph import Array, DType, Node, Quantization, Tensor
 
@@ -91,6 +91,17 @@ def _alike(b: Builder, node: Node, stored: Stored, like: Tensor) -> Tensor | Non
     return b.add(replace(node.substitute(known), outputs=(b.like(like),)))[0] if len(known) == len(twins) else None
 
 
+def _prelu(b: Builder, node: Node, stored: Stored, like: Tensor) -> Tensor | None:
+    """Quantisers leave its slopes in float. They are rounded, if that moves no result by over half a step."""
+    x, slopes = node.reads
+    if result := _alike(b, node, stored, like):
+        return result
+    if x.is_constant or not np.isfinite(values_of(slopes)).all():
+        return None
+    rounded, lowest = rounded_to_int8(slopes), (stored[x].zero_point - INT8_MIN) * stored[x].scale
+    return _alike(b, node, {x: stored[x], slopes: rounded}, like) if lowest * rounded.scale <= like.scale else None
+
+
 def _layer_norm(b: Builder, node: Node, stored: Stored, like: Tensor) -> Tensor:
     """Its gains and offsets stay floats."""
     return b.emit(node.op, stored[node.input(0)], *node.inputs[1:], result=like, **node.options)
@@ -166,10 +177,11 @@ def _one_line(
 
 _FORMS: dict[str, Form] = {
     **dict.fromkeys(LAYERS, _layer),
-    **dict.fromkeys(("ADD", "SUB", "MUL", "PRELU", "BATCH_MATMUL", "MEAN", "SUM"), _alike),
+    **dict.fromkeys(("ADD", "SUB", "MUL", "BATCH_MATMUL", "MEAN", "SUM"), _alike),
     **dict.fromkeys(("LEAKY_RELU", "HARD_SWISH", "ELU"), _alike),
     **dict.fromkeys(_FIXED_RESULTS, _rescaled),
     "AVERAGE_POOL_2D": _average_pool,
+    "PRELU": _prelu,
     "LAYER_NORM": _layer_norm,
     "RESIZE_BILINEAR": _bilinear,
 }

@@ -29,7 +29,11 @@ DYNAMIC_SHARE = 0.05
 DIFFERING_SHARE = 0.05
 """Of the values of a convolution or matrix product, whose exact sums leave only near ties to differ."""
 _FEW_VALUES = 2
-_LEAST_MAGNITUDE = 1e-3
+_LEAST_MAGNITUDE = 1e-2
+"""onnxruntime's Sigmoid is only good to about 1e-7, however small its result."""
+_JITTER = 2.0**-22
+_JITTER_FACTOR = 8
+"""A piece may also differ by this many times what a change in its inputs' last bits does to onnxruntime's result."""
 
 
 def against_onnxruntime(
@@ -51,13 +55,14 @@ def against_onnxruntime(
     fed = [[*given, *(values[slots[cut.name]] for cut in cuts)] for given, values in zip(inputs, ours, strict=True)]
     reference = partial(_onnxruntime, model=cut_model(file, replace(shown, nodes=(), outputs=tuple(seen))))
     try:
-        theirs = _values(in_child(reference, timeout_seconds), fed, seen)
+        theirs = _values(in_child(reference, timeout_seconds), [*fed, *map(_jittered, fed)], seen)
     except RunError as error:
         raise NoReferenceError(f"{ONNXRUNTIME} cannot run the model: {error}") from None
     share = DYNAMIC_SHARE if is_dynamic(file) else FLOAT_SHARE
     for number, (cut, tensor) in enumerate(zip(cuts, seen, strict=True)):
-        got, wanted = np.stack([each[slots[cut.name]] for each in ours]), np.stack([each[number] for each in theirs])
-        if difference := _difference(cut, tensor, got, wanted, share):
+        got = np.stack([each[slots[cut.name]] for each in ours])
+        wanted, nearby = np.split(np.stack([each[number] for each in theirs]), 2)
+        if difference := _difference(cut, tensor, got, wanted, _allowed(tensor, wanted, nearby, share)):
             raise VerificationError(
                 f"the check failed: the first to differ from {ONNXRUNTIME} is {cut.name!r}, from {cut.maker}: "
                 f"{difference}"
@@ -99,12 +104,25 @@ def _as_stated(values: Inputs, planned: Sequence[Tensor], stated: Sequence[Tenso
     return results
 
 
-def _difference(cut: Cut, tensor: Tensor, got: Array, wanted: Array, share: float) -> str:
+def _jittered(inputs: Inputs) -> list[Array]:
+    generator = np.random.default_rng(0)
+    return [
+        np.asarray(x * generator.uniform(1 - _JITTER, 1 + _JITTER, x.shape), x.dtype) if x.dtype.kind == "f" else x
+        for x in inputs
+    ]
+
+
+def _allowed(tensor: Tensor, wanted: Array, nearby: Array, share: float) -> float:
+    """How far a value may be off. The logarithm of a spectrum's near zeros, for one, magnifies any rounding."""
+    if tensor.dtype is not DType.FLOAT32:
+        return float(max(FLOAT_SHARE * 256**tensor.dtype.item_bytes, 1)) if tensor.quantization else 0
+    finite = np.isfinite(wanted) & np.isfinite(nearby)
+    sensitivity = np.abs(wanted[finite] - nearby[finite]).max(initial=0)
+    return float(share * np.abs(wanted[finite]).max(initial=_LEAST_MAGNITUDE) + _JITTER_FACTOR * sensitivity)
+
+
+def _difference(cut: Cut, tensor: Tensor, got: Array, wanted: Array, allowed: float) -> str:
     """Both have the runs first."""
-    if tensor.dtype is DType.FLOAT32:
-        allowed = share * np.abs(wanted[np.isfinite(wanted)]).max(initial=_LEAST_MAGNITUDE)
-    else:
-        allowed = max(share * 256**tensor.dtype.item_bytes, 1) if tensor.quantization else 0
     wrong = ~np.isclose(got.astype(float), wanted.astype(float), rtol=0, atol=allowed, equal_nan=True)
     if wrong.any():
         run, *place = (int(index) for index in np.unravel_index(int(wrong.argmax()), wrong.shape))

@@ -93,7 +93,9 @@ class _Grower:
 
     def activation(self):
         net, x = self.net, self.x
-        kind = self.pick("Relu", "Clip", "PRelu", "LeakyRelu", "HardSwish", "Sigmoid", "Tanh", "Gelu", "Softmax", "SiLU")
+        kind = self.pick(
+            "Relu", "Clip", "PRelu", "LeakyRelu", "HardSwish", "Sigmoid", "Tanh", "Gelu", "Softmax", "SiLU"
+        )
         if kind == "PRelu":
             return net.PRelu(x, self.by_channel().reshape(-1, *[1] * self.axes))
         if kind == "Clip":

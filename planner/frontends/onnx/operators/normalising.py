@@ -4,10 +4,13 @@ import math
 from collections.abc import Sequence
 from functools import partial
 
-from planner.frontends.onnx.builder import Builder
+import numpy as np
+
+from planner.frontends.onnx.builder import Builder, constant, values_of
 from planner.frontends.onnx.call import Call, Translator
 from planner.ir.errors import InputError, UnsupportedError
-from planner.ir.graph import Tensor
+from planner.ir.graph import DType, Tensor
+from planner.ops.reducing.normalising import MAX_LINE
 
 _SOFTMAX_ON_ONE_AXIS = 13
 """Before this opset, Softmax works over all the axes from its own on."""
@@ -57,6 +60,14 @@ def _layer_norm(call: Call) -> list[Tensor]:
     b, x, scale = call.b, call.real(0), call.real(1)
     bias = call.real(2) if call.value(2) else None
     axes = _last_axes(call, x)
+    line, terms = x.shape[axes.start :], [scale, bias or constant(0, DType.FLOAT32)]
+    is_plain = (
+        all(term.is_constant and len(term.shape) <= len(line) for term in terms) and 0 < math.prod(line) <= MAX_LINE
+    )
+    if is_plain and not (b.shared.builtins_only or call.wants(1) or call.wants(2)):
+        terms = [constant(np.broadcast_to(values_of(term), line).ravel(), DType.FLOAT32, term.name) for term in terms]
+        lines = b.reshape(x, (*x.shape[: axes.start], math.prod(line)))
+        return [b.reshape(b.emit("LAYER_NORM", lines, *terms, epsilon=call.get("epsilon", 1e-5)), x.shape)]
     result, mean, inverse = _standardised(call, x, axes)
     return [_scaled(b, result, scale, bias), mean, inverse]
 
