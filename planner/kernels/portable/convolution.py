@@ -34,16 +34,21 @@ def tasks(layer: Int8Layer, lanes: int = LANES) -> list[Task]:
     return [convolution.pixels(tiles[0]), *map(leaner, tiles)]
 
 
+def by_blocks(layer: Int8Layer) -> list[Task]:
+    """The ways that need no scratch, whatever the window."""
+    return _PortableConvolution(layer, LANES).blocks()
+
+
 def portable_loops(layer: Int8Layer, kernel: str, cost: Cost, weights: Array, run_depth: int = 0) -> Loops:
     """For loops that end in `ap_conv_finish`."""
-    scales = _scales(layer)
+    scales = channel_scales(layer)
     step = int((scales != scales[0]).any())
     bias = layer.bias if layer.is_depthwise else layer.block_bias(LANES)
     packed = np.ascontiguousarray(weights).ravel()
     return Loops(kernel, cost, packed, bias, scales[: None if step else 1], step, run_depth)
 
 
-def _scales(layer: Int8Layer) -> Array:
+def channel_scales(layer: Int8Layer) -> Array:
     """An `ap_scale` for each channel, in the merged form if that is exact for all of them.
 
     A channel whose output is the same for every sum that can occur, as pruned ones are, gets it from its offset alone.
@@ -61,9 +66,12 @@ def _scales(layer: Int8Layer) -> Array:
     return np.where(constant, fixed, merged).T.astype(np.int32, order="C")
 
 
+def is_merged(scales: Array | None) -> bool:
+    return scales is not None and bool(scales[0, 2])
+
+
 def _finishing(loops: Loops, channels: int, at_once: int = FINISH_CHANNELS) -> Counts:
-    is_merged = loops.scales is not None and loops.scales[0, 2]
-    outputs = "merged_outputs" if is_merged else "outputs"
+    outputs = "merged_outputs" if is_merged(loops.scales) else "outputs"
     return counts("portable_finish", calls=-(-channels // at_once), **{outputs: channels})
 
 
@@ -75,8 +83,11 @@ def _block_dot(count: int) -> Counts:
     return counts("portable_blocks", dots=1) + _dot(count)
 
 
-def _copy(count: int) -> Counts:
-    return counts("portable_copy", runs=1, words=count // 4, bytes=count % 4)
+def gathering(layer: Int8Layer, tile: int, is_aligned: bool) -> Cost:
+    """Of `ap_conv_gather.h`. `is_aligned` says that rows and patches start on words."""
+    unit = "words" if is_aligned and layer.sliding.channels % 4 == 0 else "bytes"
+    size = 4 if unit == "words" else 1
+    return work.gathering(layer, tile, lambda count: counts("portable_copy", runs=1, **{unit: count / size}))
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +117,7 @@ class _PortableConvolution:
 
     def patches(self, tile: int, holds: bool = False) -> Task:
         layer, run = self.layer, self.layer.depth // self.layer.sliding.y.size
-        cost = work.gathering(layer, tile, _copy) + self._multiplying(tile)
+        cost = gathering(layer, tile, is_aligned=False) + self._multiplying(tile)
         loops = replace(self._loops, kernel="conv_patches", cost=cost, run_depth=run, tile=tile)
         return layer.by_patches(loops, tile * layer.depth, alignment=1, holds=holds)
 

@@ -1,5 +1,6 @@
 #include "ap_conv_portable.h"
 
+#include "ap_conv_gather.h"
 #include "ap_conv_portable_loops.h"
 
 #if !AP_SHARES_WEIGHTS
@@ -60,24 +61,6 @@ static void multiply(const ap_call *call, const int8_t *const *in, int8_t *const
     ap_conv_finish(call, sums, channel, count, out[0] + channel);
     if (pixels > 1) ap_conv_finish(call, sums + AP_HELD_SUMS, channel, count, out[1] + channel);
   }
-}
-
-static inline void gather_one(const ap_window_runs *runs, int8_t *first, int32_t offset, int32_t count) {
-  const int8_t *const *row = runs->rows, *const *const last = row + runs->height, *const zeros = runs->padding;
-  for (const int32_t step = runs->run_step; row != last; first += step) {
-    const int8_t *from = ap_conv_run(*row++, offset, zeros), *const end = from + count;
-    int8_t *to = first;
-    for (const int8_t *fours = from + (count & ~3); from != fours; from += 4, to += 4) {
-      const int8_t a = from[0], b = from[1], c = from[2], d = from[3];
-      to[0] = a, to[1] = b, to[2] = c, to[3] = d;
-    }
-    while (from != end) *to++ = *from++;
-  }
-}
-
-static inline void gather(const ap_window_runs *runs, int8_t *to, int32_t offset, int32_t count, int32_t pixels) {
-  do gather_one(runs, to, offset, count), to += runs->slot_step, offset += runs->in_step;
-  while (--pixels);
 }
 
 static void add_dot(ap_sum *sums, const int8_t *in, const int8_t *weights, int32_t count) {
