@@ -9,7 +9,8 @@ from planner.ir.cost import Cost, Counts, counts
 from planner.ir.graph import Array
 from planner.ir.task import Task
 from planner.kernels.int8 import work
-from planner.kernels.int8.layer import Int8Layer, Loops
+from planner.kernels.int8.layer import STACK_SCRATCH_BYTES, Int8Layer, Loops, pad_axis
+from planner.kernels.portable import pairs, runs
 from planner.ops.numeric.clamping import activation_range
 from planner.ops.numeric.fixed_point import rescale
 
@@ -28,10 +29,13 @@ def tasks(layer: Int8Layer, lanes: int = LANES) -> list[Task]:
     if layer.groups > 1:
         return convolution.blocks()
     tiles = (2, 1) if lanes == LANES and layer.pixels > 1 else (1,)
+    packed = convolution.packed() if lanes == LANES and pairs.suits(layer) else []
     if not layer.is_pointwise:
-        return [*(convolution.patches(tile, holds) for tile in tiles for holds in (False, True)), *convolution.blocks()]
+        tiles = (1,) if packed and 2 * layer.depth > STACK_SCRATCH_BYTES else tiles
+        patches = (convolution.patches(tile, holds) for tile in tiles for holds in (False, True))
+        return [*packed, *patches, *convolution.blocks()]
     leaner = convolution.patches if layer.sliding.out_width > 1 else convolution.pixels
-    return [convolution.pixels(tiles[0]), *map(leaner, tiles)]
+    return [*packed, convolution.pixels(tiles[0]), *map(leaner, tiles)]
 
 
 def by_blocks(layer: Int8Layer) -> list[Task]:
@@ -83,13 +87,6 @@ def _block_dot(count: int) -> Counts:
     return counts("portable_blocks", dots=1) + _dot(count)
 
 
-def gathering(layer: Int8Layer, tile: int, is_aligned: bool) -> Cost:
-    """Of `ap_conv_gather.h`. `is_aligned` says that rows and patches start on words."""
-    unit = "words" if is_aligned and layer.sliding.channels % 4 == 0 else "bytes"
-    size = 4 if unit == "words" else 1
-    return work.gathering(layer, tile, lambda count: counts("portable_copy", runs=1, **{unit: count / size}))
-
-
 @dataclass(frozen=True, eq=False)
 class _PortableConvolution:
     layer: Int8Layer
@@ -107,17 +104,23 @@ class _PortableConvolution:
         single = counts("portable_single", calls=1, blocks=blocks) + _dot(layer.depth) * blocks + finish
         return work.in_pairs(layer, tile, pair, single)
 
+    def packed(self) -> list[Task]:
+        layer, blocks = self.layer, self.layer.blocks(LANES)
+        weights = pad_axis(self._loops.weights.reshape(blocks, -1, LANES), 1, 2)
+        pair = counts("portable_packed", calls=1, inputs=layer.depth, blocks=blocks, steps=weights.size // (2 * LANES))
+        finish = _finishing(self._loops, layer.out_channels)
+        cost = work.in_pairs(layer, 2, pair + finish * 2, pair + finish)
+        loops = replace(self._loops, kernel="conv_packed", cost=cost, weights=weights.ravel(), tile=2)
+        return pairs.tasks(layer, loops)
+
     def pixels(self, tile: int) -> Task:
         layer = self.layer
-        walk = Cost(
-            counts("portable_pixels", calls=1), counts("portable_pixels", rows=1, pixels=layer.sliding.out_width)
-        )
-        cost = walk + self._multiplying(tile)
+        cost = runs.walking_pixels(layer) + self._multiplying(tile)
         return layer.by_pixels(replace(self._loops, kernel="conv_pixels", cost=cost, run_depth=layer.depth, tile=tile))
 
     def patches(self, tile: int, holds: bool = False) -> Task:
         layer, run = self.layer, self.layer.depth // self.layer.sliding.y.size
-        cost = gathering(layer, tile, is_aligned=False) + self._multiplying(tile)
+        cost = runs.gathering(layer, tile) + self._multiplying(tile)
         loops = replace(self._loops, kernel="conv_patches", cost=cost, run_depth=run, tile=tile)
         return layer.by_patches(loops, tile * layer.depth, alignment=1, holds=holds)
 

@@ -12,8 +12,9 @@ from planner.ir.cost import Cost, Counts, counts
 from planner.ir.graph import Array
 from planner.ir.task import Task
 from planner.kernels.int8 import work
-from planner.kernels.int8.layer import STACK_SCRATCH_BYTES, STACK_TAPS, Int8Layer, Loops, pad_axis, round_up
+from planner.kernels.int8.layer import STACK_SCRATCH_BYTES, STACK_TAPS, Int8Layer, Loops, pad_axis
 from planner.kernels.portable import convolution as conv_portable
+from planner.kernels.portable import pairs, runs
 from planner.ops.numeric.clamping import activation_range
 
 LANES = 4
@@ -61,18 +62,18 @@ class _ThumbLayer:
 
     def convolution(self) -> list[Task]:
         layer = self.layer
-        pairs = self._pairs() if self._takes_pairs else []
+        paired = self._pairs() if self.span >= PAIR_LANES and pairs.suits(layer) else []
         if self.span < LANES:
-            return [*pairs, *conv_portable.tasks(layer)]
+            return [*paired, *conv_portable.tasks(layer)]
         if layer.accumulates:
             return [*self._taps()[:1], *conv_portable.tasks(layer)]
         if layer.is_pointwise:
-            return [*pairs, self._pixels(), *([self._patches(False)] if layer.sliding.out_width > 1 else [])]
+            return [*paired, self._pixels(), *([self._patches(False)] if layer.sliding.out_width > 1 else [])]
         patches = [self._patches(holds) for holds in (False, True)] if layer.groups == 1 else []
         in_place = self._taps() if layer.group_channels > 1 else []
         table_bytes = 4 * (layer.taps + layer.sliding.y.size)
         holds_as_much = table_bytes + STACK_SCRATCH_BYTES <= 4 * STACK_TAPS
-        return [*pairs, *patches, *in_place, *([] if in_place and holds_as_much else conv_portable.by_blocks(layer))]
+        return [*paired, *patches, *in_place, *([] if in_place and holds_as_much else conv_portable.by_blocks(layer))]
 
     @cached_property
     def _varies(self) -> Array:
@@ -127,10 +128,10 @@ class _ThumbLayer:
             totals[:, lane] += totals[:, lane + 1] << 8
         return self._loops(blocks, weights, totals)
 
-    def _single(self, runs: int) -> Counts:
+    def _single(self, count: int) -> Counts:
         """For a pixel."""
         layer, blocks = self.layer, self._blocks(LANES)
-        block = counts("thumb_single", blocks=1, runs=runs, inputs=layer.depth)
+        block = counts("thumb_single", blocks=1, runs=count, inputs=layer.depth)
         return counts("thumb_single", calls=layer.groups) + block * len(blocks) + self._signed_outputs(blocks)
 
     def _taps(self) -> list[Task]:
@@ -142,49 +143,24 @@ class _ThumbLayer:
 
     def _pixels(self) -> Task:
         layer = self.layer
-        cost = self._walking_pixels + Cost(per_unit=self._single(1) * layer.sliding.out_width)
+        cost = runs.walking_pixels(layer) + Cost(per_unit=self._single(1) * layer.sliding.out_width)
         loops = replace(self._single_loops, kernel="conv_thumb_pixels", cost=cost)
         return self._shaped(layer.by_pixels(loops), LANES, layer.depth)
 
     def _patches(self, holds: bool) -> Task:
         layer = self.layer
-        cost = conv_portable.gathering(layer, 1, False) + Cost(per_unit=self._single(1) * layer.sliding.out_width)
-        loops = replace(self._single_loops, kernel="conv_thumb_patches", cost=cost, run_depth=self._run_depth)
+        cost = runs.gathering(layer, 1) + Cost(per_unit=self._single(1) * layer.sliding.out_width)
+        run = layer.depth // layer.sliding.y.size
+        loops = replace(self._single_loops, kernel="conv_thumb_patches", cost=cost, run_depth=run)
         return self._shaped(layer.by_patches(loops, layer.depth, alignment=1, holds=holds), LANES, layer.depth)
-
-    @property
-    def _run_depth(self) -> int:
-        return self.layer.depth // self.layer.sliding.y.size
-
-    @property
-    def _walking_pixels(self) -> Cost:
-        return Cost(counts("thumb_pixels", calls=1), counts("thumb_pixels", rows=1, pixels=self.layer.sliding.out_width))
-
-    @cached_property
-    def _paired_weights(self) -> Array:
-        """[channel, pair of inputs, 2]"""
-        return pad_axis(self._weights, 1, 2).reshape(self.layer.out_channels, -1, 2)
-
-    @property
-    def _takes_pairs(self) -> bool:
-        layer = self.layer
-        if layer.groups > 1 or layer.pixels == 1 or layer.accumulates or self.span < PAIR_LANES:
-            return False
-        return not (self._paired_weights.view("<u2") == 0x8080).any()
 
     def _pairs(self) -> list[Task]:
         """A pixel that is left over takes as long as two."""
         layer, blocks = self.layer, self._blocks(PAIR_LANES)
-        steps, slot_bytes = self._paired_weights.shape[1], round_up(layer.depth, 4)
-        pair = counts("thumb_pair", calls=1, inputs=layer.depth, blocks=len(blocks), steps=len(blocks) * steps)
+        weights = pad_axis(self._weights, 1, 2).reshape(layer.out_channels, -1, 2)[blocks].transpose(0, 2, 1, 3)
+        steps = len(blocks) * weights.shape[1]
+        pair = counts("thumb_pair", calls=1, inputs=layer.depth, blocks=len(blocks), steps=steps)
         pair += self._signed_outputs(blocks) * 2
-        cost = work.in_pairs(layer, 2, pair, pair)
-        loops = self._loops(blocks, self._paired_weights[blocks].transpose(0, 2, 1, 3), self._bias[blocks])
-        if layer.is_pointwise:
-            loops = replace(loops, kernel="conv_thumb_pixels", cost=cost + self._walking_pixels, tile=PIXELS_TILE)
-            return [self._shaped(layer.by_pixels(loops, 8 * steps), PAIR_LANES, layer.depth)]
-        cost += conv_portable.gathering(layer, 2, is_aligned=True)
-        loops = replace(loops, kernel="conv_thumb_patches", cost=cost, run_depth=self._run_depth, tile=2)
-        loops = replace(loops, row_alignment=1 if layer.sliding.channels % 4 else 4)
-        walks = (layer.by_patches(loops, 5 * slot_bytes, holds=holds) for holds in (False, True))
-        return [self._shaped(task, PAIR_LANES, layer.depth) for task in walks]
+        loops = replace(self._loops(blocks, weights, self._bias[blocks]), kernel="conv_thumb")
+        loops = replace(loops, cost=work.in_pairs(layer, 2, pair, pair), tile=PIXELS_TILE if layer.is_pointwise else 2)
+        return [self._shaped(task, PAIR_LANES, layer.depth) for task in pairs.tasks(layer, loops)]

@@ -38,15 +38,14 @@ enum { AP_AT_ONCE = 4 };
 
 /* The second pixel's sums lie AP_HELD_SUMS on. A step takes two inputs. */
 AP_APART void dot(ap_sum *sums, const ap_sum *bias, const uint32_t *words, const int8_t *weights, int32_t steps) {
-  const uint32_t halves = (uint32_t)steps * AP_HALF, *const end = words + 2 * steps;
+  const uint32_t halves = (uint32_t)steps * AP_HALF;
   AP_EACH_LANE(AP_START)
-  if (steps & 1) {
+  /* The test between the steps keeps a compiler from loading for both at once, for which it lacks the registers. */
+  for (;; words += 4, weights += 4 * AP_BLOCK) {
     AP_STEP(0);
-    words += 2, weights += 2 * AP_BLOCK;
-  }
-  for (; words != end; words += 4, weights += 4 * AP_BLOCK) {
-    AP_STEP(0);
+    if ((steps -= 2) < 0) break;
     AP_STEP(1);
+    if (!steps) break;
   }
   AP_EACH_LANE(AP_END)
 }

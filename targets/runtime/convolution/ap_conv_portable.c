@@ -3,13 +3,15 @@
 #include "ap_conv_gather.h"
 #include "ap_conv_portable_loops.h"
 
+enum { AP_HELD = (int)AP_HELD_SUMS < AP_LANES ? AP_LANES : (int)AP_HELD_SUMS };
+
 #if !AP_SHARES_WEIGHTS
 
 /* Too few registers for two pixels' sums. */
 static inline void dot_two(ap_sum *sums, const ap_sum *start, const int8_t *in, const int8_t *next,
                            const int8_t *weights, int32_t count) {
   dot(sums, start, in, weights, count);
-  dot(sums + AP_HELD_SUMS, start, next, weights, count);
+  dot(sums + AP_HELD, start, next, weights, count);
 }
 
 #else
@@ -24,7 +26,7 @@ static inline void dot_two(ap_sum *sums, const ap_sum *start, const int8_t *in, 
     AP_PRODUCTS(s3, t3, weights[4 * (i) + 3]);  \
   } while (0)
 
-/* Two pixels that share each load of a weight. The second's sums lie AP_HELD_SUMS on. */
+/* Two pixels that share each load of a weight. The second's sums lie AP_HELD on. */
 static inline void dot_two(ap_sum *sums, const ap_sum *start, const int8_t *in, const int8_t *next,
                            const int8_t *weights, int32_t count) {
   ap_sum s0 = start[0], s1 = start[1], s2 = start[2], s3 = start[3], t0 = s0, t1 = s1, t2 = s2, t3 = s3;
@@ -34,7 +36,7 @@ static inline void dot_two(ap_sum *sums, const ap_sum *start, const int8_t *in, 
   }
   if (count & 1) AP_STEP_TWO(0);
   sums[0] = s0, sums[1] = s1, sums[2] = s2, sums[3] = s3;
-  sums += AP_HELD_SUMS;
+  sums += AP_HELD;
   sums[0] = t0, sums[1] = t1, sums[2] = t2, sums[3] = t3;
 }
 
@@ -47,10 +49,10 @@ static void multiply(const ap_call *call, const int8_t *const *in, int8_t *const
   const int32_t depth = p->window.size_y * p->run_depth;
   const int8_t *weights = ap_data(call, p->weights);
   const ap_sum *bias = ap_data(call, p->bias);
-  ap_sum sums[2 * AP_HELD_SUMS];
+  ap_sum sums[2 * AP_HELD];
   (void)scratch;
-  for (int32_t channel = 0; channel < p->out_channels; channel += AP_HELD_SUMS) {
-    const int32_t count = p->out_channels - channel < AP_HELD_SUMS ? p->out_channels - channel : AP_HELD_SUMS;
+  for (int32_t channel = 0; channel < p->out_channels; channel += AP_HELD) {
+    const int32_t count = p->out_channels - channel < AP_HELD ? p->out_channels - channel : AP_HELD;
     for (ap_sum *block = sums; block < sums + count; block += AP_LANES, bias += AP_LANES, weights += AP_LANES * depth) {
       if (pixels == 1) {
         dot(block, bias, in[0], weights, depth);
@@ -59,7 +61,7 @@ static void multiply(const ap_call *call, const int8_t *const *in, int8_t *const
       }
     }
     ap_conv_finish(call, sums, channel, count, out[0] + channel);
-    if (pixels > 1) ap_conv_finish(call, sums + AP_HELD_SUMS, channel, count, out[1] + channel);
+    if (pixels > 1) ap_conv_finish(call, sums + AP_HELD, channel, count, out[1] + channel);
   }
 }
 

@@ -17,6 +17,13 @@ typedef struct {
 #define AP_KEEP_LOOP
 #endif
 
+/* A pixel's sums that wait on the stack. There are fewer in the builds whose frames are largest. */
+#if !defined(__OPTIMIZE__) || (defined(__clang__) && defined(__thumb__) && !defined(__thumb2__))
+#define AP_HELD_SUMS 8
+#else
+#define AP_HELD_SUMS AP_MAX_LANES
+#endif
+
 /* An `ap_finish`, for `scales` that are an array of `ap_scale`. */
 void ap_conv_finish(const ap_call *call, const ap_sum *sums, int32_t channel, int32_t count, int8_t *out);
 

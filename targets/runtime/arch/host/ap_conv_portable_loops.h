@@ -5,7 +5,6 @@
 #define AP_SHARES_WEIGHTS 0
 
 enum { AP_LANES = 16 };
-#define AP_HELD_SUMS AP_MAX_LANES
 
 static void dot(ap_sum *sums, const ap_sum *start, const int8_t *in, const int8_t *weights, int32_t count) {
   ap_sum own[AP_LANES];

@@ -11,13 +11,6 @@
 
 enum { AP_LANES = 4 };
 
-/* A pixel's sums that wait on the stack. There are fewer in the builds whose frames are largest. */
-#if !defined(__OPTIMIZE__) || (defined(__clang__) && defined(__thumb__) && !defined(__thumb2__))
-#define AP_HELD_SUMS (2 * AP_LANES)
-#else
-#define AP_HELD_SUMS AP_MAX_LANES
-#endif
-
 /* One input against four channels. A macro, so that it is unrolled at every level of optimisation. */
 #define AP_STEP(i)                            \
   do {                                        \
