@@ -21,6 +21,7 @@ from tests.support.toolchain import BOARDS, Board, compile_objects, compiler_com
 TABLE = ROOT / "planner" / "machine" / "code_sizes.json"
 BOARD_OF = {
     GENERIC: BOARDS["cortex-m4"],
+    PROCESSORS["cortex-m0plus"]: BOARDS["cortex-m0plus"],
     PROCESSORS["cortex-m4"]: BOARDS["cortex-m4"],
     PROCESSORS["cortex-m55"]: BOARDS["cortex-m55"],
 }

@@ -32,7 +32,7 @@ _M3 = replace(
 )
 BUILT_FOR = {
     "generic": BOARDS["cortex-m4"],
-    "cortex-m0plus": BOARDS["cortex-m0"],
+    "cortex-m0plus": BOARDS["cortex-m0plus"],
     "cortex-m3": _M3,
     **dict.fromkeys(("cortex-m4", "cortex-m7", "cortex-m33"), BOARDS["cortex-m4"]),
     **dict.fromkeys(("cortex-m55", "cortex-m85"), BOARDS["cortex-m55"]),

@@ -88,6 +88,12 @@ def _extreme_kinds(rng):
             options = {"weight_scale": np.array(multipliers), "scale": 1.0, "bias": bias, **activation}
             yield "conv", (1, 9, 9, 4), {"channels": 8, "weights": rng.integers(-1, 2, (8, 1, 1, 4)), **options}
             yield "depthwise", (1, 9, 9, 8), {"size": 2, "weights": rng.integers(-1, 2, (1, 2, 2, 8)), **options}
+    small = np.array([2**-9, 2**-10, 0.9999 * 2**-9, 0.9999 * 2**-12, 0.6 * 2**-15, 2**-20, 0.77 * 2**-21, 2**-16])
+    for activation in ({"zero_point": 3}, RELU, {"zero_point": -20, "activation": "RELU6"}):
+        for steps in (rng.integers(-100, 100, 8), [0, -1] * 4, [127, -129, 128, -128, 5, 6, -1, 0]):  # sums near ties
+            options = {"weight_scale": small, "scale": 1.0, "bias": np.round((np.array(steps) + 0.5) / small)}
+            yield "conv", (1, 6, 7, 1), {"channels": 8, "weights": 1, **options, **activation}
+    yield "conv", (1, 1, 3, 7), {"channels": 4, "weights": np.tile([-128, -127, -127, -128, 127, 127, -128], (4, 1, 1, 1))}
     yield "conv", (1, 3, 3, 8), {"channels": 4, "weights": rng.choice([-128, -1, 127], (4, 1, 1, 8))}
     weights = rng.choice([-128, 5, 127], (4, 1, 1, 8))
     yield "conv", (1, 3, 3, 8), {"channels": 4, "weights": weights, "weight_scale": [-0.002, 0.002] * 2, "scale": 1.0}
@@ -105,7 +111,7 @@ def _build(kinds):
     model = builder.build()
     (inputs,) = random_inputs(model, 1)
     for values, (_, _, options) in zip(inputs, kinds, strict=True):
-        if np.isscalar(options.get("weights")):
+        if np.size(options.get("weights", ())) and np.max(options["weights"]) != 1:
             values[..., :2, :] = -128
     return model, inputs, run_tflm(model, [inputs])[0]
 
@@ -123,6 +129,8 @@ def _cases():
         ("host", {}),
         ("host", {"cpu": "host", "optimize": "-O1"}),
         ("cortex-m0", {}),
+        ("cortex-m0plus", {}),
+        ("cortex-m0plus", {"compiler": "clang", "optimize": "-O0"}),
         ("rv32imc", {"compiler": "clang", "optimize": "-Os"}),
         ("cortex-m4", {}),
         ("cortex-m4", {"optimize": "-O0"}),

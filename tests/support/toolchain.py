@@ -86,6 +86,7 @@ BOARDS = {
         gcc_flags="--specs=picolibc.specs",
     ),
 }
+BOARDS["cortex-m0plus"] = replace(BOARDS["cortex-m0"], cpu="cortex-m0plus")
 DEVICES = [name for name, board in BOARDS.items() if board.qemu]
 BOARDS["trapping-m4"] = replace(
     BOARDS["cortex-m4"], cpu="generic", flags=f"{BOARDS['cortex-m4'].flags} -DTRAP_UNALIGNED"

@@ -18,6 +18,7 @@ from planner.kernels.int8.layer import Int8Layer
 from planner.kernels.lowering import Lowering
 from planner.kernels.portable import convolution as conv_portable
 from planner.kernels.sliding import Sliding
+from planner.kernels.thumb import convolution as conv_thumb
 from planner.kernels.weighted.general_forms import lower_general
 from planner.machine.processor import Feature, Processor
 from planner.ops.families import WEIGHTED
@@ -36,6 +37,8 @@ def _offers(layer: Int8Layer, cpu: Processor) -> list[Task]:
         return conv_m55.tasks(layer, cpu)
     if cpu.has(Feature.DSP):
         return conv_dsp.tasks(layer)
+    if "thumb" in cpu.instruction_sets:
+        return conv_thumb.tasks(layer)
     return conv_portable.tasks(layer, conv_portable.HOST_LANES if cpu.has(Feature.HOSTED) else conv_portable.LANES)
 
 

@@ -48,7 +48,7 @@ def planned(cpu):
 
 
 @pytest.mark.parametrize(("compiler", "flags"), BUILDS)
-@pytest.mark.parametrize("board", ["cortex-m4", "cortex-m55"])
+@pytest.mark.parametrize("board", ["cortex-m0plus", "cortex-m4", "cortex-m55"])
 def test_what_a_build_adds_changes_no_byte(board, compiler, flags):
     check_plan(planned(board), model(), board=board, runs=1, compiler=compiler, optimize=flags, extra_c=HOOKS)
 
@@ -87,7 +87,7 @@ def test_any_name_compiles_cleanly(name, tmp_path):
     assert not tool_output(*compiler_command(BOARDS["cortex-m55"], "gcc"), *flags.split(), *tmp_path.glob("*.c"))
 
 
-@pytest.mark.parametrize("board", ["cortex-m0", "cortex-m4", "cortex-m55"])
+@pytest.mark.parametrize("board", ["cortex-m0plus", "cortex-m4", "cortex-m55"])
 def test_the_whole_runtime_casts_cleanly_and_links_only_by_its_own_name(board, tmp_path):
     sources = write_runtime(tmp_path, PROCESSORS[BOARDS[board].cpu])
     tool_output(
