@@ -93,7 +93,11 @@ def _extreme_kinds(rng):
         for steps in (rng.integers(-100, 100, 8), [0, -1] * 4, [127, -129, 128, -128, 5, 6, -1, 0]):  # sums near ties
             options = {"weight_scale": small, "scale": 1.0, "bias": np.round((np.array(steps) + 0.5) / small)}
             yield "conv", (1, 6, 7, 1), {"channels": 8, "weights": 1, **options, **activation}
-    yield "conv", (1, 1, 3, 7), {"channels": 4, "weights": np.tile([-128, -127, -127, -128, 127, 127, -128], (4, 1, 1, 1))}
+    yield (
+        "conv",
+        (1, 1, 3, 7),
+        {"channels": 4, "weights": np.tile([-128, -127, -127, -128, 127, 127, -128], (4, 1, 1, 1))},
+    )
     yield "conv", (1, 3, 3, 8), {"channels": 4, "weights": rng.choice([-128, -1, 127], (4, 1, 1, 8))}
     weights = rng.choice([-128, 5, 127], (4, 1, 1, 8))
     yield "conv", (1, 3, 3, 8), {"channels": 4, "weights": weights, "weight_scale": [-0.002, 0.002] * 2, "scale": 1.0}
