@@ -53,16 +53,14 @@ AP_APART void dot(ap_sum *sums, const ap_sum *bias, const uint32_t *words, const
 /* A pixel that is left over is its own partner. */
 static void multiply(const ap_call *call, const int8_t *const *in, int8_t *const *out, int32_t pixels, void *scratch) {
   const ap_conv_params *p = call->params;
-  const int32_t depth = p->window.size_y * p->run_depth, steps = (depth + 1) / 2;
-  const int8_t *weights = ap_data(call, p->weights);
-  const ap_sum *bias = ap_data(call, p->bias);
+  const int32_t steps = (p->window.size_y * p->run_depth + 1) / 2;
   ap_sum sums[2 * AP_HELD_SUMS];
-  pack(scratch, in[0], in[pixels - 1], depth);
+  pack(scratch, in[0], in[pixels - 1], p->window.size_y * p->run_depth);
   for (int32_t channel = 0; channel < p->out_channels; channel += AP_HELD_SUMS) {
     const int32_t count = p->out_channels - channel < AP_HELD_SUMS ? p->out_channels - channel : AP_HELD_SUMS;
-    for (ap_sum *block = sums; block < sums + count; block += AP_BLOCK, bias += AP_BLOCK) {
-      for (int lane = 0; lane < AP_BLOCK; lane += AP_AT_ONCE) dot(block + lane, bias + lane, scratch, weights + lane, steps);
-      weights += 2 * AP_BLOCK * steps;
+    for (int32_t next = channel; next < channel + count; next += AP_AT_ONCE) {
+      dot(sums + (next - channel), (const ap_sum *)ap_data(call, p->bias) + next, scratch,
+          (const int8_t *)ap_data(call, p->weights) + (next & -AP_BLOCK) * 2 * steps + (next & (AP_BLOCK - 1)), steps);
     }
     ap_conv_finish(call, sums, channel, count, out[0] + channel);
     if (pixels > 1) ap_conv_finish(call, sums + AP_HELD_SUMS, channel, count, out[1] + channel);

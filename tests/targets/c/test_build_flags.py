@@ -14,12 +14,13 @@ from tests.support.toolchain import compile_objects, compiler_command, tool_outp
 HOOKS = """
     #include <stdint.h>
     #define HOOK __attribute__((used, no_instrument_function, no_stack_protector))
-    #define SPOIL __asm__ volatile("mov r0, #1\\n mov r1, #1\\n mov r2, #1\\n mov r3, #1" ::: "r0", "r1", "r2", "r3")
+    #define SPOIL __asm__ volatile("mov r0, sp\\n mov r1, sp\\n mov r2, sp\\n mov r3, sp" ::: "r0", "r1", "r2", "r3")
     __attribute__((used)) uintptr_t __stack_chk_guard = 0x5AFE;
     HOOK void __stack_chk_fail(void) { __builtin_trap(); }
     HOOK void __cyg_profile_func_enter(void *function, void *site) { (void)function, (void)site; SPOIL; }
     HOOK void __cyg_profile_func_exit(void *function, void *site) { (void)function, (void)site; SPOIL; }
-    __asm__(".text\\n .thumb_func\\n .global __gnu_mcount_nc\\n __gnu_mcount_nc: mov r12, lr\\n pop {lr}\\n bx r12\\n"
+    __asm__(".text\\n .thumb_func\\n .global __gnu_mcount_nc\\n __gnu_mcount_nc: mov r12, lr\\n"
+            "push {r0}\\n ldr r0, [sp, #4]\\n mov lr, r0\\n pop {r0}\\n add sp, #4\\n bx r12\\n"
             ".thumb_func\\n .global __sanitizer_cov_trace_pc\\n __sanitizer_cov_trace_pc: movs r0, #1\\n bx lr");
 """
 PROLOGUES = "-fstack-protector-all -finstrument-functions -fno-omit-frame-pointer -ffixed-r9"
