@@ -26,6 +26,7 @@ class Lowered:
     cpu: Processor
     keeps_inputs: bool = False
     feeds_rows: bool = False
+    short_loops: bool = False
 
     @property
     def resident_inputs(self) -> tuple[Tensor, ...]:
@@ -105,7 +106,8 @@ def lower(graph: Graph, options: Options, plan: Callable[[Graph], Program]) -> L
             work.append(Copy(Node("OUTPUT", (tensor,), (outputs[-1],)), tensor, outputs[-1], tensor.size_bytes))
         else:
             outputs.append(tensor)
-    return Lowered(tuple(work), graph.inputs, tuple(outputs), options.cpu, options.keep_inputs, options.feed_rows)
+    choices = options.cpu, options.keep_inputs, options.feed_rows, options.short_loops
+    return Lowered(tuple(work), graph.inputs, tuple(outputs), *choices)
 
 
 def _rows_by_shape(tensor: Tensor) -> int:

@@ -23,6 +23,8 @@ class Thrift(Flag):
     """Weights that take few distinct values, or are mostly zero, are packed without loss."""
     SMALL_CODE = auto()
     """It takes a portable kernel."""
+    EXPANDED = auto()
+    """The opposite, where flash is ample: weights that came compact are stored as their kernel reads them."""
 
 
 @dataclass(frozen=True)

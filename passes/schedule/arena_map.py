@@ -12,9 +12,9 @@ from typing import NamedTuple
 from passes.memory.views import in_arena
 from passes.schedule.flow import Mode, runs_in_place
 from passes.schedule.grouping import Schedule
-from passes.schedule.lifetimes import Block, Cell, lifetimes
+from passes.schedule.lifetimes import Block, Cell, TimedLoop, lifetimes
 from planner.ir.graph import Tensor
-from planner.ir.program import Operand, Port, Program, Space, Step
+from planner.ir.program import Loop, Operand, Port, Program, Ring, Rows, Space, Step
 from planner.ir.spans import live_profile
 from planner.ir.task import Access, Task
 from planner.solver.problem import Buffer, Overlap, Part, Placement, Problem
@@ -22,8 +22,8 @@ from planner.solver.problem import Buffer, Overlap, Part, Placement, Problem
 NEAR_PEAK = 0.9
 """Overlaps are offered at the times when this share of the lower bound is live."""
 
-_EXTRA_TIMES = 3
-"""Beside the calls: the time of the inputs, that of the outputs, and the end of their lives."""
+_EXTRA_TIMES = 2
+"""The time of the outputs, and the end of their lives."""
 
 
 class _Trail(NamedTuple):
@@ -89,7 +89,9 @@ class ArenaMap:
         self.schedule = schedule
         self.lifetimes = lifetimes(schedule)
         self._bundles = {block: _Bundle(block) for blocks in self.lifetimes.blocks.values() for block in blocks}
-        self._steps = list(zip(schedule.modes, self.lifetimes.times, strict=True))
+        steps, loops = list(zip(schedule.modes, self.lifetimes.times, strict=True)), self.lifetimes.loops
+        self._steps = [step for number, step in enumerate(steps) if number not in loops]
+        """Those outside loops, whose rows alone can overlap."""
         self._buffers: list[Buffer] = []
         self._numbers: dict[_Bundle, int] = {}
         self._part_index: dict[int, dict[int, list[int]]] = {}
@@ -99,7 +101,12 @@ class ArenaMap:
         self._add_bundles()
         self.tensor_buffers = len(self._buffers)
         """The buffers before this one hold tensors, and the rest scratch."""
-        self._scratch = [self._add_scratch(mode.task, times) for mode, times in self._steps]
+        self._shared = {step: self._add_shared(loop) for step, loop in loops.items() if step == loop.group.first}
+        """By a loop's first step: the buffer of its scratch and its passing rows, if it has any."""
+        self._scratch = [
+            self._add_scratch(mode.task, times) if number not in loops or mode.task.keeps_scratch else []
+            for number, (mode, times) in enumerate(steps)
+        ]
         self.problem = Problem(tuple(self._buffers), self._overlaps_near_peak(trails))
 
     def _tie_rows_in_place(self) -> None:
@@ -145,6 +152,14 @@ class ArenaMap:
         if task.keeps_scratch:
             return [add(times[0], times[-1])] * len(times)
         return [add(time, time) for time in times]
+
+    def _add_shared(self, loop: TimedLoop) -> int | None:
+        layout = loop.layout
+        if not layout.shared_bytes:
+            return None
+        part = Part(loop.start, loop.start + layout.phase_count, 0, layout.shared_bytes)
+        name = f"passing rows and scratch of the loop from {loop.group.modes[0].task.node}"
+        return self._add(Buffer(name, (part,), layout.shared_alignment))
 
     def _sweeping_reads(self, task: Task) -> list[Access]:
         """The reads that the task's write may overlap: no other operand reaches their bytes in another way."""
@@ -246,7 +261,7 @@ class ArenaMap:
 
     def _unshared_bytes(self) -> list[int]:
         spans = ((part.lower, part.upper, part.size) for buffer in self._buffers for part in buffer.parts)
-        return live_profile(spans, len(self.schedule.order) + _EXTRA_TIMES)
+        return live_profile(spans, self.lifetimes.end + _EXTRA_TIMES)
 
     def address(self, placement: Placement, access: Access, y: int = 0) -> int:
         """Where a row is in the arena; 0 for one that nothing touches."""
@@ -258,14 +273,54 @@ class ArenaMap:
             return 0
         return placement.offsets[self._numbers[bundle]] + address + bundle.shifts[block]
 
+    def _shared_address(self, placement: Placement, loop: TimedLoop, owner: Tensor | int) -> int:
+        number = self._shared[loop.group.first]
+        assert number is not None
+        return placement.offsets[number] + loop.layout.offsets[owner]
+
+    def _looped_rows(self, placement: Placement, loop: TimedLoop, access: Access, count: int) -> Rows:
+        root, base = self.schedule.flow.shared.home(access.tensor)
+        row_bytes = access.row_bytes
+        if not (row_bytes and (access.first < access.end).any() and in_arena(access.tensor)):
+            return range(1)
+        if root not in loop.layout.rings:
+            start = self.address(placement, access)
+            return range(start, start + count * row_bytes, row_bytes)
+        if root in loop.layout.offsets:
+            offset = self._shared_address(placement, loop, root)
+        else:
+            offset = self.address(placement, Access.whole(root))
+        slots = loop.layout.rings[root].size_bytes // row_bytes
+        return Ring(offset, row_bytes, slots, (base + access.offset_bytes) // row_bytes % slots)
+
+    def _scratch_addresses(self, placement: Placement, step: int) -> tuple[int, ...]:
+        own = tuple(placement.offsets[number] for number in self._scratch[step])
+        loop = self.lifetimes.loops.get(step)
+        if loop and step - loop.group.first in loop.layout.offsets:
+            return (self._shared_address(placement, loop, step - loop.group.first),)
+        return own[:1] if loop else own
+
+    def _order(self) -> tuple[tuple[int, ...], tuple[Loop, ...]]:
+        order: list[int] = []
+        loops = []
+        for group in self.schedule.groups:
+            tasks = group.order
+            if loop := self.lifetimes.loops.get(group.first):
+                tasks, paces, laps = loop.layout.pacing.lap
+                loops.append(Loop(len(order), len(order) + len(tasks), laps, dict(enumerate(paces, group.first))))
+            order += (group.first + task for task in tasks)
+        return tuple(order), tuple(loops)
+
     def program(self, placement: Placement) -> Program:
-        def operand(access: Access) -> Operand:
+        def operand(access: Access, loop: TimedLoop | None) -> Operand:
             tensor = access.tensor
             count = max(int(access.end.max()), 1)
             stride = max(access.row_bytes, 1)
             if tensor.is_constant or tensor.is_variable:
                 rows = range(access.offset_bytes, access.offset_bytes + count * stride, stride)
                 return Operand(Space.STATE if tensor.is_variable else Space.CONSTANT, rows)
+            if loop:
+                return Operand(Space.ARENA, self._looped_rows(placement, loop, access, count))
             return Operand(Space.ARENA, tuple(self.address(placement, access, y) for y in range(count)))
 
         def port(tensor: Tensor, resident: bool = True) -> Port:
@@ -277,14 +332,16 @@ class ArenaMap:
             Step(
                 mode.task,
                 mode.band,
-                tuple(operand(access) for access in mode.task.reads + mode.task.writes),
-                tuple(placement.offsets[number] for number in scratch),
+                tuple(operand(access, self.lifetimes.loops.get(step)) for access in mode.task.reads + mode.task.writes),
+                self._scratch_addresses(placement, step),
             )
-            for (mode, _), scratch in zip(self._steps, self._scratch, strict=True)
+            for step, mode in enumerate(self.schedule.modes)
         )
+        order, loops = self._order()
         return Program(
             steps=steps,
-            order=tuple(self.schedule.order),
+            order=order,
+            loops=loops,
             inputs=tuple(port(tensor, i >= lowered.feeds_rows) for i, tensor in enumerate(lowered.inputs)),
             outputs=tuple(port(tensor) for tensor in lowered.outputs),
             work_bytes=placement.height,

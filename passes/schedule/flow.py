@@ -7,6 +7,7 @@ for each call, and afterwards no longer needs it below some byte. So a value's l
 from __future__ import annotations
 
 from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
@@ -17,6 +18,7 @@ import numpy as np
 
 from passes.memory.views import Shared, in_arena, variants
 from passes.schedule.order import Job, best_order
+from passes.schedule.tall import Tallness
 from planner.ir.cost import Counts
 from planner.ir.errors import UnsupportedError
 from planner.ir.graph import Tensor
@@ -39,9 +41,9 @@ class Value(NamedTuple):
 
 class Reading(NamedTuple):
     value: int
-    needs: list[int]
+    needs: Sequence[int]
     """For each call, how many of the value's bytes must exist."""
-    floors: list[int]
+    floors: Sequence[int]
     """Before each call and after the last, the lowest byte that is still to be read."""
     overlap_bytes: int
     """How much of the output can lie over bytes that die in the call."""
@@ -49,8 +51,13 @@ class Reading(NamedTuple):
 
 class Writing(NamedTuple):
     value: int
-    ends: list[int]
+    ends: Sequence[int]
     """After each call, how many of the value's bytes exist."""
+
+
+def _by_call(numbers: Indices) -> Sequence[int]:
+    """A list is the quickest to index, and takes ten times the memory."""
+    return numbers.tolist() if len(numbers) <= MAX_CALLS + 1 else numbers.astype(np.int32).data
 
 
 def call_spans(access: Access, band: int) -> tuple[Indices, Indices]:
@@ -135,7 +142,7 @@ class Mode:
                 lowest = np.where(touched, np.maximum(first, 0), size)
                 floors = np.minimum.accumulate(lowest[::-1])[::-1]  # of this call and all later ones
                 overlap = _overlap_bytes(self.task, access, self.band)
-                result.append(Reading(value.number, needs.tolist(), [*floors.tolist(), size], overlap))
+                result.append(Reading(value.number, _by_call(needs), _by_call(np.append(floors, size)), overlap))
         return result
 
     @cached_property
@@ -151,7 +158,7 @@ class Mode:
         for access in self.task.writes:
             for value, _, end in self.values.spans(access, self.band):
                 filled = np.clip(end, 0, value.end - value.start)
-                result.append(Writing(value.number, np.maximum.accumulate(filled).tolist()))
+                result.append(Writing(value.number, _by_call(np.maximum.accumulate(filled))))
         return result
 
 
@@ -222,8 +229,11 @@ class Flow:
         chosen = best_order(jobs, self.sizes, self.kept)
         self.jobs = [jobs[i] for i in chosen]
         self.runs_alone = [job.is_barrier or bool(job.state) for job in self.jobs]
+        tasks, tallness = [shared.tasks[i] for i in chosen], Tallness(shared.tasks, lowered.short_loops)
+        self.is_tall = [task in tallness for task in tasks]
         self.ladders = [
-            _ladder(shared.tasks[i], values, alone) for i, alone in zip(chosen, self.runs_alone, strict=True)
+            _ladder(task, values, None if alone else tallness)
+            for task, alone in zip(tasks, self.runs_alone, strict=True)
         ]
         self.writers = {value: i for i, job in enumerate(self.jobs) for value in job.writes}
         self._wanted: list[list[tuple[int, int]]] = [[] for _ in self.sizes]
@@ -279,11 +289,11 @@ def _job(task: Task, values: Values) -> Job:
     )
 
 
-def _ladder(task: Task, values: Values, in_one_call: bool) -> list[Mode]:
-    """The modes that are worth their memory."""
+def _ladder(task: Task, values: Values, tallness: Tallness | None) -> list[Mode]:
+    """The modes that are worth their memory. Without `tallness`, those of one call."""
     modes = []
     for variant in variants(task):
-        least = variant.units if in_one_call else -(-variant.units // MAX_CALLS)
+        least = tallness.least_band(variant) if tallness else variant.units
         bands = [band * least for band in BANDS if band * least < variant.units]
         modes += [Mode(variant, band, values) for band in (*bands, variant.units)]
     modes.sort(key=lambda mode: (mode.call_bytes, mode.band, mode.cycles))

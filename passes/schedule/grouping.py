@@ -60,10 +60,6 @@ class Schedule:
         return [mode for group in self.groups for mode in group.modes]
 
     @property
-    def order(self) -> list[int]:
-        return [group.first + task for group in self.groups for task in group.order]
-
-    @property
     def peak_bytes(self) -> int:
         return max((group.peak_bytes for group in self.groups), default=0)
 

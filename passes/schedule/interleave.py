@@ -1,7 +1,8 @@
 """Interleaves the calls of a group of tasks so that few rows are live, and measures the peak that this gives.
 
 Calls are pulled depth first from the group's results: a row is computed when something is waiting for it. A call that
-frees at least as much as it fills runs as soon as it can. Nothing is computed twice.
+frees at least as much as it fills runs as soon as it can. Nothing is computed twice. A tall group is paced as a
+loop instead, and is measured without following its calls.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,11 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from passes.schedule.flow import Flow, Mode
+from passes.schedule.rings import layout_of
 
 SET_UP_WORK = 12
 TASK_DEPTH = 1e-6
 """Among ways that lead equally far, the one with more tasks is the deeper."""
 """Preparing a task for simulation costs as much as considering this many calls."""
+PACING_WORK = 150
+"""And pacing one in a loop, as much as this many."""
 _NO_TASK = -1
 _TIE_BREAK = 1e-6
 """Calls that wait for the same row keep their own order."""
@@ -37,9 +41,9 @@ class _Stream:
         self.readers: list[int] = []
 
 
-_Read = tuple[_Stream, int, list[int], list[int], int]
+_Read = tuple[_Stream, int, Sequence[int], Sequence[int], int]
 """The stream, this reader's slot in its floors, and a `Reading`'s needs, floors and overlap. Plain, for speed."""
-_Write = tuple[_Stream, list[int]]
+_Write = tuple[_Stream, Sequence[int]]
 """The stream, and a `Writing`'s ends."""
 
 
@@ -48,11 +52,16 @@ class Interleaving:
 
     def __init__(self, flow: Flow, first: int, modes: Sequence[Mode]) -> None:
         self.order: list[int] = []
+        """The task of each call. It stays empty for a loop."""
         self.peaks = [0] * len(modes)
         """The most bytes live during any call of each task."""
         self.work = SET_UP_WORK * len(modes)
         """What the simulation has cost so far, in calls considered."""
         self._modes = modes
+        self._loop = layout_of(flow, first, modes)
+        if self._loop:
+            self.work = PACING_WORK * len(modes)
+            return
         self._live = flow.cut_bytes[first]
         self._reads: list[list[_Read]] = []
         self._writes: list[list[_Write]] = []
@@ -76,10 +85,14 @@ class Interleaving:
             self._writes.append([(streams[value], ends) for value, ends in mode.writings])
 
     def run(self) -> Iterator[int]:
-        """Fills `order` and `peaks`. It yields each new peak, so a caller can give up on the group early.
+        """Fills `order` and `peaks`. It yields each new peak, so a caller can give up on the group early."""
+        if not self._loop:
+            return self._simulate()
+        self.peaks = self._loop.peaks()
+        return iter([max(self.peaks)])
 
-        This is the planner's hottest loop, so its steps are not functions of their own.
-        """
+    def _simulate(self) -> Iterator[int]:
+        """This is the planner's hottest loop, so its steps are not functions of their own."""
         reads, writes, order, peaks = self._reads, self._writes, self.order, self.peaks
         calls = [mode.calls for mode in self._modes]
         held = [mode.task.scratch_bytes * mode.task.keeps_scratch for mode in self._modes]

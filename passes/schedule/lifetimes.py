@@ -1,7 +1,8 @@
 """Cuts each root into the smallest blocks that its kernels can use, and finds when each byte is born and dies.
 
 Time 0 holds the inputs, call n runs at time n + 1, and the outputs are read one step after the last call. A block is
-contiguous because some row spans it. Its cells live and die separately.
+contiguous because some row spans it. Its cells live and die separately. A loop takes a time for each of its phases, and
+a root that it touches is one block.
 """
 
 from __future__ import annotations
@@ -14,7 +15,8 @@ from typing import NamedTuple
 
 from passes.memory.views import in_arena
 from passes.schedule.flow import call_spans
-from passes.schedule.grouping import Schedule
+from passes.schedule.grouping import Group, Schedule
+from passes.schedule.rings import LoopLayout, layout_of
 from planner.ir.graph import Tensor
 from planner.ir.task import Access
 
@@ -65,11 +67,35 @@ class _Use(NamedTuple):
         return range(self.base, self.base + int(self.access.end.max()) * step + 1, step)
 
 
+class _Stair(NamedTuple):
+    """What an operand, whose row 0 is at `base`, touches of its root in one phase of a loop."""
+
+    start: int
+    end: int
+    time: int
+    base: int
+    alignment: int
+
+
+class TimedLoop(NamedTuple):
+    group: Group
+    layout: LoopLayout
+    start: int
+    """The time of its first phase."""
+
+    def times(self, phases: range) -> range:
+        return range(self.start + phases.start, self.start + phases.stop)
+
+
 @dataclass
 class Lifetimes:
     schedule: Schedule
     times: list[list[int]]
-    """For each step, the time of each of its calls."""
+    """For each step, the time of each of its calls, or in a loop, of the phases that they span."""
+    loops: dict[int, TimedLoop] = field(default_factory=dict)
+    """By each of their steps."""
+    end: int = 1
+    """The time at which the outputs are read."""
     blocks: dict[Tensor, list[Block]] = field(default_factory=dict)
     _starts: dict[Tensor, list[int]] = field(default_factory=dict)
 
@@ -101,10 +127,9 @@ class Lifetimes:
 
 
 def lifetimes(schedule: Schedule) -> Lifetimes:
-    shared, modes, order = schedule.flow.shared, schedule.modes, schedule.order
+    shared, modes = schedule.flow.shared, schedule.modes
     result = Lifetimes(schedule, [[] for _ in modes])
-    for time, step in enumerate(order, 1):
-        result.times[step].append(time)
+    loops = [loop for group in schedule.groups if (loop := _time_calls(group, result))]
     uses: dict[Tensor, list[_Use]] = {}
 
     def use(access: Access, band: int, times: list[int]) -> None:
@@ -115,19 +140,49 @@ def lifetimes(schedule: Schedule) -> Lifetimes:
     lowered = shared.lowered
     for tensor in lowered.resident_inputs:
         use(Access.whole(tensor), 1, [0])
-    for mode, times in zip(modes, result.times, strict=True):
-        for access in mode.task.reads + mode.task.writes:
+    for step, (mode, times) in enumerate(zip(modes, result.times, strict=True)):
+        for access in () if step in result.loops else mode.task.reads + mode.task.writes:
             use(access, mode.band, times)
     for tensor in lowered.lasting:
-        use(Access.whole(tensor), 1, [len(order) + 1])
-    for root, root_uses in uses.items():
-        result.add(root, list(_blocks(root, root_uses)))
+        use(Access.whole(tensor), 1, [result.end])
+    stairs: dict[Tensor, list[_Stair]] = {}
+    for loop in loops:
+        for root in loop.layout.pacing.users:
+            if root not in loop.layout.rings:
+                stairs.setdefault(root, []).extend(_stairs(loop, root))
+            elif root not in loop.layout.offsets:
+                ring, life = loop.layout.rings[root], loop.times(loop.layout.ring_phases(root))
+                result.add(root, [Block(root, [Cell(0, ring.size_bytes, life.start, life.stop)], ring.alignment)])
+    for root in dict.fromkeys([*uses, *stairs]):
+        result.add(root, list(_blocks(root, uses.get(root, []), stairs.get(root, []))))
     return result
 
 
-def _blocks(root: Tensor, uses: list[_Use]) -> Iterator[Block]:
+def _time_calls(group: Group, result: Lifetimes) -> TimedLoop | None:
+    layout = layout_of(result.schedule.flow, group.first, group.modes)
+    if not layout:
+        for time, task in enumerate(group.order, result.end):
+            result.times[group.first + task].append(time)
+        result.end += len(group.order)
+        return None
+    loop = TimedLoop(group, layout, result.end)
+    for step in range(group.first, group.end):
+        result.times[step] += loop.times(layout.phases(step - group.first))
+        result.loops[step] = loop
+    result.end += layout.phase_count
+    return loop
+
+
+def _stairs(loop: TimedLoop, root: Tensor) -> Iterator[_Stair]:
+    for task, track in loop.layout.pacing.users[root]:
+        for start, end, phase in loop.layout.stairs(task, track):
+            yield _Stair(start, end, loop.start + phase, track.base, track.access.row_alignment)
+
+
+def _blocks(root: Tensor, uses: list[_Use], stairs: list[_Stair]) -> Iterator[Block]:
     grids = [use.row_edges for use in uses]
-    edges = sorted({edge for grid in grids for edge in grid})
+    stair_edges = {edge for stair in stairs for edge in (stair.base, stair.start, stair.end)}
+    edges = sorted(stair_edges.union(*grids))
     position = {edge: i for i, edge in enumerate(edges)}
     cells = [Cell(start, end, _NEVER, 0) for start, end in pairwise(edges)]
     glued: set[int] = set()  # the edges that lie inside some row, where no block may end
@@ -141,10 +196,14 @@ def _blocks(root: Tensor, uses: list[_Use]) -> Iterator[Block]:
                 for cell in cells[position[grid[first]] : position[grid[end]]]:
                     cell.lower = min(cell.lower, time)
                     cell.upper = max(cell.upper, time + 1)
-    alignment = max(use.access.row_alignment for use in uses)
+    for stair in stairs:
+        for cell in cells[position[stair.start] : position[stair.end]]:
+            cell.lower = min(cell.lower, stair.time)
+            cell.upper = max(cell.upper, stair.time + 1)
+    alignment = max([use.access.row_alignment for use in uses] + [stair.alignment for stair in stairs])
     block = None
     for cell in cells:
-        if block and (cell.start in glued or _same_life(block, cell)):
+        if block and (stairs or cell.start in glued or _same_life(block, cell)):
             block.cells.append(cell)
         else:
             if block:

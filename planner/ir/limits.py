@@ -20,8 +20,12 @@ MAX_TENSOR_PIXELS = 1 << 22
 """The product of all of a tensor's dimensions but the last, which bounds the rows that it can be cut into."""
 MAX_WINDOW_STEP = (1 << 15) - 1
 """A stride or a dilation. TFLite Micro's convolutions keep them in 16 bits."""
+TALL_ROWS = 512
+"""A task with more rows runs in a loop, which is planned and verified in arrays."""
+MAX_TALL_ROWS = 16_000_000
+"""The rows of all the tall tasks of a graph."""
 MAX_ROWS = 300_000
-"""The rows of all the steps of a graph. Planning and verifying follow each one."""
+"""The rows of all its other tasks. Planning and verifying follow each one."""
 MAX_ROW_READS = 10_000_000
 """The same, with a row counted once for each window that covers it."""
 MAX_CONSTANT_BYTES = 128 * MIB
@@ -85,14 +89,27 @@ class Allowance:
             )
 
 
+def rows_in(task: Task) -> int:
+    """Its units, or the rows of an operand if they are more."""
+    return max(task.units, *(int(access.end.max()) for access in task.reads + task.writes))
+
+
+def rows_read(task: Task) -> int:
+    return sum(int(read.end.sum() - read.first.sum()) for read in task.reads)
+
+
 class Workload:
     """Refuses a graph as soon as its tasks have too many rows to plan."""
 
     def __init__(self) -> None:
         self._rows = Allowance(MAX_ROWS, "rows in its operators")
+        self._tall_rows = Allowance(MAX_TALL_ROWS, "rows in its tall operators")
         self._reads = Allowance(MAX_ROW_READS, "reads of a row")
 
     def add(self, task: Task) -> None:
-        spans = [int(access.end.max()) - int(access.first.min()) for access in task.reads + task.writes]
-        self._rows.spend(max(task.units, *spans))
-        self._reads.spend(sum(int((read.end - read.first).sum()) for read in task.reads))
+        rows = rows_in(task)
+        if rows > TALL_ROWS:
+            self._tall_rows.spend(rows)
+        else:
+            self._rows.spend(rows)
+            self._reads.spend(rows_read(task))

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -21,6 +22,14 @@ if TYPE_CHECKING:
     from planner.ir.program import Program
 
 Indices = NDArray[np.int64]
+
+
+@lru_cache(16)
+def _counting(count: int) -> Indices:
+    """The layers of a tall model share one array."""
+    numbers = np.arange(count, dtype=np.int64)
+    numbers.flags.writeable = False
+    return numbers
 
 
 @dataclass(frozen=True)
@@ -89,8 +98,8 @@ class Access:
     @staticmethod
     def by_rows(tensor: Tensor, units: int, sweep: Sweep | None = None) -> Access:
         """The tensor is `units` equal rows, and unit u touches row u."""
-        rows = np.arange(units, dtype=np.int64)
-        return Access(tensor, tensor.size_bytes // units, rows, rows + 1, sweep=sweep)
+        edges = _counting(units + 1)
+        return Access(tensor, tensor.size_bytes // units, edges[:-1], edges[1:], sweep=sweep)
 
     @staticmethod
     def at_end(tensor: Tensor, units: int) -> Access:

@@ -9,13 +9,15 @@ from planner.ir.graph import Tensor
 from planner.ir.task import Access, Indices, Sweep
 from planner.kernels.lowering import Lowering
 
-_ENOUGH_ROWS = 512
+_MANY_ROWS = 1024
+_ENOUGH_ROW_BYTES = 64
 
 
 def rows_of(tensor: Tensor, lowering: Lowering) -> int:
-    """The rows to work in. Thousands of them are joined into longer ones, since each call spans several anyway."""
+    """The rows to work in. Thousands of short ones are joined, to a length that does not depend on their number."""
     rows = lowering.rows(tensor)
-    return next((rows // joined for joined in range(rows // _ENOUGH_ROWS, 1, -1) if rows % joined == 0), rows)
+    most = min(_ENOUGH_ROW_BYTES * rows // max(tensor.size_bytes, 1), rows // 2) if rows >= _MANY_ROWS else 1
+    return next((rows // joined for joined in range(most, 1, -1) if rows % joined == 0), rows)
 
 
 def split_rows(rows: int, sizes: Sequence[int]) -> list[int]:

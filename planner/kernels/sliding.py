@@ -3,12 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from planner.ir.graph import Node, Tensor
-from planner.ir.task import Access, Sweep
+from planner.ir.task import Access, Indices, Sweep
 from planner.ops.window import Window, image_windows
+
+
+@lru_cache(4)
+def _rows_under(y: Window, batches: int, height: int) -> tuple[Indices, Indices]:
+    """Each unit's first and end row. All the kernels that are offered for a layer share them."""
+    batch, row = np.divmod(np.arange(batches * y.outputs(height)), y.outputs(height))
+    top = row * y.stride - y.before
+    first, end = (batch * height + np.clip(edge, 0, height) for edge in (top, top + y.extent))
+    first.flags.writeable = end.flags.writeable = False
+    return first, end
 
 
 @dataclass(frozen=True)
@@ -46,9 +57,7 @@ class Sliding:
         return self.batches * self.out_height
 
     def read(self, sweep: Sweep | None = None, alignment: int = 1) -> Access:
-        batch, row = np.divmod(np.arange(self.units), self.out_height)
-        top = row * self.y.stride - self.y.before
-        first, end = (batch * self.height + np.clip(edge, 0, self.height) for edge in (top, top + self.y.extent))
+        first, end = _rows_under(self.y, self.batches, self.height)
         row_bytes = self.width * self.channels * self.source.dtype.item_bytes
         return Access(self.source, row_bytes, first, end, alignment=alignment, sweep=sweep)
 

@@ -24,7 +24,8 @@ from targets.image import TABLE, WEIGHTS, Image
 def describe(model: Model, plan: Placed, executable: Executable, image: Image, options: Options) -> Summary:
     program = executable.program
     state_bytes = sum(port.tensor.size_bytes for port in executable.state)
-    state = [TensorUse(p.tensor, p.offset, p.tensor.size_bytes, 0, len(program.order) + 2) for p in executable.state]
+    end_time = plan.arena_map.lifetimes.end + 1
+    state = [TensorUse(p.tensor, p.offset, p.tensor.size_bytes, 0, end_time) for p in executable.state]
     placed = composition(plan.arena_map.problem, plan.placement.offsets, plan.arena_map.tensor_buffers, plan.work_bytes)
     steps = _steps(plan.arena_map)
     notes = [*model.notes, *(note for graph in plan.planner.graph.walk() for note in graph.notes)]
@@ -81,8 +82,15 @@ def _arena_tensors(arena_map: ArenaMap) -> list[Tensor]:
 
 def _tensors(plan: Placed) -> Iterator[TensorUse]:
     arena_map = plan.arena_map
+    loops = {loop.start: loop for loop in arena_map.lifetimes.loops.values()}
+    ringed = {root: loop for loop in loops.values() for root in loop.layout.rings}
     for tensor in _arena_tensors(arena_map):
         root, start = arena_map.schedule.flow.shared.home(tensor)
+        if loop := ringed.get(root):
+            times = loop.times(loop.layout.ring_phases(root))
+            resident_bytes = min(loop.layout.rings[root].size_bytes, tensor.size_bytes)
+            yield TensorUse(tensor, None, resident_bytes, times.start, times.stop)
+            continue
         end = start + tensor.size_bytes
         blocks = arena_map.lifetimes.blocks_in(root, start, end)
         cells = [
@@ -126,6 +134,7 @@ def _steps(arena_map: ArenaMap) -> tuple[StepUse, ...]:
             times=tuple(arena_map.lifetimes.times[i]),
             group=groups[i],
             band=mode.band,
+            calls=mode.calls,
             instructions=round(flow.shared.lowered.cpu.usage(mode.work).instructions),
             cycles=mode.cycles,
             unplanned_bytes=flow.cut_bytes[i] + sum(flow.sizes[value] for value in flow.jobs[i].writes),

@@ -28,10 +28,11 @@ class StepUse:
     name: str
     """That of its first output."""
     times: tuple[int, ...]
-    """The problem's time step for each of its calls."""
+    """The problem's time step for each of its calls, or in a loop, for each phase that they span."""
     group: int
     """Steps that are streamed together have the same number."""
     band: int = 1
+    calls: int = 1
     instructions: int | None = None
     cycles: int | None = None
     unplanned_bytes: int = 0

@@ -74,9 +74,12 @@ def folded():
     return b.build(b.op("RANGE", [0, limits.MAX_FOLDED_BYTES // 4 + 1, 1]))
 
 
-def pool(height, window_height):
+def pools(count, height, window_height):
     b = Builder()
-    return b.build(b.pool(b.input((1, height, 1, 1)), size=(window_height, 1), stride=1, padding="SAME"))
+    x = b.input((1, height, 1, 1))
+    for _ in range(count):
+        x = b.pool(x, size=(window_height, 1), stride=1, padding="SAME")
+    return b.build(x)
 
 
 def window(**step):
@@ -96,8 +99,9 @@ CASES = {
     "rank.tflite": (lambda: relu((1,) * (limits.MAX_RANK + 1)), limits.MAX_RANK),
     "tensor.tflite": (lambda: relu((limits.MAX_TENSOR_BYTES + 1,)), limits.MAX_TENSOR_BYTES),
     "pixels.tflite": (lambda: relu((limits.MAX_TENSOR_PIXELS + 1, 2)), limits.MAX_TENSOR_PIXELS),
-    "rows.tflite": (lambda: pool(limits.MAX_ROWS + 2, 2), limits.MAX_ROWS),
-    "row_reads.tflite": (lambda: pool(5000, 5000), limits.MAX_ROW_READS),
+    "rows.tflite": (lambda: pools(limits.MAX_ROWS // 500 + 1, 500, 2), limits.MAX_ROWS),
+    "tall_rows.tflite": (lambda: pools(limits.MAX_TALL_ROWS // 10**6 + 1, 10**6, 2), limits.MAX_TALL_ROWS),
+    "row_reads.tflite": (lambda: pools(60, 500, 500), limits.MAX_ROW_READS),
     "stride.tflite": (lambda: window(stride=(1, limits.MAX_WINDOW_STEP + 1)), limits.MAX_WINDOW_STEP),
     "dilation.tflite": (lambda: window(dilation=limits.MAX_WINDOW_STEP + 1), limits.MAX_WINDOW_STEP),
     "constants.tflite": (shared_weights, limits.MAX_CONSTANT_BYTES),

@@ -102,7 +102,7 @@ def _model(summary: Summary) -> dict[str, Any]:
         "planned": timeline.step_bytes,
         "unplanned": [step.unplanned_bytes for step in steps],
         "groups": [
-            (group[0] + 1, group[-1] + 1, sum(len(steps[i].times) for i in group))
+            (group[0] + 1, group[-1] + 1, sum(steps[i].calls for i in group))
             for group in _groups(summary)
             if len(group) > 1
         ],
