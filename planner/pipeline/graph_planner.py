@@ -1,7 +1,9 @@
-"""Finds a graph's plan for the arenaplan runtime: the smallest, or the fastest within a budget."""
+"""Finds a graph's plans for the arenaplan runtime: the smallest, and the faster ones that a budget may buy."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile, tee
 
 from passes.lower import lower
 from passes.memory.fuse_tables import fuse_tables
@@ -10,11 +12,12 @@ from passes.schedule.arena_map import ArenaMap
 from passes.schedule.flow import Flow
 from passes.schedule.grouping import Schedule, fastest, smallest
 from passes.schedule.lifetimes import lifetimes
+from passes.schedule.tradeoffs import ever_faster
 from planner.ir.graph import Graph
 from planner.ir.program import Program
 from planner.options import Options
 from planner.pipeline.progress import Progress
-from planner.solver import pack, solve, validate
+from planner.solver import solve, validate
 from planner.solver.problem import Placement
 from planner.verify import verify
 
@@ -22,8 +25,10 @@ SEARCH_CALLS = 1_500_000
 """How many calls a search for groups may consider, at an effort of 1."""
 SLACK = 0.94
 """The smallest plan is made faster wherever less than this share of its peak is live, which leaves it easy to pack."""
-HEADROOMS = (0.995, 0.98, 0.97, 0.95, 0.9, 0.8)
-"""A schedule may fill the first share of its budget. If it does not pack, the next fills that share of its peak."""
+UNDERSHOOT = 0.02
+"""A placement seldom ends below the simulated peak, and is not expected to by more than this share."""
+FASTER_PLACING_EFFORT = 0.3
+"""A budget may have several offers placed, so each gets this share of the effort."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +73,33 @@ class Placed:
         return program
 
 
+@dataclass(frozen=True, eq=False)
+class Offer:
+    """A schedule that a budget may buy. Placing is slow, so it waits until something depends on it."""
+
+    planner: "GraphPlanner"
+    schedule: Schedule
+    least_bytes: int
+    """It counts as no smaller than this, however it is placed."""
+    effort: float
+
+    @cached_property
+    def placed(self) -> Placed:
+        planner, arena_map = self.planner, ArenaMap(self.schedule)
+        planner.progress("placing buffers")
+        placement = solve(
+            arena_map.problem, solver=planner.options.solver, effort=self.effort, progress=planner.progress
+        )
+        return Placed(planner, arena_map, placement)
+
+    @property
+    def size_bytes(self) -> int:
+        return max(self.least_bytes, self.placed.work_bytes)
+
+    def fits(self, budget_bytes: int) -> bool:
+        return self.least_bytes <= budget_bytes and self.placed.work_bytes <= budget_bytes
+
+
 class GraphPlanner:
     """Takes one graph, as it is, through lowering, scheduling and placement."""
 
@@ -79,6 +111,7 @@ class GraphPlanner:
         work = fuse_tables(self.lowered.work, self.lowered.outputs)
         self.fused = replace(self.lowered, work=tuple(work))
         self.flow = Flow(share(self.fused))
+        self._faster = self._faster_offers()
 
     def _subgraph(self, graph: Graph) -> Program:
         options = replace(self.options, keep_inputs=False, feed_rows=False)
@@ -95,34 +128,24 @@ class GraphPlanner:
         """The lean schedule, made faster away from its peak."""
         return fastest(self.lean, round(SLACK * self.lean.peak_bytes), self._calls)
 
-    @cached_property
+    @property
     def smallest(self) -> Placed:
-        return self._place(ArenaMap(self._smallest_schedule))
+        return self._first_offer.placed
 
-    def within(self, budget_bytes: int) -> Placed:
-        """The fastest plan that fits, or else the smallest."""
-        if budget_bytes < self.lean.peak_bytes:
-            return self.smallest
-        peak_bytes = budget_bytes
-        for headroom in HEADROOMS:
-            limit_bytes = int(peak_bytes * headroom)
-            if limit_bytes <= SLACK * self.lean.peak_bytes:
-                break
-            self.progress("spending spare memory on speed")
-            arena_map = ArenaMap(fastest(self.lean, limit_bytes, self._calls))
-            if arena_map.schedule.cycles >= self._smallest_schedule.cycles:
-                break
-            packed = pack(arena_map.problem, budget_bytes)
-            if packed.height <= budget_bytes:
-                placed = self._place(arena_map, budget_bytes)
-                return placed if placed.work_bytes <= budget_bytes else Placed(self, arena_map, packed)
-            peak_bytes = min(arena_map.schedule.peak_bytes, limit_bytes)
-        return self.smallest
+    def offers(self, budget_bytes: int) -> list[Offer]:
+        """The smallest plan and then ever faster ones, for as long as they might fit."""
+        if self.lean.peak_bytes * (1 - UNDERSHOOT) > budget_bytes:
+            return []
+        self._faster, faster = tee(self._faster)  # another budget gets the same offers without a new search
+        return [self._first_offer, *takewhile(lambda offer: offer.least_bytes <= budget_bytes, faster)]
 
-    def _place(self, arena_map: ArenaMap, capacity: int | None = None) -> Placed:
-        self.progress("placing buffers")
-        options = self.options
-        placement = solve(
-            arena_map.problem, capacity, solver=options.solver, effort=options.effort, progress=self.progress
-        )
-        return Placed(self, arena_map, placement)
+    @cached_property
+    def _first_offer(self) -> Offer:
+        return Offer(self, self._smallest_schedule, int(self.lean.peak_bytes * (1 - UNDERSHOOT)), self.options.effort)
+
+    def _faster_offers(self) -> Iterator[Offer]:
+        self.progress("spending spare memory on speed")
+        least_bytes = 0
+        for schedule in ever_faster(self.lean, self._smallest_schedule, self._calls):
+            least_bytes = max(least_bytes, schedule.peak_bytes)
+            yield Offer(self, schedule, least_bytes, self.options.effort * FASTER_PLACING_EFFORT)

@@ -1,7 +1,7 @@
 """Spends time to save memory wherever it peaks: first shorter rows, then recomputation and column strips.
 
-The stages depend on the model alone. A budget takes the first that fits, so it pays for no more than it needs, and a
-larger budget never fails where a smaller one fits.
+The stages depend on the model alone. A budget goes through them until no later one could be faster, so a larger budget
+neither fails where a smaller one fits, nor misses a faster plan that a smaller one finds.
 """
 
 from collections.abc import Iterator
@@ -14,9 +14,11 @@ from passes.memory.narrow_rows import narrow_rows
 from passes.memory.recompute import Nodes, column_strips, recomputations
 from passes.memory.views import in_arena
 from passes.schedule.grouping import Group, Schedule
+from passes.schedule.tradeoffs import NEAR_ENOUGH
 from planner.ir.errors import UnsupportedError
 from planner.ir.graph import Graph, Node, Tensor
-from planner.pipeline.graph_planner import GraphPlanner, Placed
+from planner.pipeline.budget import Choice
+from planner.pipeline.graph_planner import UNDERSHOOT, GraphPlanner, Placed
 
 MAX_STAGES = 12
 MAX_TRIALS = 240
@@ -50,31 +52,36 @@ class Stages:
         return self._computing_once[-1].smallest
 
     def within(self, budget_bytes: int) -> Placed:
-        """The fastest plan of the first stage that fits, or else the smallest of all."""
-        if self.smallest.work_bytes <= budget_bytes:
-            # Only smallest plans decide what fits. A lucky fit below them could fail again at a larger budget.
-            hopeful = (stage for stage in self._computing_once if stage.lean.peak_bytes <= budget_bytes)
-            tries = (stage.within(budget_bytes) for stage in hopeful)
-            first = next((placed for placed in tries if placed.work_bytes <= budget_bytes), self.smallest)
-            return min(first, self.smallest, key=lambda placed: placed.cycles)
-        best = self._recomputing(budget_bytes)
-        if best is self.smallest:
-            return best
-        slowdown = best.planner.flow.least_cycles / max(self.plain.flow.least_cycles, 1)
-        return replace(best, extra_work=max(slowdown - 1, 0.0))
-
-    def _recomputing(self, budget_bytes: int) -> Placed:
-        stages = []
+        """The smallest plan within 1% of the fastest that fits, or else the smallest of all."""
+        if self.smallest.work_bytes <= budget_bytes and _is_as_fast_as(self.plain, self.smallest.cycles):
+            return self.smallest
+        choice = Choice(budget_bytes)
+        for stage in self._computing_once:
+            choice.consider(stage)
         self._later, later = tee(self._later)  # another budget goes through the same stages without a new search
-        for stage in later:
-            stages.append(stage)
-            if _may_reach(stage, budget_bytes) and stage.smallest.work_bytes <= budget_bytes:
-                return stage.within(budget_bytes)
+        stages = [self.plain]
+        while not (choice.best and _is_as_fast_as(stages[-1], choice.best.schedule.cycles)):
+            if not (following := next(later, None)):
+                break
+            stages.append(following)
+            choice.consider(following)
+        placed = choice.best.placed if choice.best else self._least(stages[1:])
+        if placed.planner in self._computing_once:
+            return placed
+        slowdown = placed.planner.flow.least_cycles / max(self.plain.flow.least_cycles, 1)
+        return replace(placed, extra_work=max(slowdown - 1, 0.0))
+
+    def _least(self, stages: list[GraphPlanner]) -> Placed:
         best = self.smallest
         for stage in reversed(stages):
             if _may_reach(stage, best.work_bytes) and stage.smallest.work_bytes < best.work_bytes:
                 best = stage.smallest
         return best
+
+
+def _is_as_fast_as(stage: GraphPlanner, cycles: int) -> bool:
+    """Then the stages after it, which add work to it, have nothing to offer."""
+    return cycles <= NEAR_ENOUGH * stage.flow.least_cycles
 
 
 def _slicings(last: GraphPlanner) -> Iterator[GraphPlanner]:
@@ -110,8 +117,7 @@ def _is_at_its_ports(lean: Schedule, gain: float) -> bool:
 
 
 def _may_reach(stage: GraphPlanner, work_bytes: int) -> bool:
-    """Placing is slow, and seldom ends below the simulated peak."""
-    return stage.lean.peak_bytes * (1 - LEAST_GAIN) <= work_bytes
+    return stage.lean.peak_bytes * (1 - UNDERSHOOT) <= work_bytes
 
 
 class _Rewrite(NamedTuple):
