@@ -274,3 +274,23 @@ def _widen(group: Group, limit_bytes: int, least_gain: float, trials: _Trials) -
             group = wider
             offer(task, rung)
     return group
+
+
+def no_faster_than(schedule: Schedule, cycles: float, work: int) -> Schedule:
+    """Moves tasks down their ladders, the least loss first, until the schedule takes that long or none can move."""
+    flow, groups, trials = schedule.flow, list(schedule.groups), _Trials(schedule.flow, work)
+    descents = []
+    for number, group in enumerate(groups):
+        for task, mode in enumerate(group.modes):
+            ladder = flow.ladders[group.first + task]
+            descents += [(lower.cycles - mode.cycles, number, task, lower) for lower in ladder[: ladder.index(mode)]]
+    missing = cycles - schedule.cycles
+    for _, number, task, lower in sorted(descents, key=lambda descent: descent[:3]):
+        if missing <= 0:
+            break
+        group = groups[number]
+        modes = (*group.modes[:task], lower, *group.modes[task + 1 :])
+        if narrower := trials.within(schedule.peak_bytes, group.first, modes):
+            groups[number] = narrower
+            missing -= lower.cycles - group.modes[task].cycles
+    return Schedule(flow, tuple(groups))

@@ -10,7 +10,7 @@ from passes.memory.fuse_tables import fuse_tables
 from passes.memory.views import share
 from passes.schedule.arena_map import ArenaMap
 from passes.schedule.flow import Flow
-from passes.schedule.grouping import Schedule, fastest, smallest
+from passes.schedule.grouping import Schedule, fastest, no_faster_than, smallest
 from passes.schedule.lifetimes import lifetimes
 from passes.schedule.tradeoffs import ever_faster
 from planner.ir.graph import Graph
@@ -111,6 +111,8 @@ class GraphPlanner:
         work = fuse_tables(self.lowered.work, self.lowered.outputs)
         self.fused = replace(self.lowered, work=tuple(work))
         self.flow = Flow(share(self.fused))
+        self.floor_cycles = 0.0
+        """No plan is to be faster. It is set, if at all, before any is asked for."""
         self._faster = self._faster_offers()
 
     def _subgraph(self, graph: Graph) -> Program:
@@ -141,11 +143,16 @@ class GraphPlanner:
 
     @cached_property
     def _first_offer(self) -> Offer:
-        return Offer(self, self._smallest_schedule, int(self.lean.peak_bytes * (1 - UNDERSHOOT)), self.options.effort)
+        least_bytes = int(self.lean.peak_bytes * (1 - UNDERSHOOT))
+        return Offer(self, self._floored(self._smallest_schedule), least_bytes, self.options.effort)
+
+    def _floored(self, schedule: Schedule) -> Schedule:
+        is_too_fast = schedule.cycles < self.floor_cycles
+        return no_faster_than(schedule, self.floor_cycles, self._calls) if is_too_fast else schedule
 
     def _faster_offers(self) -> Iterator[Offer]:
         self.progress("spending spare memory on speed")
         least_bytes = 0
         for schedule in ever_faster(self.lean, self._smallest_schedule, self._calls):
             least_bytes = max(least_bytes, schedule.peak_bytes)
-            yield Offer(self, schedule, least_bytes, self.options.effort * FASTER_PLACING_EFFORT)
+            yield Offer(self, self._floored(schedule), least_bytes, self.options.effort * FASTER_PLACING_EFFORT)

@@ -44,7 +44,7 @@ class Stages:
     def __init__(self, plain: GraphPlanner) -> None:
         self.plain = plain
         self._computing_once = [plain, *_slicings(plain)]
-        self._later = _Recomputer(plain).stages()
+        self._later = _floored(plain, _Recomputer(plain).stages())
 
     @property
     def smallest(self) -> Placed:
@@ -82,6 +82,18 @@ class Stages:
 def _is_as_fast_as(stage: GraphPlanner, cycles: int) -> bool:
     """Then the stages after it, which add work to it, have nothing to offer."""
     return cycles <= NEAR_ENOUGH * stage.flow.least_cycles
+
+
+def _floored(plain: GraphPlanner, stages: Iterator[GraphPlanner]) -> Iterator[GraphPlanner]:
+    """A budget that ends its search at one stage must not be slower than a smaller one that goes on to the next.
+
+    That holds a plan back only where a rewrite is nearly free, and then by about 1%.
+    """
+    least_cycles = plain.flow.least_cycles
+    for stage in stages:
+        stage.floor_cycles = NEAR_ENOUGH * least_cycles
+        least_cycles = max(least_cycles, stage.flow.least_cycles)
+        yield stage
 
 
 def _slicings(last: GraphPlanner) -> Iterator[GraphPlanner]:

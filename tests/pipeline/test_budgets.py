@@ -62,7 +62,7 @@ def test_memory_that_buys_under_one_percent_stays_free():
 def test_a_fresh_search_gives_what_a_shared_one_does():
     smallest, replan = replanner(pooled_cnn(), "cortex-m4")
     replan(1 << 20)
-    budget = round(1.2 * smallest.arena_bytes)
+    budget = 3 * smallest.arena_bytes
     fresh, shared = planner.plan(pooled_cnn(), cpu="cortex-m4", effort=0.05, arena=budget).summary, replan(budget)
     assert (fresh.arena_bytes, fresh.cycles) == (shared.arena_bytes, shared.cycles)
     assert fresh.cycles < smallest.cycles
