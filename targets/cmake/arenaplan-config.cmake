@@ -2,6 +2,7 @@
 #
 # Adds the static library <name>, with the header <name>.h. The models are planned during the build, and again whenever
 # one of them or an option changes. A plan that is over its budget fails the build with its report.
+# Without CPU, the plan is for the processor that the library is compiled for.
 
 cmake_policy(VERSION 3.18...3.31)
 
@@ -25,9 +26,23 @@ function(arenaplan_add_model name)
     list(APPEND given_OPTIONS --cpu "${given_CPU}")
   endif()
 
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/${name}.arenaplan")
+  set(command "${ARENAPLAN_COMMAND}")
+  set(probe "")
+  # For TFLite Micro a processor also chooses whose kernels are counted, which the compiler cannot tell.
+  if(NOT given_OPTIONS MATCHES "(^|;)(--cpu[;=]|--target[;=]tflite)")
+    # Flags can still arrive from targets that are linked later, so the compiler is asked during the build.
+    add_library(${name}_probe OBJECT "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/processor.c")
+    set(options "$<TARGET_PROPERTY:${name},COMPILE_OPTIONS>")
+    target_compile_options(${name}_probe PRIVATE "${options}" $<$<C_COMPILER_ID:GNU,Clang,AppleClang>:-fno-lto>)
+    set_target_properties(${name}_probe PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
+    set(probe ${name}_probe "$<TARGET_OBJECTS:${name}_probe>")
+    set(command "${CMAKE_COMMAND}" "-DPROBE=$<TARGET_OBJECTS:${name}_probe>"
+                -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/processor.cmake" -- "${command}")
+  endif()
+
   # CMake fixes a target's sources before the build, and only the plan knows which kernels it needs. So the library has
   # a numbered part for every source that there could be, which the build points at a generated file or leaves empty.
-  set(folder "${CMAKE_CURRENT_BINARY_DIR}/${name}.arenaplan")
   file(GLOB_RECURSE kernels "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../runtime/*.c")
   set(parts "")
   foreach(source IN LISTS models kernels)
@@ -39,10 +54,10 @@ function(arenaplan_add_model name)
   add_custom_command(
     OUTPUT "${folder}/planned"
     BYPRODUCTS "${folder}/plan/${name}.h" ${parts}
-    COMMAND "${ARENAPLAN_COMMAND}" ${models} ${given_OPTIONS} --name "${name}" -o "${folder}/plan"
+    COMMAND ${command} ${models} ${given_OPTIONS} --name "${name}" -o "${folder}/plan"
     COMMAND "${CMAKE_COMMAND}" "-DFOLDER=${folder}" "-DCOUNT=${count}" -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/parts.cmake"
     COMMAND "${CMAKE_COMMAND}" -E touch "${folder}/planned"
-    DEPENDS ${models} "${ARENAPLAN_COMMAND}"
+    DEPENDS ${models} "${ARENAPLAN_COMMAND}" ${probe}
     COMMENT "Planning ${name}"
     VERBATIM)
   add_custom_target(${name}_plan DEPENDS "${folder}/planned")

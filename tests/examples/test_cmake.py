@@ -89,3 +89,27 @@ def test_several_models_and_other_targets_make_libraries_too(project):
     call("cmake", "-B", "build")
     call("cmake", "--build", "build")
     call("build/both")
+
+
+def test_the_processor_is_that_of_the_compiler_and_its_flags(project):
+    """Each library gets its flags from a target that is linked after the model is added."""
+    flags = {
+        "cortex-m0plus": "-mcpu=cortex-m0",
+        "cortex-m3": "-mcpu=cortex-m33+nodsp",
+        "cortex-m4": "-mcpu=cortex-m4 -flto",
+        "cortex-m7": "-mcpu=cortex-m7 -mfloat-abi=hard",
+        "cortex-m33": "-mcpu=cortex-m55 -mfloat-abi=soft",
+        "cortex-m55": "-mcpu=cortex-m55 -mfloat-abi=hard",
+        "generic": "-mcpu=cortex-m4 -mno-unaligned-access",
+    }
+    (project / "net.tflite").write_bytes(model(0))
+    lines = [(project / "CMakeLists.txt").read_text().split("arenaplan_add_model")[0]]
+    for number, own in enumerate(flags.values()):
+        lines += [f"arenaplan_add_model(net{number} MODELS net.tflite)", f"add_library(board{number} INTERFACE)"]
+        lines += [f"target_compile_options(board{number} INTERFACE -mthumb {own})"]
+        lines += [f"target_link_libraries(net{number} PRIVATE board{number})"]
+    (project / "CMakeLists.txt").write_text("\n".join(lines))
+    cross = f"-DCMAKE_C_COMPILER={require('arm-none-eabi-gcc')}", "-DCMAKE_TRY_COMPILE_TARGET_TYPE=STATIC_LIBRARY"
+    call("cmake", "-B", "build", "-DCMAKE_SYSTEM_NAME=Generic", *cross)
+    for number, cpu in enumerate(flags):
+        assert f" c, {cpu}\n" in call("cmake", "--build", "build", "--target", f"net{number}_plan")
