@@ -1,4 +1,4 @@
-/* Classifies one sample. */
+/* Classifies one sample, and says how long that took. */
 #include <string.h>
 
 #include "board.h"
@@ -15,7 +15,10 @@ int main(void) {
   }
   model_init(arena);
   memcpy(model_input_0(arena), sample, MODEL_INPUT_0_SIZE);
-  if (model_invoke(arena)) {
+  const uint32_t start = cycles();
+  const int status = model_invoke(arena);
+  const uint32_t spent = cycles() - start;
+  if (status) {
     print("inference failed\n");
     return 1;
   }
@@ -34,5 +37,11 @@ int main(void) {
   print("%), in an arena of ");
   print_number(MODEL_ARENA_SIZE);
   print(" bytes\n");
+  if (spent) {
+    print_number(spent);
+    print(" cycles\n");
+  } else {
+    print("this board has no cycle counter\n");
+  }
   return 0;
 }

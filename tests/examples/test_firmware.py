@@ -1,5 +1,6 @@
 """examples/firmware, built with Make and run under QEMU."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -31,6 +32,7 @@ def test_it_classifies_a_digit_and_plans_only_when_it_must(project):
     first = make(project, "run")
     assert first.returncode == 0, first.stderr
     assert "\nclass 7 " in first.stdout
+    assert "no cycle counter" in first.stdout
     sections = tool_output("arm-none-eabi-size", "-A", project / "build" / "firmware.elf").split()
     assert f"in an arena of {sections[sections.index('.arena') + 1]} bytes" in first.stdout
 
@@ -41,6 +43,13 @@ def test_it_classifies_a_digit_and_plans_only_when_it_must(project):
     helium = make(project, "run", "CPU=cortex-m55", "SAMPLE=../digit_4.raw")
     assert "\nclass 4 " in helium.stdout, helium.stderr
     assert not list(project.glob("build/model/*m4*"))
+
+
+def test_it_prints_the_cycles_of_a_board_that_counts_them(project):
+    """QEMU has no such counter, so the board's own timer and a word of RAM stand in for its registers."""
+    board = project / "board.c"
+    board.write_text(board.read_text().replace("0xE0001004", "0x40028018").replace("0xE0001000", "0x20100000"))
+    assert re.search(r"\n[1-9]\d+ cycles\n", make(project, "run").stdout)
 
 
 def test_a_changed_model_is_planned_again_and_must_fit(project):
