@@ -19,7 +19,7 @@ from planner.pipeline.native import Compiled, after_each_pass, compile_models
 from planner.pipeline.output import Render, stale_files, write_files
 from planner.pipeline.ports import with_ports
 from planner.pipeline.progress import Progress
-from planner.pipeline.savings import port_savings, quantizing_hint
+from planner.pipeline.savings import port_savings, processor_saving, quantizing_hint
 from planner.pipeline.settings import InputShapes, parse_shapes, parse_size, resolve
 from planner.pipeline.settled import settled
 from planner.pipeline.stages import Stages
@@ -82,8 +82,9 @@ class Plan:
         return to_text(self.with_savings())
 
     def with_savings(self) -> Summary:
-        """The summary, with a note on what other ports would save an ONNX model. That takes a second planning."""
-        return replace(self.summary, notes=(*self.summary.notes, *self._savings()))
+        """The summary, with notes on what a named processor or other ports would save. Those take more planning."""
+        notes = (*self._savings(), *processor_saving(self._searches if self.fits else ()))
+        return replace(self.summary, notes=(*self.summary.notes, *notes))
 
     def to_html(self) -> str:
         """What `plan --report` writes. It takes as long as `curve`."""

@@ -1,4 +1,4 @@
-"""What the options that suit an ONNX model would save. Each figure has been planned."""
+"""What other options would save: a named processor, and those that suit an ONNX model."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -8,11 +8,27 @@ from importlib.util import find_spec
 from planner.frontends.open_model import OpenModel
 from planner.ir.errors import InputError
 from planner.ir.graph import Model
+from planner.machine.catalogue import EXAMPLE, GENERIC
 from planner.options import Options
+from planner.pipeline.graph_planner import GraphPlanner
 from planner.pipeline.hints import OF_PORTS, Measure, listed, ports_of
 from planner.pipeline.ports import with_ports
 from planner.pipeline.settled import with_graph
+from planner.pipeline.stages import Stages
 from planner.report.summary import Summary
+
+WORTH_NAMING = 1.05
+"""A smaller gain from a named processor is not mentioned."""
+
+
+def processor_saving(searches: Sequence[Stages]) -> Iterator[str]:
+    """Portable code is priced on the example processor. Only kernels are chosen again, which is quick."""
+    portable = [search.plain for search in searches if search.plain.options.cpu == GENERIC]
+    named = (GraphPlanner(each.graph, replace(each.options, cpu=EXAMPLE), lambda _: None) for each in portable)
+    ours, theirs = (sum(each.flow.least_cycles for each in planners) for planners in (portable, named))
+    if ours > WORTH_NAMING * theirs:
+        gain = f"with --cpu {EXAMPLE} it runs about {ours / theirs:.1f} times as fast on that core"
+        yield f"This is portable code. Name your processor: {gain}."
 
 
 def port_savings(summary: Summary, models: Sequence[Model], measure: Measure) -> Iterator[str]:

@@ -159,7 +159,8 @@ def remedies(summary: Summary) -> list[str]:
 
 def notes(summary: Summary) -> list[str]:
     named = [f"{model.name}: {note}" for model in summary.models for note in model.notes]
-    return [printable(note) for note in named or summary.notes]
+    own = {note for model in summary.models for note in model.notes}
+    return [printable(note) for note in (*named, *(note for note in summary.notes if note not in own))]
 
 
 def passed(check: Check) -> str:
