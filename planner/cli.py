@@ -23,7 +23,7 @@ QUIET_SECONDS = 1.0
 
 _PLAN_OPTIONS = (
     *("arena", "target", "cpu", "solver", "effort", "kernels", "custom_op_bytes"),
-    *("input_shapes", "keep_inputs", "feed_rows", "int8_io", "quantize", "channels_last"),
+    *("input_shapes", "keep_inputs", "feed_rows", "int8_io", "quantize", "channels_last", "hop", "time_axis"),
 )
 
 _ABOUT = """\
@@ -130,6 +130,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--int8-io", action="store_true", help="drop the float conversions at the model's edges")
     add("--quantize", action="append", default=[], metavar="FILE", help="make a float ONNX model int8, on .npy samples")
     add("--channels-last", action="store_true", help="take channels-first ports with their channels last")
+    add("--hop", type=int, metavar="N", help="input 0 is a window that slides: take N new rows, and reuse the rest")
+    add("--time-axis", type=int, metavar="AXIS", help="the axis along which it slides; by default 1")
 
     add = parser.add_argument_group("search").add_argument
     add("--solver", default="auto", help="auto (the default), or cp-sat for every placement")

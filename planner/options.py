@@ -41,6 +41,8 @@ class Options:
     feed_rows: bool = False
     int8_io: bool = False
     channels_last: bool = False
+    hop: int | None = None
+    time_axis: int = 1
     custom_op_bytes: int | None = None
     """For the `tflite` target: the arena bytes that the model's custom operators ask for, in all."""
     flash_budget_bytes: int | None = None

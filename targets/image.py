@@ -6,16 +6,17 @@ The C target prints the members as one struct, and the Python target stores thei
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 
 from planner.ir.graph import Array, Tensor
+from planner.ir.history import History
 from planner.ir.program import Executable, Operand, Program, Ring, Rows, Space, Step
-from planner.ir.task import External, Param
+from planner.ir.task import Access, External, Param
 from targets.c_text import c_type
 from targets.library import constants, resolve
 from targets.stretches import Stretch, stretches
@@ -55,6 +56,8 @@ class Image:
     """They lie end to end, each at a multiple of 4 bytes or its own alignment, and the first is the `ap_model`."""
     kernels: tuple[str, ...]
     externals: tuple[str, ...]
+    slides: bool
+    """It keeps the history of a sliding window."""
 
     @cached_property
     def data(self) -> bytes:
@@ -93,9 +96,10 @@ class _Builder:
         variables = [self._variable(tensor, offset) for tensor, offset in self._state.items()]
         fields = {"program": self._program(self._executable.program), "variable_count": len(variables)}
         fields["variables"] = self._structs("variables", "ap_variable", variables)
+        fields["history"] = self._history(self._executable.program)
         model = self._typed("ap_model", fields, "model")
         first = Member("model", "ap_model", model, 0, b"".join(_words(model)))
-        return Image((first, *self._members), tuple(self._kernels), tuple(self._externals))
+        return Image((first, *self._members), tuple(self._kernels), tuple(self._externals), bool(fields["history"]))
 
     def _add(self, name: str, type_name: str, value: Array | Value, data: bytes, kind: str = TABLE) -> Reference:
         if (type_name, data) not in self._known:
@@ -166,8 +170,31 @@ class _Builder:
         values = None if uniform or tensor.data is None else self._array("initial", tensor.data, WEIGHTS)
         return {"offset": offset, "size_bytes": tensor.size_bytes, "values": values, "fill": initial[0] * uniform}
 
-    def _program(self, program: Program) -> Reference | int:
+    def _history(self, program: Program) -> Reference | int:
+        rings = [self._ring(history) for history in program.histories]
+        if not rings:
+            return 0
+        port = program.inputs[0]
+        zeros = np.full(port.tensor.shape, port.tensor.zero_point, port.tensor.dtype.numpy)
+        fields = {
+            "rings": self._structs("rings", "ap_history_ring", rings),
+            "ring_count": len(rings),
+            "primer": self._program(program, program.priming_steps),
+            "zeros": self._variable(replace(port.tensor, data=zeros), port.offset),
+        }
+        return self._struct("history", "ap_history", fields)
+
+    def _ring(self, history: History) -> dict[str, object]:
+        offset = self._state[history.variable]
+        sizes = {"size_bytes": history.ring_bytes, "turn_bytes": history.turn_bytes}
+        return {"offset": offset, **sizes, "phase": offset + history.phase_offset}
+
+    def _program(self, program: Program, only: Collection[int] | None = None) -> Reference | int:
+        """A step that is not among `only` becomes a copy of no rows."""
         steps = [self._step(step) for step in program.steps]
+        if only is not None:
+            idle = {"kernel": self._kernels["copy"], "units": 0}
+            steps = [step if number in only else step | idle for number, step in enumerate(steps)]
         self._about = "the schedule"
         table = self._structs("steps", "ap_step", steps)
         found = [self._stretch(table, stretch) for stretch in stretches(program)]
@@ -189,7 +216,7 @@ class _Builder:
         self._about = str(task.node)
         params = self._struct("params", f"ap_{task.kernel}_params", task.params) if task.params else 0
         pairs = zip(task.reads + task.writes, step.operands, strict=True)
-        operands = [self._in_arena(step.scratch), *(self._operand(access.tensor, place) for access, place in pairs)]
+        operands = [self._in_arena(step.scratch), *(self._spliced(access, place) for access, place in pairs)]
         return {
             "kernel": self._kernels.setdefault(task.kernel, len(self._kernels)),
             "params": params,
@@ -197,6 +224,15 @@ class _Builder:
             "units": task.units,
             "band": step.band,
         }
+
+    def _spliced(self, access: Access, operand: Operand) -> dict[str, object]:
+        own = self._operand(access.tensor, operand)
+        if access.splice is None:
+            return own
+        span = access.splice.span
+        rows = {"row": access.splice.row, "rows": span.size_bytes // access.row_bytes, "start": span.start}
+        splice = self._struct("splice", "ap_splice", {"own": own, "ring": self._ring(span.history), **rows})
+        return _place("AP_SPLICE", splice, access.row_bytes)
 
     def _operand(self, tensor: Tensor, operand: Operand) -> dict[str, object]:
         if operand.space is Space.ARENA:

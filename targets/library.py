@@ -104,18 +104,23 @@ def prefixed(name: str, prefix: str) -> str:
 
 
 def runtime_files(
-    kernels: Iterable[str], cpu: Processor, prefix: str, extra: Mapping[str, str] | None = None
+    kernels: Iterable[str], cpu: Processor, prefix: str, extra: Mapping[str, str] | None = None, slides: bool = False
 ) -> dict[str, bytes]:
     """The runner, those kernels, and all that they include. `extra` files join them, or replace their namesakes."""
     paths, texts = _paths(cpu), dict(extra or {})
-    pending = ["ap_runtime.h", "ap_arch.h", *(kernel_headers()[kernel] for kernel in kernels)]
+    pending = [
+        "ap_runtime.h",
+        "ap_arch.h",
+        *["ap_history.h"] * slides,
+        *(kernel_headers()[kernel] for kernel in kernels),
+    ]
     while pending:
         name = pending.pop()
         if name not in texts and name in paths:
             texts[name] = _source(paths[name])
             pending += [name.removesuffix(".h") + ".c", *re.findall(r'#include "(.+?)"', texts[name])]
     linked = {declared or defined for text in texts.values() for declared, defined in _LINKED.findall(text)}
-    texts[CONFIG] = _config(cpu, prefix, linked)
+    texts[CONFIG] = _config(cpu, prefix, linked, slides)
     return {prefixed(name, prefix): _emitted(name, text, prefix) for name, text in sorted(texts.items())}
 
 
@@ -128,7 +133,7 @@ def _emitted(name: str, text: str, prefix: str) -> bytes:
     return (BANNER + "\n".join([*lines, ""])).encode()
 
 
-def _config(cpu: Processor, prefix: str, linked: Iterable[str]) -> str:
+def _config(cpu: Processor, prefix: str, linked: Iterable[str], slides: bool) -> str:
     lines = [
         "/* The processor that the plan and its weights were made for, and the names that its runtime links by. */",
         "#ifndef AP_CONFIG_H",
@@ -144,6 +149,7 @@ def _config(cpu: Processor, prefix: str, linked: Iterable[str]) -> str:
         '#error "the weights are laid out for a little-endian processor"',
         "#endif",
         "",
+        f"#define AP_SLIDES {int(slides)}",
         f"#define AP_ARENA {prefix.upper()}_RT_ARENA",
         *(f"#define {name} {prefixed(name, prefix)}" for name in sorted({*_RUNNER_TYPES, *linked})),
     ]

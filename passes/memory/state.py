@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from passes.memory.views import variants
 from planner.ir.graph import Tensor
+from planner.ir.history import PHASE_BYTES
 from planner.ir.program import Port, Program
 from planner.ir.task import Task
 
@@ -54,4 +55,7 @@ def _variables(tasks: Iterable[Task]) -> dict[Tensor, int]:
         for access in each.reads + each.writes:
             if access.tensor.is_variable:
                 result[access.tensor] = max(result.get(access.tensor, 1), access.row_alignment)
+            if access.splice:
+                ring = access.splice.span.history.variable
+                result[ring] = max(result.get(ring, PHASE_BYTES), access.row_alignment)
     return result

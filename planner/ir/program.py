@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from planner.ir.cost import Counts
 from planner.ir.graph import Tensor
+from planner.ir.history import History
 from planner.ir.task import Copy, Task
 
 
@@ -133,6 +134,13 @@ class Program:
     feeds_rows: bool = False
     loops: tuple[Loop, ...] = ()
     """In order."""
+    priming_steps: frozenset[int] = frozenset()
+    """Those that a reset runs, on an input that means 0, to fill the histories."""
+
+    @property
+    def histories(self) -> list[History]:
+        writes = (access for step in self.steps for access in step.task.writes)
+        return [access.splice.span.history for access in writes if access.splice]
 
     @property
     def work(self) -> Counts:

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from planner.ir.cost import Cost
 from planner.ir.graph import Array, Node, Tensor
+from planner.ir.history import Splice
 
 if TYPE_CHECKING:
     from planner.ir.program import Program
@@ -85,6 +86,8 @@ class Access:
     """Of every row, where the kernel needs more than that of the tensor's type. It must divide `row_bytes`."""
     sweep: Sweep | None = None
     """On a read, how the task's only write may overlap it."""
+    splice: Splice | None = None
+    """Rows of a history that the kernel finds among these."""
 
     @property
     def row_alignment(self) -> int:

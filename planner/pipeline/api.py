@@ -15,14 +15,13 @@ from planner.options import Kernels, Options, Solver, Target
 from planner.pipeline.curve import curve
 from planner.pipeline.dump import dump_files, stale_dumps
 from planner.pipeline.hints import hints
-from planner.pipeline.native import Compiled, after_each_pass, compile_models
+from planner.pipeline.native import Compiled, Search, after_each_pass, compile_models
 from planner.pipeline.output import Render, stale_files, write_files
 from planner.pipeline.ports import with_ports
 from planner.pipeline.progress import Progress
 from planner.pipeline.savings import port_savings, processor_saving, quantizing_hint
 from planner.pipeline.settings import InputShapes, parse_shapes, parse_size, resolve
 from planner.pipeline.settled import settled
-from planner.pipeline.stages import Stages
 from planner.report import words
 from planner.report.data import to_json
 from planner.report.summary import Check, Summary, Tradeoff
@@ -56,7 +55,7 @@ class Plan:
     sources: tuple[Path, ...] = ()
     """The files that it was read from, which `write` never replaces."""
     _progress: Progress = field(default=_silent, repr=False)
-    _searches: tuple[Stages, ...] = field(default=(), repr=False)
+    _searches: tuple[Search, ...] = field(default=(), repr=False)
     """Kept so that `curve` does not search again for what every budget shares."""
     _after_each_pass: Callable[[], Iterable[tuple[str, object]]] = field(default=tuple, repr=False)
     _savings: Callable[[], Iterable[str]] = field(default=tuple, repr=False)
@@ -171,6 +170,8 @@ def plan(
     feed_rows: bool = False,
     int8_io: bool = False,
     channels_last: bool = False,
+    hop: int | None = None,
+    time_axis: int | None = None,
     quantize: "Samples | Sequence[Samples]" = (),
     custom_op_bytes: int | str | None = None,
     progress: Progress | None = None,
@@ -189,8 +190,12 @@ def plan(
         feed_rows=feed_rows,
         int8_io=int8_io,
         channels_last=channels_last,
+        hop=hop,
+        time_axis=1 if time_axis is None else time_axis,
         custom_op_bytes=None if custom_op_bytes is None else parse_size(custom_op_bytes),
     )
+    if time_axis is not None and hop is None:
+        raise InputError("--time-axis says along which axis a window slides, so it needs --hop")
     options, shapes, tell = resolve(given, cpu, kernels), parse_shapes(input_shapes), progress or _silent
     sources = [source] if isinstance(source, str | os.PathLike | bytes | bytearray | Model) else list(source)
     paths = tuple(Path(each) for each in sources if isinstance(each, str | os.PathLike))
@@ -202,7 +207,16 @@ def plan(
     if any(path.suffix.lower() == ".csv" for path in paths):
         from planner.pipeline.buffers import plan_buffers
 
-        if len(sources) > 1 or input_shapes or keep_inputs or feed_rows or int8_io or channels_last or target != "c":
+        if (
+            len(sources) > 1
+            or input_shapes
+            or keep_inputs
+            or feed_rows
+            or int8_io
+            or channels_last
+            or hop
+            or target != "c"
+        ):
             raise InputError("a buffer list is planned alone, and takes only --arena, --solver and --effort")
         summary, render = plan_buffers(paths[0], options, progress)
         return Plan(summary, render, sources=paths, _after_each_pass=partial(_ending_in_placement, [], summary))
@@ -228,7 +242,7 @@ def _inputs_exceed_budget(models: Sequence[Model], options: Options) -> bool:
     """A budget of 0 asks for the whole search. TFLite Micro's takes no longer for any budget."""
     if not options.budget_bytes or options.target == "tflite":
         return False
-    first_whole = 1 if options.feed_rows else 0
+    first_whole = 1 if options.feed_rows or options.hop else 0
     whole = [model.graph.inputs[first_whole:] for model in models]
     return any(sum(tensor.size_bytes for tensor in inputs) > options.budget_bytes for inputs in whole)
 
@@ -241,7 +255,7 @@ def _refused(models: tuple[Model, ...], options: Options, progress: Progress) ->
     return replace(unlimited, summary=replace(unlimited.summary, options=options, models=each, notes=notes))
 
 
-def _planned(models: tuple[Model, ...], options: Options, progress: Progress, searches: Sequence[Stages] = ()) -> Plan:
+def _planned(models: tuple[Model, ...], options: Options, progress: Progress, searches: Sequence[Search] = ()) -> Plan:
     if options.target == "tflite":
         from planner.pipeline.tflite import plan_tflite
 

@@ -13,13 +13,15 @@ from passes.schedule.flow import Flow
 from passes.schedule.grouping import Schedule, fastest, no_faster_than, smallest
 from passes.schedule.lifetimes import lifetimes
 from passes.schedule.tradeoffs import ever_faster
+from passes.sliding.priming import priming_steps
+from passes.sliding.read_in_place import read_in_place
 from planner.ir.graph import Graph
 from planner.ir.program import Program
 from planner.options import Options
 from planner.pipeline.progress import Progress
 from planner.solver import solve, validate
 from planner.solver.problem import Placement
-from planner.verify import verify
+from planner.verify import verify, verify_histories
 
 SEARCH_CALLS = 1_500_000
 """How many calls a search for groups may consider, at an effort of 1."""
@@ -70,7 +72,8 @@ class Placed:
         validate(self.arena_map.problem, self.placement.offsets, self.placement.height)
         program = self.arena_map.program(self.placement)
         verify(program)
-        return program
+        verify_histories(program)
+        return replace(program, priming_steps=priming_steps(program)) if program.histories else program
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +112,7 @@ class GraphPlanner:
         progress("choosing kernels")
         self.lowered = lower(graph, options, self._subgraph)
         work = fuse_tables(self.lowered.work, self.lowered.outputs)
-        self.fused = replace(self.lowered, work=tuple(work))
+        self.fused = replace(self.lowered, work=tuple(read_in_place(work, self.lowered.outputs)))
         self.flow = Flow(share(self.fused))
         self.floor_cycles = 0.0
         """No plan is to be faster. It is set, if at all, before any is asked for."""

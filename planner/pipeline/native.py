@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from passes.graph.fold_padding import fold_padding
 from passes.graph.fold_spreads import fold_spreads
@@ -23,6 +24,7 @@ from planner.options import Options
 from planner.pipeline.describe import describe, flash_bytes
 from planner.pipeline.graph_planner import GraphPlanner, Placed
 from planner.pipeline.progress import Progress
+from planner.pipeline.sliding import Slider, choose, least_arena_bytes
 from planner.pipeline.stages import Stages
 from planner.report.summary import Summary
 from planner.verify import verify_state
@@ -41,6 +43,9 @@ GRAPH_PASSES = (
 )
 """The rewrites that always pay, in order. `Stages` tries those that cost time, and `GraphPlanner` does the rest."""
 
+Search = Stages | Slider
+"""What is known of a model whatever the budget."""
+
 MAX_ARENA_BYTES = 1 << 30
 """Offsets are 32-bit numbers."""
 
@@ -50,11 +55,13 @@ class Compiled:
     summary: Summary
     executables: tuple[Executable, ...]
     images: tuple[Image, ...]
-    searches: tuple[Stages, ...]
+    searches: tuple[Search, ...]
     plans: tuple[Placed, ...]
 
 
 def _graph_passes(options: Options) -> tuple[Rewrite, ...]:
+    if options.hop:  # the input is never whole, so it has no planes to die one by one
+        return tuple(rewrite for rewrite in GRAPH_PASSES if rewrite is not split_planes)
     return (*GRAPH_PASSES, fed_in_rows) if options.feed_rows else GRAPH_PASSES
 
 
@@ -62,6 +69,12 @@ def _prepared(graph: Graph, options: Options) -> Graph:
     for rewrite in _graph_passes(options):
         graph = rewrite(graph)
     return graph
+
+
+def _search(graph: Graph, options: Options, progress: Progress) -> Search:
+    if options.hop:
+        return Slider(graph, options, partial(_prepared, options=options), progress)
+    return Stages(GraphPlanner(_prepared(graph, options), options, progress))
 
 
 def after_each_pass(models: Sequence[Model], compiled: Compiled) -> Iterator[tuple[str, object]]:
@@ -76,18 +89,20 @@ def after_each_pass(models: Sequence[Model], compiled: Compiled) -> Iterator[tup
 
 
 def compile_models(
-    models: Sequence[Model], options: Options, progress: Progress, searches: Sequence[Stages] = ()
+    models: Sequence[Model], options: Options, progress: Progress, searches: Sequence[Search] = ()
 ) -> Compiled:
     """`searches` are those of an earlier result for which only the budget was different."""
     if not searches:
-        searches = [Stages(GraphPlanner(_prepared(model.graph, options), options, progress)) for model in models]
-    state = State([search.plain.flow.shared.tasks for search in searches])
+        searches = [_search(model.graph, options, progress) for model in models]
+    sliders = [search for search in searches if isinstance(search, Slider)]
+    staged = choose(sliders, options.budget_bytes) or [search for search in searches if isinstance(search, Stages)]
+    state = State([search.plain.flow.shared.tasks for search in staged])
     if options.budget_bytes is None:
-        plans = [search.smallest for search in searches]
+        plans = [search.smallest for search in staged]
     else:
-        plans = [search.within(state.work_bytes(options.budget_bytes)) for search in searches]
+        plans = [search.within(state.work_bytes(options.budget_bytes)) for search in staged]
     work_bytes = max(plan.work_bytes for plan in plans)
-    least_bytes = max(min(s.smallest.work_bytes, plan.work_bytes) for s, plan in zip(searches, plans, strict=True))
+    least_bytes = max(min(s.smallest.work_bytes, plan.work_bytes) for s, plan in zip(staged, plans, strict=True))
     arena_bytes = state.arena_bytes(work_bytes)
     if arena_bytes > MAX_ARENA_BYTES:
         raise UnsupportedError(f"the arena would be {arena_bytes:,} bytes, and the limit is {MAX_ARENA_BYTES:,}")
@@ -101,13 +116,17 @@ def compile_models(
     verify_state(executables)
     images = tuple(map(build_image, executables))
     each = [describe(*parts, options) for parts in zip(models, plans, executables, images, strict=True)]
+    if sliders:
+        each = [
+            replace(own, hop=slider.describe(stages)) for own, slider, stages in zip(each, sliders, staged, strict=True)
+        ]
     summary = max(each, key=lambda summary: summary.placement.height)
     bound = max(plan.placement.lower_bound for plan in plans)
     summary = replace(
         summary,
         arena_bytes=arena_bytes,
         lower_bound_bytes=state.arena_bytes(bound),
-        min_arena_bytes=state.arena_bytes(least_bytes),
+        min_arena_bytes=min(least_arena_bytes(sliders), arena_bytes) if sliders else state.arena_bytes(least_bytes),
         composition={**summary.composition, "state": arena_bytes - work_bytes},
         flash=flash_bytes(images, options.cpu),
         stack_bytes=stack_bytes((kernel for image in images for kernel in image.kernels), options.cpu),

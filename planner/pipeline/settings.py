@@ -58,6 +58,10 @@ def resolve(given: Options, cpu: str | None, kernels: Kernels | None) -> Options
         raise InputError("--kernels and --custom-op-bytes describe TFLite Micro, so they need --target tflite")
     if given.target == "tflite" and given.feed_rows:
         raise InputError("TFLite Micro holds its inputs whole, so --feed-rows needs --target c or python")
+    if (given.hop is not None and given.hop < 1) or given.time_axis < 0:
+        raise InputError("--hop counts new rows from 1, and --time-axis counts axes from 0")
+    if given.target == "tflite" and given.hop:
+        raise InputError("TFLite Micro computes every window anew, so --hop needs --target c or python")
     processor = PROCESSORS[cpu] if cpu else HOST if given.target == "python" else GENERIC
     is_cortex = processor.has(Feature.CORTEX_M)
     return replace(given, cpu=processor, kernels=kernels or ("cmsis-nn" if is_cortex else "reference"))

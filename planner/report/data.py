@@ -5,7 +5,7 @@ from typing import Any
 
 from planner.ir.graph import Tensor
 from planner.ir.program import Port
-from planner.report.summary import Summary
+from planner.report.summary import Hop, Summary
 from planner.report.timeline import Timeline
 
 
@@ -28,6 +28,7 @@ def to_json(summary: Summary) -> dict[str, Any]:
         "stack_bytes": summary.stack_bytes,
         "instructions": summary.instructions,
         "cycles": summary.cycles,
+        "hop": _hop(summary.hop) if summary.hop else None,
         "extra_work": summary.extra_work,
         "notes": list(summary.notes),
         "hints": list(summary.hints),
@@ -40,6 +41,10 @@ def to_json(summary: Summary) -> dict[str, Any]:
         "conflict": list(placement.conflict),
         "models": [to_json(model) for model in summary.models],
     }
+
+
+def _hop(hop: Hop) -> dict[str, Any]:
+    return vars(hop) | {"most_history": hop.most_history._asdict() if hop.most_history else None}
 
 
 def _peak(summary: Summary) -> dict[str, Any]:

@@ -60,6 +60,29 @@ class Tradeoff(NamedTuple):
     """As in `Summary.cost`."""
 
 
+class Size(NamedTuple):
+    arena_bytes: int
+    cycles: int
+
+
+@dataclass(frozen=True)
+class Hop:
+    """How a plan for a sliding window stands beside one that computes every window anew."""
+
+    rows: int
+    window_rows: int
+    axis: int
+    """Of the port."""
+    window_cycles: int
+    """For a whole window, with all the memory that helps."""
+    history_bytes: int
+    most_history: Size | None
+    """The smallest plan that keeps all that pays, if this one keeps less."""
+    obstacle: str
+    """What ends the reuse; empty if nothing does."""
+    better_hop: int | None
+
+
 @dataclass(frozen=True)
 class Check:
     """A model that passed `--check`: `subject` gave the values of `reference` for that many tensors in each run."""
@@ -100,6 +123,7 @@ class Summary:
     """An upper bound, for GCC at -O2."""
     instructions: int | None = None
     cycles: int | None = None
+    hop: Hop | None = None
     extra_work: float = 0.0
     """The share of work added by computing something twice."""
     notes: tuple[str, ...] = ()

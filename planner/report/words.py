@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from planner.ir.graph import Tensor
 from planner.machine.processor import Feature
-from planner.report.summary import Check, Summary
+from planner.report.summary import Check, Hop, Summary
 from planner.report.timeline import Peak
 
 NAMES_LISTED = 8
@@ -69,6 +69,22 @@ def facts(summary: Summary) -> Iterator[tuple[str, str]]:
         where = " on a 32-bit processor" if options.cpu.has(Feature.HOSTED) else ""
         twice = f"; computing some twice adds {summary.extra_work:.1%}" if summary.extra_work else ""
         yield "Work", f"about {rounded(summary.instructions)} instructions{where}{twice}"
+    if summary.hop and not summary.models:
+        yield "Hop", _hop(summary.hop)
+
+
+def _hop(hop: Hop) -> str:
+    parts = [
+        f"{hop.rows:,} of {counted(hop.window_rows, 'row')}, with {counted(hop.history_bytes, 'byte')} of history",
+        f"a whole window takes {rounded(hop.window_cycles)} cycles",
+    ]
+    if hop.most_history:
+        parts.append(f"--arena {hop.most_history.arena_bytes} keeps more, for {rounded(hop.most_history.cycles)}")
+    if hop.obstacle:
+        parts.append(printable(hop.obstacle))
+    if hop.better_hop:
+        parts.append(f"--hop {hop.better_hop} would take fewer cycles")
+    return "; ".join(parts)
 
 
 def ports(summary: Summary) -> Iterator[tuple[str, list[str]]]:

@@ -1,5 +1,6 @@
 """Checks of finished plans that share nothing with the analysis that made them."""
 
+from planner.verify.histories import verify_histories
 from planner.verify.replay import verify, verify_state
 
-__all__ = ["verify", "verify_state"]
+__all__ = ["verify", "verify_histories", "verify_state"]

@@ -14,6 +14,7 @@ from typing import NamedTuple, NoReturn
 import numpy as np
 
 from planner.ir.graph import Tensor
+from planner.ir.history import PHASE_BYTES
 from planner.ir.program import Executable, Operand, Port, Program, Rows, Space, Step
 from planner.ir.task import Access, Sweep, Task
 from planner.verify.contents import Contents, Numbering, Run, Scratch
@@ -51,6 +52,9 @@ def _check_alignments(executable: Executable) -> None:
                 fail(f"the arena is less aligned than {task.node} needs")
             if tensor.is_variable and (tensor not in offsets or offsets[tensor] % alignment):
                 fail(f"the variable {tensor} has no aligned place")
+            ring = access.splice.span.history.variable if access.splice else None
+            if ring and (ring not in offsets or offsets[ring] % max(alignment, PHASE_BYTES)):
+                fail(f"{ring} has no aligned place")
 
 
 @lru_cache(4096)

@@ -22,4 +22,4 @@ def render_c(executables: Sequence[Executable], images: Sequence[Image], cpu: Pr
     files = {f"{name}.h": header_text(name, models, functions, stack_bytes(kernels, cpu)).encode()}
     for prefix, executable, image in zip(prefixes, executables, images, strict=True):
         files[f"{prefix}.c"] = source_text(name, prefix, image, executable.program.feeds_rows, functions).encode()
-    return files | runtime_files(kernels, cpu, name)
+    return files | runtime_files(kernels, cpu, name, slides=any(image.slides for image in images))

@@ -13,7 +13,12 @@ from targets.library import CONFIG, kernel_headers, prefixed
 def source_text(name: str, prefix: str, image: Image, feeds_rows: bool, functions: Mapping[str, str]) -> str:
     """`name` is that of the header and the runtime, and `prefix` that of the entry points."""
     runtime = f"{name}_rt"
-    headers = [CONFIG, *sorted({"ap_runtime.h", *(kernel_headers()[kernel] for kernel in image.kernels)})]
+    headers = [
+        CONFIG,
+        *sorted(
+            {"ap_runtime.h", *["ap_history.h"] * image.slides, *(kernel_headers()[kernel] for kernel in image.kernels)}
+        ),
+    ]
     lines = [f'#include "{name}.h"', "", *(f'#include "{prefixed(header, name)}"' for header in headers), ""]
     lines += [f"#undef {prefix}_invoke /* it is the model's, whatever the runtime calls its own */", ""]
     lines += ["typedef struct {", *(_declaration(member) for member in image.members), "} image_layout;", ""]
@@ -34,7 +39,7 @@ def source_text(name: str, prefix: str, image: Image, feeds_rows: bool, function
             lines += [f"static const {runtime}_{kind} {kind}s[] = {{", *(f"  {entry}," for entry in entries), "};", ""]
     session = ["&image", *(f"{kind}s" if entries else "NULL" for kind, entries in tables.items()), "arena"]
     session += ["read_row", "context"] if feeds_rows else ["NULL", "NULL"]
-    lines += [f"void {prefix}_init(uint8_t *arena) {{ {runtime}_reset(&image, arena); }}", ""]
+    lines += [f"void {prefix}_init(uint8_t *arena) {{ {runtime}_reset(&image, {session[1]}, arena); }}", ""]
     lines += [f"{invoke_declaration(prefix, feeds_rows)} {{"]
     lines += [f"  const {runtime}_session session = {{{', '.join(session)}}};"]
     return BANNER + "\n".join([*lines, f"  return {runtime}_invoke(&session);", "}", ""])

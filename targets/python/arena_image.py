@@ -26,6 +26,7 @@ class ArenaImage:
     kernels: tuple[str, ...]
     arena_bytes: int
     row_bytes: int
+    slides: bool = False
 
 
 def arena_image(executable: Executable, image: Image) -> ArenaImage:
@@ -56,7 +57,9 @@ def arena_image(executable: Executable, image: Image) -> ArenaImage:
     file += text + image.data
     checksum = zlib.crc32(file[CHECKED_FROM:])
     struct.pack_into("<I", file, len(MAGIC), checksum)
-    return ArenaImage(bytes(file), checksum, data_offset, image.kernels, executable.arena_bytes, row_bytes or 0)
+    return ArenaImage(
+        bytes(file), checksum, data_offset, image.kernels, executable.arena_bytes, row_bytes or 0, image.slides
+    )
 
 
 def _numbered(program: Program, customs: list[Node]) -> Program:

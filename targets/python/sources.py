@@ -22,7 +22,8 @@ def c_sources(images: Sequence[ArenaImage], cpu: Processor, name: str) -> dict[s
     texts = {file: shipped_text(file) for file in shipped} | {"ap_models.c": _models(images, holds_images=not is_host)}
     if not is_host:
         texts["ap_module_name.h"] = f"#define AP_MODULE_NAME MP_QSTR_{prefixed('ap_module', name)}\n"
-    sources = runtime_files(["custom", *(kernel for image in images for kernel in image.kernels)], cpu, name, texts)
+    kernels = ["custom", *(kernel for image in images for kernel in image.kernels)]
+    sources = runtime_files(kernels, cpu, name, texts, slides=any(image.slides for image in images))
     del sources[prefixed("ap_custom.c", name)]  # the bridge has its own, with the same parameters
     return sources
 

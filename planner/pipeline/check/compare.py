@@ -26,9 +26,11 @@ from planner.pipeline.check.references import (
 )
 from planner.pipeline.check.runners import Inputs, Result, RunError
 from planner.pipeline.check.samples import Samples, given_runs, random_runs
+from planner.pipeline.check.sliding import sliding
 from planner.pipeline.check.subjects import Subject, Workshop
 from planner.pipeline.output import Render
 from planner.pipeline.progress import Progress
+from planner.pipeline.sliding import stored_time_axis
 from planner.report.summary import Check, Summary
 from targets.library import constants
 
@@ -56,12 +58,17 @@ def check(
     nodes = (node for graph in graphs for each in graph.walk() for node in each.nodes)
     if custom := next((node for node in nodes if node.op == "CUSTOM"), None):
         raise UnsupportedError(f"--check cannot run {custom}, whose code you supply; leave the option out")
-    runs = [given_runs(graph.inputs, samples) if samples else random_runs(graph.inputs) for graph in graphs]
+    runs: list[Sequence[Inputs]] = [
+        given_runs(graph.inputs, samples) if samples else random_runs(graph.inputs) for graph in graphs
+    ]
     with tempfile.TemporaryDirectory() as temporary:
         workshop = Workshop(Path(temporary), timeout_seconds or TIMEOUT_SECONDS)
         progress("building the check")
         subjects = workshop.subjects(models, summary, executables, files)
         progress("running the check")
+        for number, graph in enumerate(graphs if (hop := summary.options.hop) else ()):
+            axis = stored_time_axis(graph, summary.options)
+            subjects[number], runs[number] = sliding(subjects[number], graph.inputs[0], runs[number], hop or 0, axis)
         return [_checked(*each, workshop) for each in zip(models, graphs, subjects, runs, strict=True)]
 
 

@@ -14,7 +14,7 @@ EXPORT uint32_t arenaplan_checksum(uint32_t number) {
 EXPORT int arenaplan_misalignment(const void *address) { return ap_misalignment(address); }
 
 EXPORT void arenaplan_reset(uint32_t number, const uint8_t *image, uint8_t *arena) {
-  ap_reset(image + ap_entries[number].data_offset, arena);
+  ap_reset(image + ap_entries[number].data_offset, ap_entries[number].kernels, arena);
 }
 
 EXPORT int arenaplan_invoke(uint32_t number, const uint8_t *image, uint8_t *arena, const uint8_t *row, callback python) {

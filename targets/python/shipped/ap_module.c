@@ -34,7 +34,7 @@ static MP_DEFINE_CONST_FUN_OBJ_1(misalignment_object, misalignment);
 
 static mp_obj_t reset(mp_obj_t number, mp_obj_t arena) {
   const ap_entry *entry = entry_of(number);
-  ap_reset(entry->image + entry->data_offset, memory_of(arena, entry->arena_bytes));
+  ap_reset(entry->image + entry->data_offset, entry->kernels, memory_of(arena, entry->arena_bytes));
   return mp_const_none;
 }
 static MP_DEFINE_CONST_FUN_OBJ_2(reset_object, reset);

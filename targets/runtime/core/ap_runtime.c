@@ -20,16 +20,30 @@ void ap_fill_bytes(void *to, int value, size_t size_bytes) {
 
 static const void *at(const void *image, ap_constant offset) { return (const uint8_t *)image + offset; }
 
-void ap_reset(const void *image, uint8_t *arena) {
+#if AP_SLIDES
+#define AP_SHARED
+#else
+#define AP_SHARED static inline
+#endif
+
+AP_SHARED void ap_set_variable(const void *image, const ap_variable *variable, uint8_t *arena) {
+  if (variable->values) {
+    ap_copy_bytes(arena + variable->offset, at(image, variable->values), variable->size_bytes);
+  } else {
+    ap_fill_bytes(arena + variable->offset, (int)variable->fill, variable->size_bytes);
+  }
+}
+
+void ap_reset(const void *image, const ap_kernel *kernels, uint8_t *arena) {
   const ap_model *model = image;
   const ap_variable *variable = at(image, model->variables);
-  for (uint32_t left = model->variable_count; left > 0; left--, variable++) {
-    if (variable->values) {
-      ap_copy_bytes(arena + variable->offset, at(image, variable->values), variable->size_bytes);
-    } else {
-      ap_fill_bytes(arena + variable->offset, (int)variable->fill, variable->size_bytes);
-    }
-  }
+  for (uint32_t left = model->variable_count; left > 0; left--, variable++) ap_set_variable(image, variable, arena);
+#if AP_SLIDES
+  const ap_session session = {image, kernels, NULL, arena, NULL, NULL};
+  if (model->history) ap_prime_history(&session);
+#else
+  (void)kernels;
+#endif
 }
 
 /* Which call a step makes at a turn of a loop. It is past all its calls if the step sits that turn out. */
@@ -85,8 +99,8 @@ static inline int run(ap_call *call, ap_position *position) {
   }
 }
 
-int ap_invoke(const ap_session *session) {
-  ap_position position = {((const ap_model *)session->image)->program, 0, 0, 0, 0};
+AP_SHARED int ap_run_program(const ap_session *session, ap_constant program) {
+  ap_position position = {program, 0, 0, 0, 0};
   ap_detour detour = {0, 0};
   ap_call call;
   call.base[AP_STATE] = session->arena;
@@ -108,4 +122,13 @@ int ap_invoke(const ap_session *session) {
       detour.stage = position.stage;
     }
   }
+}
+
+int ap_invoke(const ap_session *session) {
+  const ap_model *model = session->image;
+  const int status = ap_run_program(session, model->program);
+#if AP_SLIDES
+  if (!status && model->history) ap_turn_history(session);
+#endif
+  return status;
 }

@@ -14,8 +14,9 @@
 
 typedef uint32_t ap_constant; /* an offset into the image; 0 means absent */
 
-/* Where an operand's rows are: evenly spaced from one of three bases, or in the arena by a table or a ring. */
-enum { AP_ARENA, AP_STATE, AP_IMAGE, AP_TABLE16, AP_TABLE32, AP_RING };
+/* Where an operand's rows are: evenly spaced from one of three bases, or in the arena by a table or a ring. Only a
+ * sliding window has an ap_splice (ap_history.h). */
+enum { AP_ARENA, AP_STATE, AP_IMAGE, AP_TABLE16, AP_TABLE32, AP_RING, AP_SPLICE };
 
 typedef struct {
   uint32_t space;
@@ -65,6 +66,7 @@ typedef struct {
   ap_constant program; /* ap_stretch[] */
   ap_constant variables; /* ap_variable[variable_count] */
   uint32_t variable_count;
+  ap_constant history; /* ap_history, of a sliding window */
 } ap_model;
 
 typedef struct ap_call ap_call;
@@ -115,9 +117,7 @@ enum { AP_BAD_INDEX = -1 };
 
 static inline const void *ap_data(const ap_call *call, ap_constant offset) { return call->base[AP_IMAGE] + offset; }
 
-/* Row y of an operand. Neighbouring rows need not be neighbours in memory. */
-static inline void *ap_row(const ap_call *call, int operand, int32_t y) {
-  const ap_operand *place = call->operands + operand;
+static inline void *ap_own_row(const ap_call *call, const ap_operand *place, int32_t y) {
   if (place->space == AP_TABLE16) return call->base[AP_ARENA] + ((const uint16_t *)ap_data(call, place->offset))[y];
   if (place->space < AP_TABLE16) return call->base[place->space] + place->offset + (uint32_t)y * place->row_stride;
   if (place->space == AP_TABLE32) return call->base[AP_ARENA] + ((const uint32_t *)ap_data(call, place->offset))[y];
@@ -125,14 +125,31 @@ static inline void *ap_row(const ap_call *call, int operand, int32_t y) {
   return call->base[AP_ARENA] + ring->offset + ((uint32_t)y + ring->phase) % ring->slots * place->row_stride;
 }
 
+/* Row y of an operand. Neighbouring rows need not be neighbours in memory. */
+#if AP_SLIDES
+void *ap_row(const ap_call *call, int operand, int32_t y);
+#else
+static inline void *ap_row(const ap_call *call, int operand, int32_t y) {
+  return ap_own_row(call, call->operands + operand, y);
+}
+#endif
+
 /* Byte ranges, for a runtime that includes no <string.h>. A copy goes upwards: `to` may overlap `from` from below. */
 void ap_copy_bytes(void *to, const void *from, size_t size_bytes);
 void ap_fill_bytes(void *to, int value, size_t size_bytes);
 
 /* Gives every variable its initial value. */
-void ap_reset(const void *image, uint8_t *arena);
+void ap_reset(const void *image, const ap_kernel *kernels, uint8_t *arena);
 
 /* One inference. */
 int ap_invoke(const ap_session *session);
+
+#if AP_SLIDES
+/* What the runner and ap_history.c ask of each other. */
+void ap_set_variable(const void *image, const ap_variable *variable, uint8_t *arena);
+int ap_run_program(const ap_session *session, ap_constant program);
+void ap_prime_history(const ap_session *session);
+void ap_turn_history(const ap_session *session);
+#endif
 
 #endif

@@ -1,4 +1,4 @@
-/* Copies one operand to another, where the two could not share memory. */
+/* Copies one operand to another, a row for each unit, where the two could not share memory. */
 #ifndef AP_COPY_H
 #define AP_COPY_H
 

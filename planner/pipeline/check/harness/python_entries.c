@@ -14,7 +14,7 @@ static int serve(void *context, intptr_t row) {
 
 void check_reset(uint32_t model, uint8_t *arena) {
   const ap_entry *entry = ap_entries + model;
-  ap_reset(entry->image + entry->data_offset, arena);
+  ap_reset(entry->image + entry->data_offset, entry->kernels, arena);
 }
 
 int check_infer(uint32_t model, uint8_t *arena, check_rows *rows) {

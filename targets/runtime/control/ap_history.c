@@ -1,0 +1,50 @@
+#include "ap_history.h"
+
+static const void *at(const void *image, ap_constant offset) { return (const uint8_t *)image + offset; }
+
+static uint32_t *phase_of(const ap_history_ring *ring, uint8_t *arena) {
+  return (uint32_t *)(void *)(arena + ring->phase);
+}
+
+static uint32_t ahead(const ap_history_ring *ring, uint8_t *arena, uint32_t distance_bytes) {
+  const uint32_t place = *phase_of(ring, arena) + distance_bytes;
+  return place < ring->size_bytes ? place : place - ring->size_bytes;
+}
+
+void *ap_row(const ap_call *call, int operand, int32_t y) {
+  const ap_operand *place = call->operands + operand;
+  if (place->space == AP_SPLICE) {
+    const ap_splice *splice = ap_data(call, place->offset);
+    const uint32_t within = (uint32_t)y - splice->row;
+    if (within < splice->rows) {
+      uint8_t *arena = call->base[AP_STATE];
+      return arena + splice->ring.offset + ahead(&splice->ring, arena, splice->start + within * place->row_stride);
+    }
+    if ((uint32_t)y >= splice->row) y -= (int32_t)splice->rows;
+    place = &splice->own;
+  }
+  return ap_own_row(call, place, y);
+}
+
+void ap_turn_history(const ap_session *session) {
+  const ap_history *history = at(session->image, ((const ap_model *)session->image)->history);
+  const ap_history_ring *ring = at(session->image, history->rings);
+  for (uint32_t left = history->ring_count; left > 0; left--, ring++) {
+    *phase_of(ring, session->arena) = ahead(ring, session->arena, ring->turn_bytes);
+  }
+}
+
+/* While the input is constant, a tensor repeats after every hop. So a ring is right once its newest bytes are, and
+ * each run makes those right in at least one more ring. Every phase is still 0. */
+void ap_prime_history(const ap_session *session) {
+  const ap_history *history = at(session->image, ((const ap_model *)session->image)->history);
+  for (uint32_t runs = history->ring_count; runs > 0; runs--) {
+    ap_set_variable(session->image, &history->zeros, session->arena);
+    ap_run_program(session, history->primer);
+    const ap_history_ring *ring = at(session->image, history->rings);
+    for (uint32_t left = history->ring_count; left > 0; left--, ring++) {
+      uint8_t *bytes = session->arena + ring->offset;
+      for (uint32_t i = ring->size_bytes - ring->turn_bytes; i-- > 0;) bytes[i] = bytes[i + ring->turn_bytes];
+    }
+  }
+}
