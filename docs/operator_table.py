@@ -5,6 +5,7 @@ import textwrap
 from pathlib import Path
 
 from planner.ops import definitions
+from planner.ops.control.history import RECALL, REMEMBER
 from planner.ops.definition import Op
 
 PAGE = Path(__file__).with_name("operators.md")
@@ -33,7 +34,7 @@ def generated() -> str:
     ops = definitions()
     missing = ", ".join(f"`{name}`" for name in TFLITE_MICRO if name not in ops) or "none"
     summary = f"Of the {len(TFLITE_MICRO)} builtin operators that TFLite Micro registers, these are missing: {missing}."
-    rows = [_row(ops[name]) for name in sorted(ops) if name != "CUSTOM"]
+    rows = [_row(ops[name]) for name in sorted(ops) if name not in ("CUSTOM", RECALL, REMEMBER)]
     header = ["| Operator | Types | Beyond TFLite Micro |", "|---|---|---|"]
     return "\n".join([textwrap.fill(summary, 120), "", *header, *rows])
 

@@ -12,16 +12,16 @@ from planner.machine.catalogue import EXAMPLE, GENERIC
 from planner.options import Options
 from planner.pipeline.graph_planner import GraphPlanner
 from planner.pipeline.hints import OF_PORTS, Measure, listed, ports_of
+from planner.pipeline.native import Search
 from planner.pipeline.ports import with_ports
 from planner.pipeline.settled import with_graph
-from planner.pipeline.stages import Stages
 from planner.report.summary import Summary
 
 WORTH_NAMING = 1.05
 """A smaller gain from a named processor is not mentioned."""
 
 
-def processor_saving(searches: Sequence[Stages]) -> Iterator[str]:
+def processor_saving(searches: Sequence[Search]) -> Iterator[str]:
     """Portable code is priced on the example processor. Only kernels are chosen again, which is quick."""
     portable = [search.plain for search in searches if search.plain.options.cpu == GENERIC]
     named = (GraphPlanner(each.graph, replace(each.options, cpu=EXAMPLE), lambda _: None) for each in portable)

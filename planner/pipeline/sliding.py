@@ -92,6 +92,11 @@ class Slider:
                 best = min(best, choice, key=total_bytes)
         return best
 
+    @property
+    def plain(self) -> GraphPlanner:
+        """That of the smallest choice."""
+        return self.smallest.planner
+
     def describe(self, stages: Stages) -> Hop:
         chosen = next(choice for choice in self.choices if choice.planner is stages.plain)
         fastest, faster = self.choices[-1], None

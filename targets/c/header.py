@@ -62,6 +62,8 @@ def _model(prefix: str, executable: Executable) -> Iterator[str]:
     yield f"void {prefix}_init(uint8_t *arena);"
     yield ""
     yield f"/* Returns 0 on success. It {'keeps' if program.keeps_inputs else 'overwrites'} the inputs. */"
+    if program.histories:
+        yield "/* Input 0 holds the new rows of a sliding window. After a reset, the window means 0. */"
     if program.feeds_rows:
         yield "/* `read_row` fills each row of input 0 once, in order. Any result but 0 ends the inference with it. */"
     yield f"{invoke_declaration(prefix, program.feeds_rows)};"

@@ -73,5 +73,5 @@ def test_models_follow_each_other_with_their_subgraphs_and_the_text_is_stable():
     loop = b.build(*repeat(b, 2, [b.input((3,), "float32")], lambda g, x: [g.op("MUL", [x, x])]))
     files = planner.plan([loop, padded()]).dump()
     assert [name.split(".")[2] for name in files] == NATIVE * 2
-    assert b"MUL(" in files["models.00.read.txt"] and b"program 2" in files["models.16.program.txt"]
+    assert b"MUL(" in files["models.00.read.txt"] and b"program 2" in files[f"models.{len(NATIVE) - 1}.program.txt"]
     assert files == planner.plan([loop, padded()]).dump()

@@ -32,4 +32,4 @@ def remembered_row_bytes(node: Node) -> int:
     return int(node.options["row_bytes"])
 
 
-OPS = (Op(RECALL, stored_shapes), Op(REMEMBER, stored_shapes, has_effects=True))
+OPS = (Op(RECALL, stored_shapes, types="any"), Op(REMEMBER, stored_shapes, types="any", has_effects=True))
