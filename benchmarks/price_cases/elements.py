@@ -118,6 +118,8 @@ def add_layers(b):
         b.dense(image(dtype), filters())
         for _ in range(2):
             b.depthwise(image(dtype, pick(3, 8, 22, 64, 100)), (pick(1, 3, 5), pick(2, 3)))
+    for size in (1, 3):
+        b.conv(b.input((1, pick(1, 3), pick(4, 5, 8, 9), pick(1, 3, 8, 22)), "float32"), pick(4, 10, 16, 40), size)
     for _ in range(2):
         b.conv(image("int16"), filters(), (pick(1, 2), pick(1, 3)), dilation=pick(1, 2), weight_scale=1.0)
         b.depthwise(image("int16", pick(3, 8, 22, 64)), (pick(1, 3, 5), pick(2, 3)), weight_scale=1.0)
@@ -136,5 +138,8 @@ def add_layers(b):
     b.op("FULLY_CONNECTED", [x, b.input((count, math.prod(x.shape)), zero_point=0)], b.like(x, (1, count), scale=1.0))
     for dtype in ("int8", "int16", "float32"):
         lstm(b, b.input((1, 2, pick(3, 16, 41, 128)), dtype), pick(2, 8, 19, 48))
+    lstm(b, b.input((1, 2, pick(3, 4))), pick(2, 8, 19, 48))
+    lstm(b, b.input((1, 2, pick(8, 41, 128))), pick(5, 16, 40))
     for dtype, state_type in [("int8", "int8"), ("int8", "int16"), ("float32", "float32")]:
         svdf(b, b.input((1, pick(8, 21, 96)), dtype), filters(), pick(1, 2), pick(2, 8, 10, 32), state_type)
+        svdf(b, b.input((1, pick(3, 4)), dtype), filters(), pick(1, 2), pick(2, 8, 11, 32), state_type)

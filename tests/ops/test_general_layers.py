@@ -47,6 +47,8 @@ def test_the_assembly_suits_other_builds(compiler, optimize, board):
             b.dense(x, 5) if dtype == "int16" else product(b, x, b.input((5, depth), dtype), adj_y=True)
     b.depthwise(b.input((1, 3, 3, 4), "int16"))
     lstm(b, b.input((1, 2, 5)), 3)
+    lstm(b, b.input((1, 2, 5)), 6)
+    b.conv(b.input((1, 2, 7, 3), "float32"), 5, 3)
     svdf(b, b.input((1, 5)), 3, 1, 4, "int16")
     assert_matches(b.build(), board=board, runs=1, compiler=compiler, optimize=optimize)
 
@@ -61,6 +63,25 @@ def test_dense_layers(dtype):
     b.dense(b.conv(b.input((1, 9, 4, 2), dtype), 8, 3), 5)
     plan = assert_matches(b.build())
     assert any(step.task.keeps_scratch for step in plan.executables[0].program.steps)
+
+
+@pytest.mark.parametrize("arena", [None, 1 << 20])
+def test_float_pixels_go_in_tiles_of_every_size(arena):
+    b = Builder(13)
+    for width in range(4, 9):
+        x = b.input((1, 3, width, 6), "float32")
+        b.conv(x, 22, 3, activation="RELU")
+        b.conv(x, 8, 2, dilation=2, groups=2)
+        b.conv(x, 4, (1, 2), stride=2)
+    steps = assert_matches(b.build(), board="cortex-m4", runs=1, arena=arena).executables[0].program.steps
+    assert any(step.task.params["tile"] > 1 for step in steps)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int16"])
+def test_small_layers_need_no_scratch_in_the_arena(dtype):
+    b = Builder(14)
+    b.dense(b.dense(b.input((1, 16), dtype), 16), 16)
+    assert assert_matches(b.build()).to_json()["arena_bytes"] == 2 * 16 * np.dtype(dtype).itemsize
 
 
 def test_uint8_dense_layers_are_within_the_one_step_by_which_litert_rounds_differently():

@@ -1,5 +1,6 @@
 """SVDF and the sequence LSTM, over enough invocations that their state matters."""
 
+import numpy as np
 import pytest
 
 import planner
@@ -33,6 +34,35 @@ def test_lstm(board):
         lstm(b, x, 1, cell_scale=0.003)
         lstm(b, b.input((1, 9, 37), dtype, x.scale and x.scale * 9), 19, cell_scale=2.0**-9)
     assert_matches(b.build(), board=board)
+
+
+def kernels(plan):
+    return [step.task.kernel for step in plan.executables[0].program.steps]
+
+
+def test_packed_rows_take_every_depth_and_weight():
+    b = Builder(4)
+    for depth in (*range(5, 10), *range(31, 39), 70):
+        lstm(b, b.input((1, 3, depth), scale=2.0 ** (depth % 7 - 6)), 5 + depth % 4)
+    lstm(b, b.input((1, 2, 9)), 67)
+    x = b.input((1, 2, 6), scale=0.02)
+    extremes = b.constant(b.rng.choice([-128, 127], (8, 6)), "int8", scale=2.0**-9)
+    lstm(b, x, 8, changes=dict.fromkeys(range(1, 5), extremes))
+    for memory in (1, 3, 4, 8, 13):
+        for state_type in ("int8", "int16"):
+            svdf(b, b.input((1, 7)), 19, 2, memory, state_type)
+    assert set(kernels(assert_matches(b.build(), board="cortex-m4", runs=4))) == {"lstm_dsp", "svdf_dsp"}
+
+
+@pytest.mark.parametrize(("depth", "kernel"), [(490, "lstm_dsp"), (520, "lstm_s8")])
+def test_sums_that_could_pass_24_bits_are_not_packed(depth, kernel):
+    b = Builder(5)
+    x = b.input((1, 1, depth), scale=2.0**-8, zero_point=0)
+    lowest = b.constant(np.full((5, depth), -128), "int8", scale=2.0**-14)
+    bias = b.constant(np.zeros(5), "int32", scale=2.0**-22)
+    lstm(b, x, 5, changes=dict.fromkeys(range(1, 5), lowest) | dict.fromkeys(range(12, 16), bias))
+    inputs = [[np.full(x.shape, value, np.int8)] for value in (-128, 127)]
+    assert kernels(assert_matches(b.build(), board="cortex-m4", inputs=inputs)) == [kernel]
 
 
 def test_an_lstm_needs_no_more_than_its_ends_and_state():

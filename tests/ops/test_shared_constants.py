@@ -8,6 +8,7 @@ from planner.kernels.int8 import layer as conv_layer
 from planner.kernels.movement.runs import BLOCK_BYTES
 from planner.kernels.params import POINTER_BYTES, type_code
 from planner.kernels.portable import convolution as conv_portable
+from planner.kernels.recurrent import scaled_rows
 from planner.kernels.reducing import pooling
 from planner.kernels.reducing.reduction import NARROW_TERMS
 from planner.kernels.weighted import general_walk
@@ -31,6 +32,9 @@ OURS = {
     "AP_POOL_ROWS_ON_STACK": pooling._ROWS_ON_STACK,
     "AP_NARROW_TERMS": NARROW_TERMS,
     "AP_POINTER_BYTES": POINTER_BYTES,
+    "AP_LAYER_STACK_ROWS": general_walk.STACK_ROWS,
+    "AP_LAYER_STACK_TAPS": general_walk.STACK_TAPS,
+    "AP_SCALED_ROWS": scaled_rows.CHUNK,
     "AP_BLOCK_BYTES": BLOCK_BYTES,
     "AP_INDEX_AXES": MAX_RANK,
     "AP_STEP_BITS": STEP_BITS,

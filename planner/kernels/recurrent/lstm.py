@@ -1,6 +1,8 @@
 """UNIDIRECTIONAL_SEQUENCE_LSTM in the standard form that TFLite Micro runs. It streams a time step at a time."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +11,9 @@ from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Array, DType, Node, Tensor
 from planner.ir.task import Access, Param, Task
 from planner.kernels.lowering import Lowering, unit_cost
+from planner.kernels.params import Params
 from planner.kernels.recurrent.operands import require_types, state_access, weights
+from planner.kernels.recurrent.scaled_rows import CHUNK, packs_rows, row_counts, scaled_rows, shrink
 from planner.kernels.weighted.dots import dot_counts, scale_pairs
 from planner.machine.processor import Processor
 from planner.ops.elementwise.sigmoid16 import sigmoid_table
@@ -54,6 +58,8 @@ def _lower(node: Node, lowering: Lowering) -> list[Task]:
         "bias": _bias(node),
     }
     params = {"layer": layer} | ({"cell_limit": _cell_limit(node)} if kind == "f32" else _integer_params(node))
+    if kind == "s8" and packs_rows(lowering.cpu) and (packed := _packed(params)):
+        kind, params = "dsp", packed
     batch = np.arange(units) // batch_stride % batches
     writes = (Access.by_rows(output, units), state_access(hidden, batch), state_access(cell, batch))
     cost = _cost(kind, source.shape[2], output.shape[2], lowering.cpu)
@@ -113,7 +119,33 @@ def _integer_params(node: Node) -> dict[str, Param]:
     }
 
 
+def _packed(params: Mapping[str, Any]) -> Params | None:
+    """Those of `ap_lstm_dsp` from those of `ap_lstm_s8`, if every gate and scale suits it."""
+    layer = params["layer"]
+
+    def gates(side: int, name: str) -> list[Params | None]:
+        values, scales = layer[f"{name}_weights"], np.reshape(params[f"{name}_scales"], (-1, 2)).tolist()
+        return [scaled_rows(values[:, gate], layer["bias"][:, side, gate], *scale) for gate, scale in enumerate(scales)]
+
+    direct, recurrent = gates(0, "input"), gates(1, "recurrent")
+    cell: dict[str, Any] = {name: shrink(*params[name]) for name in ("forget_scale", "update_scale", "hidden_scale")}
+    if not all((*direct, *recurrent, *cell.values())):
+        return None
+    cell |= {name: params[name] for name in ("cell_low", "cell_high", "cell_multiplier", "cell_shift", "hidden_zero")}
+    packed: dict[str, Any] = {
+        "layer": layer | dict.fromkeys(("input_weights", "recurrent_weights", "bias")),
+        "direct": direct,
+        "recurrent": recurrent,
+        "cell": cell | {"cell_half": 1 << params["cell_shift"] >> 1},
+        "table": params["table"],
+    }
+    return packed
+
+
 def _cost(kind: str, depth: int, cells: int, cpu: Processor) -> Cost:
+    if kind == "dsp":
+        gate = row_counts(cells, depth) + row_counts(cells, cells)
+        return unit_cost("lstm_dsp", cells=cells, chunks=-(-cells // CHUNK)) + Cost(per_unit=gate * 4)
     loop, dot_kind = f"lstm_{kind}", "centred" if kind == "s8" else kind
     direct, recurrent = (dot_counts(loop, dot_kind, 4 * cells, count, cpu) for count in (depth, cells))
     return unit_cost(loop, cell_blocks=-(-cells // 4)) + Cost(per_unit=direct + recurrent)

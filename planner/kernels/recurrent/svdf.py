@@ -1,6 +1,8 @@
 """SVDF, on int8 and float32. As in TFLite Micro, the int8 form has no activation but its output's range."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -10,8 +12,9 @@ from planner.ir.graph import Array, DType, Node
 from planner.ir.task import Access, Param, Task, Work
 from planner.kernels import lower_as
 from planner.kernels.lowering import Lowering, unit_cost
-from planner.kernels.params import float_limits
+from planner.kernels.params import Params, float_limits
 from planner.kernels.recurrent.operands import require_types, weights
+from planner.kernels.recurrent.scaled_rows import packs_rows, row_counts, scaled_rows, shrink
 from planner.kernels.weighted.dots import dot_counts, scale_pairs
 from planner.machine.processor import Processor
 from planner.ops.numeric.stored import require_one_scale
@@ -28,9 +31,11 @@ def _lower(node: Node, lowering: Lowering) -> list[Work]:
         kernel, params = "svdf", _integer_params(node)
     else:
         raise UnsupportedError(f"{node} on {source.dtype} with {state.dtype} state")
+    if kernel == "svdf" and packs_rows(lowering.cpu) and (packed := _packed(params)):
+        kernel, params = "svdf_dsp", packed
     batches = source.shape[0]
     reads, writes = (Access.by_rows(source, batches),), tuple(Access.by_rows(t, batches) for t in (output, state))
-    return [Task(node, kernel, params, reads, writes, _cost(node, lowering.cpu))]
+    return [Task(node, kernel, params, reads, writes, _cost(node, kernel, lowering.cpu))]
 
 
 def _then_tanh(node: Node, lowering: Lowering) -> list[Work]:
@@ -83,11 +88,30 @@ def _integer_params(node: Node) -> dict[str, Param]:
     }
 
 
-def _cost(node: Node, cpu: Processor) -> Cost:
+def _packed(params: Mapping[str, Any]) -> Params | None:
+    """Those of `ap_svdf_dsp` from those of `ap_svdf`, if the weights and scales suit it."""
+    values = params["layer"]["feature_weights"]
+    features = scaled_rows(values, -params["input_zero"] * values.sum(1, np.int64), *params["feature_scale"])
+    output_scale = shrink(*params["output_scale"])
+    if not features or not output_scale:
+        return None
+    kept = {name: params[name] for name in ("state_bytes", "state_zero", "output_zero")}
+    return kept | {
+        "layer": params["layer"] | {"feature_weights": None},
+        "features": features,
+        "output_scale": output_scale,
+    }
+
+
+def _cost(node: Node, kernel: str, cpu: Processor) -> Cost:
     (filters, memory), depth, dtype = node.input(TIME).shape, node.input(0).shape[1], node.input(STATE).dtype
-    loop = f"svdf {dtype}"
-    dots = dot_counts(loop, "f32" if dtype == DType.FLOAT32 else "s8", filters, depth, cpu)
-    remembering = unit_cost(loop, outputs=node.output.shape[1], filters=filters, time_products=filters * memory)
+    if kernel == "svdf_dsp":
+        loop, dots = f"svdf_dsp {dtype}", row_counts(filters, depth)
+    else:
+        loop = f"svdf {dtype}"
+        dots = dot_counts(loop, "f32" if dtype == DType.FLOAT32 else "s8", filters, depth, cpu)
+    products = {"time_products": filters * memory, "odd_products": filters * (memory % 4)}
+    remembering = unit_cost(loop, outputs=node.output.shape[1], filters=filters, **products)
     return remembering + Cost(per_unit=dots)
 
 

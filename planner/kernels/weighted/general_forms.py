@@ -9,12 +9,14 @@ from planner.ir.task import Access, Task
 from planner.kernels.lowering import Lowering
 from planner.kernels.sliding import Sliding
 from planner.kernels.weighted.general_layer import GeneralLayer, layer_task
-from planner.kernels.weighted.general_walk import Form
-from planner.machine.processor import Processor
+from planner.kernels.weighted.general_walk import FLOAT_TILE, Form
+from planner.machine.processor import Feature, Processor
 from planner.ops.window import Window
 
-GATHERED_SHARE = 0.95
-"""Of the direct walk's time. Gathering windows must save at least the rest to be worth its scratch."""
+FASTER_SHARE = 0.95
+"""Of a leaner walk's time. Gathering windows or taking tiles must save at least the rest to be worth its memory."""
+ROOMY_SIDE = 8
+"""In an image with sides this long, the few pixels by which a tile overlaps less are not worth a slower plan."""
 
 
 def lower_general(node: Node, lowering: Lowering) -> list[Task]:
@@ -40,12 +42,25 @@ def sliding_task(
     batched: bool = False,
 ) -> Task:
     pixels = replace(layer.node.output, shape=(1, 1, 1, layer.channels))
-    direct = layer_task(layer, form, sliding.params(), sliding.read(sliding.sweep(pixels, lag=0)), cpu, groups, batched)
-    if form != Form.SLIDING or groups > 1 or sliding.x.dilation > 1 or sliding.y.size == 1:
-        return direct
-    gathered = layer_task(layer, Form.GATHERED, sliding.params(), sliding.read(sliding.sweep(pixels, lag=-1)), cpu)
-    is_worthwhile = cpu.call_price(gathered.cost, 1) < GATHERED_SHARE * cpu.call_price(direct.cost, 1)
-    return replace(gathered, leaner=direct) if is_worthwhile else direct
+
+    def offer(form: Form, lag: int, tile: int = 1) -> Task:
+        return layer_task(
+            layer, form, sliding.params(), sliding.read(sliding.sweep(pixels, lag)), cpu, groups, batched, tile
+        )
+
+    def before(task: Task, faster: Task) -> Task:
+        is_worthwhile = cpu.call_price(faster.cost, 1) < FASTER_SHARE * cpu.call_price(task.cost, 1)
+        return replace(faster, leaner=task) if is_worthwhile else task
+
+    task = offer(form, lag=0)
+    if form == Form.SLIDING and groups == sliding.x.dilation == 1 and sliding.y.size > 1:
+        task = before(task, offer(Form.GATHERED, lag=-1))
+    takes_tiles = layer.kind == "f32" and cpu.has(Feature.DSP) and not cpu.has(Feature.HELIUM)
+    if form == Form.SLIDING and takes_tiles and sliding.out_width > 1:
+        task = before(task, offer(form, FLOAT_TILE - 1, FLOAT_TILE))
+        if task.params["tile"] != 1 and min(sliding.height, sliding.width) >= ROOMY_SIDE:
+            task = replace(task, leaner=None)
+    return task
 
 
 def vectors(layer: GeneralLayer, depth: int, rows: int, batches: int = 1) -> Sliding:

@@ -108,13 +108,14 @@ def layer_task(
     cpu: Processor,
     groups: int = 1,
     batched: bool = False,
+    tile: int = 1,
 ) -> Task:
     """`window` is an `ap_window`. With `batched`, each batch entry has weights of its own."""
     kind, units = layer.kernel, len(read.first)
     _check_reach(layer.node, window)
     weights = _signed(layer)
     blocked = _block_channels(layer, window, cpu) if form == Form.DEPTHWISE else 0
-    walk = Walk(form, window, layer.channels, groups, blocked)
+    walk = Walk(form, window, layer.channels, groups, blocked, tile)
     quantization = _quantization(layer, weights, cpu)
     params = {
         **walk.params(),

@@ -13,6 +13,13 @@ typedef enum { AP_S8, AP_U8, AP_S16 } ap_input_type;
 #define AP_SPECIALISED static inline
 #endif
 
+/* For a function with one caller, whose frame it shares at any level of optimisation. */
+#if defined(__GNUC__)
+#define AP_INLINED static inline __attribute__((always_inline))
+#else
+#define AP_INLINED static inline
+#endif
+
 AP_SPECIALISED const void *advance(ap_input_type type, const void *input, int32_t count) {
   return (const uint8_t *)input + (type == AP_S16 ? 2 * count : count);
 }

@@ -51,13 +51,16 @@ static void gather(ap_patch *patch, int32_t value_bytes) {
   patch->offset = patch->tap = 0;
 }
 
-static void slide(const ap_call *call, ap_patch *patch, ap_layer_pixel pixel, int32_t value_bytes) {
+static void slide(const ap_call *call, ap_patch *patch, ap_layer_pixel pixel, ap_layer_pixel several,
+                  int32_t value_bytes) {
+  const void *own[AP_LAYER_STACK_ROWS];
   const ap_window *w = &patch->layer->window;
-  const int32_t pixel_bytes = patch->layer->out_channels * value_bytes;
-  const void **rows = call->scratch;
-  const void *gathered = patch->spare = (uint8_t *)call->scratch + w->size_y * AP_POINTER_BYTES;
+  const int32_t pixel_bytes = patch->layer->out_channels * value_bytes, tile = patch->layer->tile;
+  const void **rows = w->size_y <= AP_LAYER_STACK_ROWS ? own : call->scratch;
+  const void *gathered = patch->spare = rows == own ? call->scratch : (uint8_t *)rows + w->size_y * AP_POINTER_BYTES;
   const int transposed = patch->layer->form == AP_LAYER_TRANSPOSED;
   patch->column_step = w->dilation_x * w->channels;
+  patch->pixel_step = w->stride_x * w->channels;
   patch->tap_step_x = transposed ? -w->stride_x : 1;
   patch->tap_step_y = transposed ? -w->stride_y * w->size_x : w->size_x;
   for (int32_t unit = call->first; unit < call->end; unit++) {
@@ -69,12 +72,16 @@ static void slide(const ap_call *call, ap_patch *patch, ap_layer_pixel pixel, in
     }
     if (patch->layer->batched_weights) patch->weights = ap_row(call, AP_LAYER_WEIGHTS, batch);
     uint8_t *output = ap_row(call, AP_LAYER_OUTPUT, unit);
-    for (int32_t x = 0; x < w->out_width; x++, output += pixel_bytes) {
+    for (int32_t x = 0; x < w->out_width; x += patch->pixels, output += patch->pixels * pixel_bytes) {
       ap_layer_span across = transposed ? transposed_span(x + w->pad_x, w->width, w->size_x, w->stride_x)
                                         : sliding_span(x * w->stride_x - w->pad_x, w->width, w->size_x, w->dilation_x);
       patch->rows = rows;
       patch->row_count = across.count > 0 ? down.count : 0;
       patch->columns = across.count;
+      if (tile > 1) {
+        const int32_t inside = across.count == w->size_x ? patch->layer->end_inside - x : 1;
+        patch->pixels = inside < tile ? inside : tile;
+      }
       if (patch->row_count > 0) {
         patch->offset = across.first * w->channels;
         patch->tap = down.tap * w->size_x + across.tap;
@@ -83,13 +90,13 @@ static void slide(const ap_call *call, ap_patch *patch, ap_layer_pixel pixel, in
         gather(patch, value_bytes);
         patch->rows = &gathered;
       }
-      pixel(patch, output);
+      (patch->pixels > 1 ? several : pixel)(patch, output);
     }
   }
   patch->rows = NULL;
 }
 
-int ap_layer_walk(const ap_call *call, int32_t value_bytes, ap_layer_pixel pixel) {
+int ap_layer_walk(const ap_call *call, int32_t value_bytes, ap_layer_pixel pixel, ap_layer_pixel several) {
   const ap_layer_params *p = call->params;
   ap_patch patch;
   patch.layer = p;
@@ -97,11 +104,12 @@ int ap_layer_walk(const ap_call *call, int32_t value_bytes, ap_layer_pixel pixel
   patch.bias = ap_row(call, AP_LAYER_BIAS, 0);
   patch.scales = ap_data(call, p->quantization.scales);
   patch.offset = patch.column_step = patch.tap = patch.tap_step_x = patch.tap_step_y = 0;
+  patch.pixels = 1, patch.pixel_step = 0;
   patch.carried = patch.carry = NULL;
   if (p->form == AP_LAYER_ACCUMULATING) {
     accumulate(call, &patch, pixel);
   } else {
-    slide(call, &patch, pixel, value_bytes);
+    slide(call, &patch, pixel, several, value_bytes);
   }
   return 0;
 }

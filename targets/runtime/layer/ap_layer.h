@@ -2,15 +2,16 @@
  *
  * This file walks the window, whatever the type. For each output pixel it finds the patch of input under the kernel
  * and hands that to a type's arithmetic (ap_layer_pixel.h). Weights stay in the model's layout, so they may be computed
- * at run time. Pixels are written one at a time from left to right, and terms are summed in TFLite's order.
+ * at run time. Pixels are written a tile at a time from left to right, and terms are summed in TFLite's order.
  */
 #ifndef AP_LAYER_H
 #define AP_LAYER_H
 
 #include "ap_window.h"
 
-/* The scratch starts with room for a pointer to each row under the kernel. */
-enum { AP_POINTER_BYTES = 8 };
+/* The scratch starts with room for a pointer to each row under the kernel. Up to so many rows, and so many taps of a
+ * depthwise layer, are listed on the stack instead. */
+enum { AP_POINTER_BYTES = 8, AP_LAYER_STACK_ROWS = 7, AP_LAYER_STACK_TAPS = 9 };
 
 enum { AP_LAYER_INPUT, AP_LAYER_WEIGHTS, AP_LAYER_BIAS, AP_LAYER_OUTPUT };
 
@@ -45,6 +46,8 @@ typedef struct {
   int32_t filter_size;                /* the weights of an output channel */
   int32_t block_channels;  /* depthwise: how many channels go several at a time, with 32-bit sums */
   int32_t batched_weights; /* each batch entry has its own row of the weights operand */
+  int32_t tile;            /* sliding: how many neighbours may share a patch, if their windows lie between the sides */
+  int32_t end_inside;      /* the first output column whose window passes the right side */
   ap_layer_quantization quantization;
   float low, high;
 } ap_layer_params;
@@ -57,6 +60,7 @@ typedef struct {
   const void **rows;
   int32_t row_count, columns;
   int32_t offset, column_step; /* of the first pixel in each row, and to the next */
+  int32_t pixels, pixel_step;  /* neighbouring outputs with the same taps, and from the inputs of one to the next's */
   int32_t tap, tap_step_x, tap_step_y;
   void *spare;         /* the scratch after the row pointers: for a gathered patch, or a list of taps */
   const void *carried; /* the sums so far, or NULL to start from zero */
@@ -65,6 +69,7 @@ typedef struct {
 
 typedef void (*ap_layer_pixel)(const ap_patch *patch, void *output);
 
-int ap_layer_walk(const ap_call *call, int32_t value_bytes, ap_layer_pixel pixel);
+/* `several` is for patches of more than one pixel. */
+int ap_layer_walk(const ap_call *call, int32_t value_bytes, ap_layer_pixel pixel, ap_layer_pixel several);
 
 #endif

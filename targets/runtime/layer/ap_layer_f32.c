@@ -16,6 +16,8 @@ static void finish(const ap_patch *patch, const float *sums, int32_t channel, in
   }
 }
 
+#include "ap_layer_f32_tile.h"
+
 #include "ap_layer_pixel.h"
 
 int ap_layer_f32(const ap_call *call) { return run_layer(call); }

@@ -5,6 +5,8 @@
  *   AP_INPUT_ZERO(layer), AP_WEIGHT_ZERO(layer)
  *   AP_INPUT_TYPE                 if the sums have 32 bits: the activations' ap_input_type
  *   AP_DOT(sums, input, weights, shape)          as in ap_dot.h
+ *   AP_TILE, AP_TILE_ROWS, dot_tile(sums, input, weights, shape, patch)
+ *                                                if it takes several pixels at once, with AP_TILE_ROWS sums to each
  *   finish(patch, sums, channel, count, output)  adds the bias, rescales, and writes output[0 .. count)
  */
 #ifndef AP_LAYER_PIXEL_H
@@ -65,16 +67,46 @@ static void mix(const ap_patch *patch, void *output) {
   }
 }
 
+#if defined(AP_TILE)
+/* The same for neighbouring pixels, which share each load of a weight. */
+static void mix_tile(const ap_patch *patch, void *output) {
+  const ap_layer_params *p = patch->layer;
+  const int32_t depth = p->group_depth, runs = patch->column_step == depth ? 1 : patch->columns;
+  ap_dot_shape shape = {0, patch->columns / runs * depth, p->filter_size, 0};
+  ap_sum sums[AP_TILE * AP_TILE_ROWS];
+  for (int32_t channel = 0, offset = patch->offset; channel < p->out_channels; offset += depth) {
+    for (const int32_t end = channel + p->group_filters; channel < end; channel += shape.rows) {
+      const ap_weight *filter = (const ap_weight *)patch->weights + channel * shape.stride + patch->tap * depth;
+      shape.rows = end - channel < AP_TILE_ROWS ? end - channel : AP_TILE_ROWS;
+      for (volatile ap_sum *sum = sums; sum < sums + patch->pixels * AP_TILE_ROWS; sum += 4) {
+        sum[0] = 0, sum[1] = 0, sum[2] = 0, sum[3] = 0;
+      }
+      for (int32_t row = 0; row < patch->row_count; row++, filter += patch->tap_step_y * depth) {
+        const ap_value *input = (const ap_value *)patch->rows[row] + offset;
+        for (int32_t run = 0; run < runs; run++) {
+          dot_tile(sums, input + run * patch->column_step, filter + run * depth, &shape, patch);
+        }
+      }
+      for (int32_t pixel = 0; pixel < patch->pixels; pixel++) {
+        ap_value *first = (ap_value *)output + pixel * p->out_channels + channel;
+        finish(patch, sums + pixel * AP_TILE_ROWS, channel, shape.rows, first);
+      }
+    }
+  }
+}
+#else
+#define mix_tile NULL
+#endif
+
 /* Where a tap's values and weights are, in bytes from those of the patch's first tap. */
 typedef struct {
   int32_t input, weights;
 } ap_layer_tap;
 
-/* Lists the taps of a patch in its spare scratch, and returns the list's end. */
-static const ap_layer_tap *list_taps(const ap_patch *patch) {
+/* Lists the taps of a patch, and returns the list's end. */
+static const ap_layer_tap *list_taps(const ap_patch *patch, ap_layer_tap *tap) {
   const int32_t input_step = patch->column_step * (int32_t)sizeof(ap_value);
   const int32_t weight_step = patch->layer->out_channels * (int32_t)sizeof(ap_weight);
-  ap_layer_tap *tap = patch->spare;
   for (int32_t row = 0; row < patch->row_count; row++) {
     int32_t input = (int32_t)((const uint8_t *)patch->rows[row] - (const uint8_t *)patch->rows[0]);
     int32_t weights = row * patch->tap_step_y * weight_step;
@@ -109,7 +141,8 @@ static inline ap_sum depthwise_single(const ap_layer_params *p, const ap_value *
 /* Every output channel reads one input channel. */
 static void depthwise(const ap_patch *patch, void *output) {
   const ap_layer_params *p = patch->layer;
-  const ap_layer_tap *taps = patch->spare, *taps_end = list_taps(patch);
+  ap_layer_tap own[AP_LAYER_STACK_TAPS], *const taps = p->filter_size <= AP_LAYER_STACK_TAPS ? own : patch->spare;
+  const ap_layer_tap *taps_end = list_taps(patch, taps);
   const ap_value *input = taps == taps_end ? NULL : (const ap_value *)patch->rows[0] + patch->offset;
   const ap_weight *weights = (const ap_weight *)patch->weights + patch->tap * p->out_channels;
   for (int32_t first = 0; first < p->out_channels; first += AP_CHUNK) {
@@ -127,9 +160,9 @@ static void depthwise(const ap_patch *patch, void *output) {
   }
 }
 
-static int run_layer(const ap_call *call) {
+AP_INLINED int run_layer(const ap_call *call) {
   const ap_layer_params *p = call->params;
-  return ap_layer_walk(call, sizeof(ap_value), p->form == AP_LAYER_DEPTHWISE ? depthwise : mix);
+  return ap_layer_walk(call, sizeof(ap_value), p->form == AP_LAYER_DEPTHWISE ? depthwise : mix, mix_tile);
 }
 
 #endif
