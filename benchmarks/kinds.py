@@ -1,14 +1,18 @@
-"""Counts one layer of each kind under QEMU, with all the memory it can use, and checks it against TFLite Micro.
+"""Runs one layer of each kind under QEMU, with all the memory it can use, and checks it against TFLite Micro.
 
     python -m benchmarks.kinds
 
-The figures are instructions for each multiply-accumulate, requantising and the runner included. They are not cycles.
+The figures are modelled cycles for each multiply-accumulate, with requantising, the runner and the waits for flash.
 """
 
 import math
 from typing import Any
 
 import planner
+from benchmarks.tables import print_header, print_row
+from benchmarks.timing.tracing import profile_plan
+from planner.machine.catalogue import PROCESSORS
+from planner.machine.pricing import Usage
 from tests.support import BOARDS, Builder, check_plan
 from tests.support.toolchain import DEVICES
 
@@ -36,7 +40,7 @@ KINDS: dict[str, tuple[str, tuple[int, ...], dict[str, Any]]] = {
 """The builder's method, the input's shape and the options. Every layer ends in a ReLU."""
 
 
-def instructions_per_product(kind: str, board: str) -> float:
+def usage_per_product(kind: str, board: str) -> Usage:
     method, shape, options = KINDS[kind]
     builder = Builder()
     output = getattr(builder, method)(builder.input(shape), activation="RELU", zero_point=-128, **options)
@@ -44,10 +48,15 @@ def instructions_per_product(kind: str, board: str) -> float:
     plan = planner.plan(model, cpu=BOARDS[board].cpu, arena="1m")
     weights = plan.executables[0].program.steps[0].task.node.input(1)
     products: int = math.prod(output.shape[:-1]) * weights.count
-    return check_plan(plan, model, board=board, runs=1).instructions / products
+    check_plan(plan, model, board=board, runs=1)
+    return Usage(*(field / products for field in profile_plan(plan, model).total()))
+
+
+def _cycles(kind: str, board: str) -> str:
+    return f"{PROCESSORS[BOARDS[board].cpu].cycles(usage_per_product(kind, board)):.2f}"
 
 
 if __name__ == "__main__":
-    print("layer", *DEVICES, sep="\t")
+    print_header(["Layer", *(f"`{BOARDS[board].cpu}`" for board in DEVICES)])
     for name in KINDS:
-        print(name, *(f"{instructions_per_product(name, board):.2f}" for board in DEVICES), sep="\t", flush=True)
+        print_row([name, *(_cycles(name, board) for board in DEVICES)])

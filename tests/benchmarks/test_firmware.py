@@ -1,7 +1,5 @@
 """The firmware benchmarks, on a small model."""
 
-import csv
-
 import pytest
 
 import planner
@@ -33,16 +31,26 @@ def test_firmware_is_compared_with_the_fastest_baseline_for_its_processor(model,
         "small cortex-m55 4000 500 30000 2000 100000\n"
         "small cortex-m4 4000 500 30000 2000 5\n".replace(" ", "\t")
     )
-    model.with_name("broken.tflite").write_bytes(b"no model")
-    options = ["--board", "cortex-m55", "--baseline", str(table), "--budgets", f"{table}:arena_bytes"]
-    assert firmware.main([str(model.parent), *options]) == 1
-    out, err = capsys.readouterr()
-    row, mean = csv.DictReader(out.splitlines(), delimiter="\t")
-    assert err.startswith("broken.tflite: ")
-    assert int(row["arena"]) == planner.plan(model, cpu="cortex-m55", arena=4000).arena_bytes
-    assert row["speed_ratio"] == mean["speed_ratio"] == f"{100000 / int(row['instructions']):.2f}"
-    assert row["ram_ratio"] == f"{4500 / (int(row['arena']) + int(row['stack'])):.2f}"
-    assert row["flash_ratio"] == f"{32000 / int(row['flash']):.2f}"
+    cycles, page = model.with_name("cycles.tsv"), model.with_name("page.md")
+    cycles.write_text("name\tcpu\tcmsis\trecord\nsmall\tcortex-m55\t70000\t\n")
+    page.write_text("Before\n{}\nold\n{}\nAfter\n".format(*firmware.MARKS))
+    options = ["--board", "cortex-m55", "--baseline", str(table), "--cycles", str(cycles), "--into", str(page)]
+    assert firmware.main([str(model.parent), *options, "--budgets", f"{table}:arena_bytes"]) == 0
+    out = capsys.readouterr().out
+    assert page.read_text() == "Before\n{}\n\n{out}\n{}\nAfter\n".format(*firmware.MARKS, out=out)
+    names, _, row, mean = ([cell.strip(" x").replace(",", "") for cell in line.split("|")] for line in out.splitlines())
+    row, mean = (dict(zip(names, each, strict=True)) for each in (row, mean))
+    assert int(row["Arena"]) == planner.plan(model, cpu="cortex-m55", arena=4000).arena_bytes
+    assert row["CMSIS-NN cycles"] == mean["CMSIS-NN cycles"] == f"{70000 / int(row['Cycles']):.2f}"
+    assert row["RAM ratio"] == f"{4500 / (int(row['Arena']) + int(row['Stack'])):.2f}"
+    assert row["Flash ratio"] == f"{32000 / int(row['Flash']):.2f}"
+    assert "Record cycles" not in row
+
+
+def test_a_broken_model_is_named(tmp_path, capsys):
+    (tmp_path / "broken.tflite").write_bytes(b"no model")
+    assert firmware.main([str(tmp_path)]) == 1
+    assert capsys.readouterr().err.startswith("broken.tflite: ")
 
 
 @pytest.mark.parametrize(
@@ -57,5 +65,5 @@ def test_firmware_is_compared_with_the_fastest_baseline_for_its_processor(model,
     ],
 )
 def test_no_kind_of_layer_falls_to_a_slow_kernel(kind, m4, m55):
-    assert kinds.instructions_per_product(kind, "cortex-m4") < m4
-    assert kinds.instructions_per_product(kind, "cortex-m55") < m55
+    assert kinds.usage_per_product(kind, "cortex-m4").instructions < m4
+    assert kinds.usage_per_product(kind, "cortex-m55").instructions < m55
