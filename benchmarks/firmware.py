@@ -18,12 +18,11 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 import planner
-from benchmarks.tables import files_in, parser_for, read_tsv
-from benchmarks.timing.tracing import profile_plan
+from benchmarks.tables import add_page_option, files_in, markdown, parser_for, read_tsv, write_into
+from benchmarks.timing.tracing import TIMED_BOARDS, profile_plan
 from passes.graph.prune_channels import prune_channels
 from planner.pipeline import native
 from tests.support import BOARDS, JudgeError, check_plan
-from tests.support.toolchain import DEVICES
 
 FIGURES = ("Arena", "Stack", "Flash", "Cycles", "Estimate")
 RATIOS = {
@@ -35,8 +34,6 @@ RATIOS = {
 """The peers' columns that add up to each, and our figures that do."""
 WORTH_A_ROW = 1.1
 """How much pruning must gain."""
-MARKS = "<!-- benchmarks.firmware -->", "<!-- end -->"
-"""What `--into` writes between."""
 
 Figures = dict[str, int]
 
@@ -99,26 +96,24 @@ def table(paths: Sequence[Path], board: str, budgets: dict[str, str], peers: Pee
     if columns:
         means = {ratio: statistics.geometric_mean(values) for ratio, values in columns.items()}
         rows.append(("Geometric mean", [""] * len(FIGURES), means))
-    cells = [[f"`{cpu}`", *FIGURES, *columns], ["---", *["--:"] * (len(FIGURES) + len(columns))]]
+    cells = []
     for name, figures, ratios in rows:
         shown = (f"{ratios[ratio]:.2f}x" if ratio in ratios else "" for ratio in columns)
         cells.append([re.sub(r"[^\w .,+-]", "?", name), *figures, *shown])
-    return "".join(f"| {' | '.join(row)} |\n" for row in cells)
+    return markdown([f"`{cpu}`", *FIGURES, *columns], cells)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = parser_for(__doc__, ".tflite")
-    parser.add_argument("--board", nargs="+", choices=DEVICES, default=["cortex-m4"])
+    parser.add_argument("--board", nargs="+", choices=TIMED_BOARDS, default=["cortex-m4"])
     parser.add_argument("--baseline", type=Path, metavar="TSV")
     parser.add_argument("--cycles", type=Path, metavar="TSV")
     parser.add_argument("--budgets", metavar="TSV:COLUMN", help="by name; a model without one gets its smallest plan")
-    parser.add_argument("--into", type=Path, metavar="PAGE", help=f"also replace what follows {MARKS[0]} in that page")
+    add_page_option(parser, "firmware")
     given = parser.parse_args(arguments)
     try:
         peers = Peers.read(given.baseline, given.cycles)
         budgets = read_budgets(given.budgets) if given.budgets else {}
-        if given.into and not all(mark in given.into.read_text() for mark in MARKS):
-            raise ValueError(f"{given.into} lacks {' or '.join(MARKS)}")
     except (OSError, ValueError) as error:
         parser.error(str(error))
     failures: list[str] = []
@@ -127,8 +122,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for failure in failures:
         print(failure, file=sys.stderr)
     if given.into and not failures:
-        before, _, rest = given.into.read_text().partition(MARKS[0])
-        given.into.write_text(f"{before}{MARKS[0]}\n\n{tables}\n{MARKS[1]}{rest.partition(MARKS[1])[2]}")
+        write_into(given.into, "firmware", tables)
     return int(bool(failures))
 
 

@@ -9,12 +9,11 @@ import math
 from typing import Any
 
 import planner
-from benchmarks.tables import print_header, print_row
-from benchmarks.timing.tracing import profile_plan
+from benchmarks.tables import add_page_option, markdown, parser_for, write_into
+from benchmarks.timing.tracing import TIMED_BOARDS, profile_plan
 from planner.machine.catalogue import PROCESSORS
 from planner.machine.pricing import Usage
 from tests.support import BOARDS, Builder, check_plan
-from tests.support.toolchain import DEVICES
 
 KINDS: dict[str, tuple[str, tuple[int, ...], dict[str, Any]]] = {
     "1x1, 64 to 64": ("conv", (1, 16, 16, 64), {"channels": 64}),
@@ -56,7 +55,16 @@ def _cycles(kind: str, board: str) -> str:
     return f"{PROCESSORS[BOARDS[board].cpu].cycles(usage_per_product(kind, board)):.2f}"
 
 
+def main() -> None:
+    parser = parser_for(__doc__)
+    add_page_option(parser, "kinds")
+    page = parser.parse_args().into
+    rows = ([kind, *(_cycles(kind, board) for board in TIMED_BOARDS)] for kind in KINDS)
+    table = markdown(["Layer", *(f"`{BOARDS[board].cpu}`" for board in TIMED_BOARDS)], rows)
+    print(table, end="")
+    if page:
+        write_into(page, "kinds", table)
+
+
 if __name__ == "__main__":
-    print_header(["Layer", *(f"`{BOARDS[board].cpu}`" for board in DEVICES)])
-    for name in KINDS:
-        print_row([name, *(_cycles(name, board) for board in DEVICES)])
+    main()

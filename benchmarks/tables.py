@@ -66,3 +66,29 @@ def tabulate(columns: Sequence[str], paths: Iterable[Path], measure: Callable[[P
     if ratios:
         print(f"\nGeometric mean of {len(ratios)} ratios: {statistics.geometric_mean(ratios):.2f}")
     return status
+
+
+def marks(script: str) -> tuple[str, str]:
+    """The lines of a page between which that script keeps its tables."""
+    return f"<!-- benchmarks.{script} -->", "<!-- end -->"
+
+
+def add_page_option(parser: argparse.ArgumentParser, script: str) -> None:
+    def page(text: str) -> Path:
+        if not (Path(text).is_file() and marks(script)[0] in Path(text).read_text()):
+            raise argparse.ArgumentTypeError(f"{text} is no page with {marks(script)[0]}")
+        return Path(text)
+
+    parser.add_argument("--into", type=page, metavar="PAGE", help="also replace the tables in that page of the manual")
+
+
+def write_into(page: Path, script: str, tables: str) -> None:
+    start, end = marks(script)
+    before, _, rest = page.read_text().partition(start)
+    page.write_text(f"{before}{start}\n\n{tables}\n{end}{rest.partition(end)[2]}")
+
+
+def markdown(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """A table whose first column has names, and the others figures."""
+    lines = [columns, ["---", *["--:"] * (len(columns) - 1)], *rows]
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)

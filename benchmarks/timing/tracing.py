@@ -39,6 +39,8 @@ BUILT_FOR = {
     "rv32": BOARDS["rv32imc"],
 }
 """The board that runs each processor's code."""
+TIMED_BOARDS = [name for name, board in BOARDS.items() if BUILT_FOR.get(board.cpu) == board]
+"""The tests' boards on which a plan for the board's own processor is timed."""
 
 FETCHING = "(fetching code)"
 """Stands for a function: the misses of the code cache."""

@@ -4,6 +4,7 @@ import pytest
 
 import planner
 from benchmarks import firmware, kinds, layers
+from benchmarks.tables import marks
 from tests.support import Builder, check_plan
 
 
@@ -33,11 +34,11 @@ def test_firmware_is_compared_with_the_fastest_baseline_for_its_processor(model,
     )
     cycles, page = model.with_name("cycles.tsv"), model.with_name("page.md")
     cycles.write_text("name\tcpu\tcmsis\trecord\nsmall\tcortex-m55\t70000\t\n")
-    page.write_text("Before\n{}\nold\n{}\nAfter\n".format(*firmware.MARKS))
+    page.write_text("Before\n{}\nold\n{}\nAfter\n".format(*marks("firmware")))
     options = ["--board", "cortex-m55", "--baseline", str(table), "--cycles", str(cycles), "--into", str(page)]
     assert firmware.main([str(model.parent), *options, "--budgets", f"{table}:arena_bytes"]) == 0
     out = capsys.readouterr().out
-    assert page.read_text() == "Before\n{}\n\n{out}\n{}\nAfter\n".format(*firmware.MARKS, out=out)
+    assert page.read_text() == "Before\n{}\n\n{out}\n{}\nAfter\n".format(*marks("firmware"), out=out)
     names, _, row, mean = ([cell.strip(" x").replace(",", "") for cell in line.split("|")] for line in out.splitlines())
     row, mean = (dict(zip(names, each, strict=True)) for each in (row, mean))
     assert int(row["Arena"]) == planner.plan(model, cpu="cortex-m55", arena=4000).arena_bytes
