@@ -45,6 +45,8 @@ class Options:
     time_axis: int = 1
     custom_op_bytes: int | None = None
     """For the `tflite` target: the arena bytes that the model's custom operators ask for, in all."""
+    mhz: float | None = None
+    """The clock, which changes no plan."""
     flash_budget_bytes: int | None = None
     thrift: Mapping[int | None, Thrift] = field(default_factory=dict, hash=False)
     """By `Node.index`. This and `short_loops` are not the user's: the planner sets them to meet the flash budget."""

@@ -162,6 +162,7 @@ def plan(
     arena: int | str | None = None,
     target: Target = "c",
     cpu: str | None = None,
+    mhz: float | None = None,
     solver: Solver = "auto",
     effort: float = 1.0,
     kernels: Kernels | None = None,
@@ -184,6 +185,7 @@ def plan(
     given = Options(
         budget_bytes=None if arena is None else parse_size(arena),
         target=target,
+        mhz=mhz,
         solver=solver,
         effort=effort,
         keep_inputs=keep_inputs,
@@ -215,6 +217,7 @@ def plan(
             or int8_io
             or channels_last
             or hop
+            or mhz
             or target != "c"
         ):
             raise InputError("a buffer list is planned alone, and takes only --arena, --solver and --effort")

@@ -17,6 +17,7 @@ InputShapes = Mapping[str, Sequence[int]] | Sequence[str | tuple[str | None, Seq
 
 _SIZE = re.compile(r"(?:(0x[0-9a-f]{1,16})|(\d{1,18}(?:\.\d{0,9})?|\.\d{1,9})\s*(?:([kmg])i?)?b?)", re.ASCII)
 MAX_EFFORT = 1e6
+MIN_MHZ, MAX_MHZ = 0.001, 100_000
 
 
 def parse_size(size: int | str) -> int:
@@ -54,6 +55,10 @@ def resolve(given: Options, cpu: str | None, kernels: Kernels | None) -> Options
             raise InputError(f"{value!r} is not a choice for --{name}; it takes {listed}")
     if not 0 < given.effort <= MAX_EFFORT:
         raise InputError(f"--effort must be above 0 and at most {MAX_EFFORT:g}, not {given.effort}")
+    if given.mhz is not None and not MIN_MHZ <= given.mhz <= MAX_MHZ:
+        raise InputError(f"--mhz is the clock in megahertz, from {MIN_MHZ} to {MAX_MHZ:,}, not {given.mhz:g}")
+    if given.mhz and given.target == "tflite":
+        raise InputError("TFLite Micro's kernels are its own, so --mhz has no cycles to time; use --target c or python")
     if given.target != "tflite" and (kernels or given.custom_op_bytes is not None):
         raise InputError("--kernels and --custom-op-bytes describe TFLite Micro, so they need --target tflite")
     if given.target == "tflite" and given.feed_rows:

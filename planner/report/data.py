@@ -28,6 +28,7 @@ def to_json(summary: Summary) -> dict[str, Any]:
         "stack_bytes": summary.stack_bytes,
         "instructions": summary.instructions,
         "cycles": summary.cycles,
+        "milliseconds": summary.milliseconds,
         "hop": _hop(summary.hop) if summary.hop else None,
         "extra_work": summary.extra_work,
         "notes": list(summary.notes),

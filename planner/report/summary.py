@@ -140,5 +140,10 @@ class Summary:
         return sum(model.cycles or 0 for model in self.models or [self])
 
     @property
+    def milliseconds(self) -> float | None:
+        """Of one inference, if the clock is known."""
+        return None if self.cycles is None or self.options.mhz is None else self.cycles / self.options.mhz / 1000
+
+    @property
     def fits(self) -> bool:
         return self.options.budget_bytes is None or self.arena_bytes <= self.options.budget_bytes

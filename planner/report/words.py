@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from planner.ir.graph import Tensor
-from planner.machine.processor import Feature
+from planner.machine.catalogue import EXAMPLE, GENERIC, HOST
 from planner.report.summary import Check, Hop, Summary
 from planner.report.timeline import Peak
 
@@ -65,12 +65,22 @@ def facts(summary: Summary) -> Iterator[tuple[str, str]]:
         yield "Flash", f"about {total}: {_parts(summary.flash)}" if is_estimate else f"{total} for the model"
     if summary.stack_bytes:
         yield "Stack", f"at most {counted(summary.stack_bytes, 'byte')} with GCC at -O2"
-    if summary.instructions and not summary.models:
-        where = " on a 32-bit processor" if options.cpu.has(Feature.HOSTED) else ""
+    if summary.cycles and not summary.models:
+        where = f" on a {EXAMPLE}" if options.cpu in (GENERIC, HOST) else ""
         twice = f"; computing some twice adds {summary.extra_work:.1%}" if summary.extra_work else ""
-        yield "Work", f"about {rounded(summary.instructions)} instructions{where}{twice}"
+        instructions = rounded(summary.instructions or 0)
+        yield "Work", f"about {rounded(summary.cycles)} cycles{where}, {instructions} instructions{twice}"
+    if options.mhz:
+        yield "Time", f"about {', '.join(_times(summary))} at {options.mhz:g} MHz"
     if summary.hop and not summary.models:
         yield "Hop", _hop(summary.hop)
+
+
+def _times(summary: Summary) -> Iterator[str]:
+    for model in summary.models or [summary]:
+        milliseconds = float(f"{model.milliseconds or 0:.3g}")
+        whose = f" for {printable(model.name)}" if summary.models else ""
+        yield f"{milliseconds:,.9g} ms{whose}"
 
 
 def _hop(hop: Hop) -> str:
