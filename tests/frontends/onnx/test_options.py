@@ -1,0 +1,103 @@
+"""--quantize, --check, --target tflite and the report, on ONNX models."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import planner
+from planner.frontends.onnx import integer_operators
+from planner.frontends.onnx.integer_layers import integer_layer
+from planner.frontends.onnx.operators import windows
+from tests.frontends.onnx.models import Net, assert_matches_onnxruntime, random_inputs, run_onnxruntime
+from tests.frontends.onnx.random_models import quantized, random_model
+from tests.support import assert_same, run_plan, run_tflm
+from tests.support.project import EXAMPLES
+
+LEAN = {"int8_io": True, "channels_last": True}
+
+
+def classifier(opset=20) -> bytes:
+    net = Net(opset)
+    x = net.Conv(net.input([1, 3, 16, 16]), net.weights(8, 3, 3, 3), net.random(8), pads=[1, 1, 1, 1])
+    x = net.Conv(net.Sigmoid(x), net.weights(8, 8, 3, 3), net.random(8), auto_pad="SAME_LOWER", strides=[2, 2])
+    return net.build(net.Gemm(net.Flatten(net.Relu(x)), net.weights(4, 512), net.random(4), transB=1))
+
+
+SAMPLES = np.concatenate([x for [x] in random_inputs(classifier(), 10)])
+
+
+def number_after(words: str, text: str) -> float:
+    return float(re.search(rf"{words} ([\d,.e-]*\d)", " ".join(text.split()))[1].replace(",", ""))
+
+
+@pytest.mark.parametrize("opset", [11, 20])
+def test_quantize_reports_how_far_the_held_out_samples_moved(opset):
+    plan = planner.plan(classifier(opset), quantize=SAMPLES)
+    held_out = [[x[None]] for x in SAMPLES[4::5]]
+    moved = np.abs(np.subtract(run_plan(plan, held_out).outputs, run_onnxruntime(classifier(), held_out))).max()
+    notes = " ".join(plan.summary.notes)
+    assert "on 8 samples, and tried on the other 2" in notes
+    assert 0 < moved < 0.1
+    assert moved == pytest.approx(number_after("at most", notes), abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("source", "samples", "words"),
+    [
+        (classifier(), SAMPLES[:1], "at least 2 samples"),
+        (classifier(), SAMPLES.transpose(0, 2, 3, 1), "transpose or reshape"),
+        (classifier(), SAMPLES * np.nan, "NaN"),
+        (classifier(), [SAMPLES, SAMPLES], "--quantize once for each"),
+        (EXAMPLES / "digits.tflite", SAMPLES, "takes an ONNX model"),
+    ],
+    ids=range(5),
+)
+def test_quantize_refuses_what_it_cannot_use(source, samples, words):
+    with pytest.raises(planner.InputError, match=words):
+        planner.plan(source, quantize=samples)
+
+
+def test_the_sizes_that_the_report_promises_are_reached():
+    lean_bytes = planner.plan(classifier(), quantize=SAMPLES, **LEAN).arena_bytes
+    missed = planner.plan(classifier(), arena=lean_bytes).to_text()
+    assert number_after("--quantize SAMPLES.npy, --int8-io and --channels-last it needs", missed) == lean_bytes
+    fitting = planner.plan(classifier(), quantize=SAMPLES).to_text()
+    assert number_after("With --int8-io and --channels-last, the smallest plan takes", fitting) == lean_bytes
+
+
+def test_check_names_the_layer_that_was_read_wrongly(monkeypatch):
+    monkeypatch.setattr(windows, "auto_pad", lambda call: call.get("auto_pad", "NOTSET").replace("LOWER", "UPPER"))
+    with pytest.raises(planner.VerificationError, match="differ from onnxruntime is 'Flatten"):
+        planner.plan(classifier()).check()
+
+
+def test_check_sees_a_layer_that_is_a_fifth_of_a_step_off(monkeypatch):
+    def biased(b, layer, x, result):
+        bias = layer.input(2)
+        return integer_layer(b, layer.substitute({bias: replace(bias, data=bias.data + result.scale / 5)}), x, result)
+
+    monkeypatch.setattr(integer_operators, "integer_layer", biased)
+    with pytest.raises(planner.VerificationError, match=r"from node \d+ Conv.* a step off"):
+        planner.plan(quantized(classifier(), "qdq_s8")).check()
+
+
+def test_the_tflite_target_runs_on_stock_tflite_micro():
+    net = Net()
+    x = net.Gelu(net.LayerNormalization(net.input([4, 1, 5]), net.random(5)))
+    recurrent = net.build(net.GRU(x, net.random(1, 9, 5), net.random(1, 9, 3), hidden_size=3))
+    for model in (recurrent, random_model(1)):
+        inputs = random_inputs(model, 2)
+        file = planner.plan(model, target="tflite", cpu="host").files("net")["net.tflite"]
+        assert_same(run_tflm(file, inputs), run_onnxruntime(model, inputs), 1e-4)
+    [check] = planner.plan(quantized(classifier(), "qdq_u8"), target="tflite", cpu="host", **LEAN).check()
+    assert "onnxruntime" in check.reference
+
+
+def test_the_tflite_target_names_what_it_cannot_express():
+    net = Net()
+    model = net.build(net.ReduceProd(net.Pow(net.Abs(net.input([2, 3])), 1.5)))
+    with pytest.raises(planner.UnsupportedError, match=r"no kernel for POW .* REDUCE_PROD"):
+        planner.plan(model, target="tflite")
+    assert_matches_onnxruntime(model)
