@@ -79,7 +79,8 @@ def with_inputs(file: File, inputs: Sequence[Tensor]) -> onnx.ModelProto:
     del model.graph.input[:], model.graph.value_info[:]
     model.graph.input.extend(port_info(tensor, tensor.name) for tensor in inputs)
     for output in model.graph.output:
-        output.type.tensor_type.ClearField("shape")
+        if output.type.HasField("tensor_type"):
+            output.type.tensor_type.ClearField("shape")
     model.ir_version = max(model.ir_version, onnx.IR_VERSION_2019_1_22)  # before it, every initializer was an input
     return model
 

@@ -36,11 +36,8 @@ def quantized(file: File, inputs: Sequence[Tensor], runs: Runs) -> File:
     if not find_spec("onnxruntime"):
         raise UnsupportedError("--quantize needs onnxruntime; install 'arenaplan[onnxruntime]'")
     feeds = _feeds(inputs, runs)
-    with tempfile.TemporaryDirectory() as folder, _quietly():
-        try:
-            data = _through_onnxruntime(with_inputs(file, inputs), file.opset, feeds, Path(folder))
-        except Exception as error:  # it has no common base class for what it raises
-            raise UnsupportedError(f"onnxruntime cannot quantise this model: {str(error).strip()}") from error
+    with tempfile.TemporaryDirectory() as folder, _in_onnxruntime():
+        data = _through_onnxruntime(with_inputs(file, inputs), file.opset, feeds, Path(folder))
     return parse(data, None)
 
 
@@ -49,13 +46,15 @@ def _feeds(inputs: Sequence[Tensor], runs: Runs) -> Iterator[dict[str, Array]]:
 
 
 @contextlib.contextmanager
-def _quietly() -> Iterator[None]:
+def _in_onnxruntime() -> Iterator[None]:
     """The quantiser prints, and logs advice on its own use to the root logger."""
     level = logging.root.manager.disable
     logging.disable(logging.ERROR)
     try:
         with contextlib.redirect_stdout(io.StringIO()):
             yield
+    except Exception as error:  # it has no common base class for what it raises
+        raise UnsupportedError(f"onnxruntime cannot quantise this model: {str(error).strip()}") from error
     finally:
         logging.disable(level)
 
@@ -97,8 +96,9 @@ def quantized_and_tried(file: File, inputs: Sequence[Tensor], runs: Runs) -> tup
 
 
 def _outputs(file: File, inputs: Sequence[Tensor], runs: Runs) -> list[Array]:
-    runner = session(with_inputs(file, inputs).SerializeToString())
-    results = [runner.run(None, feed) for feed in _feeds(inputs, runs)]
+    with _in_onnxruntime():
+        runner = session(with_inputs(file, inputs).SerializeToString())
+        results = [runner.run(None, feed) for feed in _feeds(inputs, runs)]
     return [np.stack(column) for column in zip(*results, strict=True)]
 
 

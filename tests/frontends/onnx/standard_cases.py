@@ -27,7 +27,7 @@ from tests.frontends.onnx.models import AMPLE, side_by_side
 from tests.support import run_plan
 
 _STEERING = re.compile(r"needs the values of tensor '(.*?)'")
-_OTHER_MODULE_NAMES = {"batchnorm", "instancenorm", "equal", "greaterequal", "lessequal"}
+_OTHER_MODULE_NAMES = {"batchnorm", "instancenorm", "greaterequal", "lessequal", "rangeop"}
 
 
 @dataclass(frozen=True)

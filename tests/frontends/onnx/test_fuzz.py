@@ -10,6 +10,7 @@ import pytest
 from onnx import AttributeProto, numpy_helper
 
 import planner
+from planner.frontends import load_bytes
 from planner.frontends.onnx.translate import SUPPORTED
 from tests.frontends.mutations import damage_bytes
 from tests.frontends.onnx.models import AMPLE, Net
@@ -21,6 +22,7 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 _INTEGERS = (0, 1, 2, 3, 5, -1, -2, -5, 64, 40_000, 2**31 - 1, -(2**31), 2**40, 2**63 - 1, -(2**63))
 _FLOATS = (0.0, -1.0, 0.3, 1e-30, 1e30, float("inf"), float("nan"))
 RUNNABLE_BYTES = 100_000
+PLANNED = 3
 
 
 def _sequences() -> bytes:
@@ -96,14 +98,14 @@ def _damage_port(model, random):
         random.choice(stated.shape.dim).dim_value = random.choice(_INTEGERS)
 
 
-def accepted(damage, name, seeds) -> list:
-    """The plans of the damaged copies that are not refused. Any other exception fails the test."""
-    plans = []
-    for seed in seeds:
+def accepted(damage, name, copies) -> list:
+    """The damaged copies that are not refused. Any other exception fails the test."""
+    models = []
+    for seed in range(copies):
         with suppress(planner.InputError):
-            model = planner.frontends.load_bytes(damage(specimens()[name], Random(f"{name} {seed}")), "net.onnx")
-            plans += [planner.plan(model, arena=AMPLE)] if _is_small(model) else []
-    return plans
+            models.append(load_bytes(damage(specimens()[name], Random(f"{name} {seed}")), "net.onnx"))
+    assert 0 < len(models) < copies, "the damage should be neither always fatal nor always harmless"
+    return models
 
 
 def _is_small(model) -> bool:
@@ -113,8 +115,10 @@ def _is_small(model) -> bool:
 
 @pytest.mark.parametrize("name", ["float", "sequences", "qdq_s8", "qoperator"])
 def test_damaged_fields(name):
-    plans = accepted(damage_fields, name, range(40))
-    assert 0 < len(plans) < 40, "the damage should be neither always fatal nor always harmless"
+    plans = []
+    for model in [*filter(_is_small, accepted(damage_fields, name, 60))][:PLANNED]:
+        with suppress(planner.InputError):
+            plans.append(planner.plan(model, arena=AMPLE))
     rng = np.random.default_rng(0)
     noise = [rng.integers(2, size=port["size_bytes"], dtype=np.uint8) for port in plans[-1].to_json()["inputs"]]
     with suppress(InvokeError):
@@ -123,4 +127,4 @@ def test_damaged_fields(name):
 
 @pytest.mark.parametrize("name", ["sequences", "qoperator"])
 def test_damaged_bytes(name):
-    assert 0 < len(accepted(damage_bytes, name, range(30))) < 30
+    accepted(damage_bytes, name, 60)

@@ -7,6 +7,9 @@ import planner
 from planner.frontends.onnx.translate import SUPPORTED
 from tests.frontends.onnx.standard_cases import cases, in_batches, readable, wrong_among
 
+ONLY_ON_OTHER_FLOATS = {"Cast", "CastLike"}
+"""Each of their cases has a port of a type that is refused."""
+
 
 def test_every_operator_passes_its_first_and_its_last_case():
     by_kind = defaultdict(list)
@@ -19,5 +22,7 @@ def test_every_operator_passes_its_first_and_its_last_case():
                 with suppress(planner.UnsupportedError):
                     chosen[case.name] = readable(case)
                     break
-    assert {case.kind for case in chosen.values()} == {kind for kind in SUPPORTED if "." not in kind}
+    assert {case.kind for case in chosen.values()} == {
+        kind for kind in SUPPORTED if "." not in kind
+    } - ONLY_ON_OTHER_FLOATS
     assert [case.name for batch in in_batches(list(chosen.values())) for case in wrong_among(batch)] == []
