@@ -16,13 +16,14 @@ from planner.ops.numeric.fixed_point import rescale
 
 LANES = 4
 HOST_LANES = 16
+HOST_DEPTHWISE_LANES = 8
 FINISH_CHANNELS = 16
 
 
 def tasks(layer: Int8Layer, lanes: int = LANES) -> list[Task]:
     """The ways to run a layer, fastest first."""
     if layer.is_depthwise:
-        return depthwise(layer)
+        return depthwise(layer, LANES if lanes == LANES else HOST_DEPTHWISE_LANES)
     convolution = _PortableConvolution(layer, lanes)
     if layer.accumulates:
         return [convolution.accumulate()]
@@ -137,9 +138,10 @@ class _PortableConvolution:
         return replace(self._loops, kernel=kernel, cost=cost, run_depth=run)
 
 
-def depthwise(layer: Int8Layer) -> list[Task]:
+def depthwise(layer: Int8Layer, lanes: int = LANES) -> list[Task]:
     channels = layer.out_channels
-    loops = portable_loops(layer, "depthwise", Cost(), layer.weights.reshape(channels, -1).T)
+    weights = pad_axis(layer.weights, 0, lanes).reshape(-1, lanes, layer.taps).transpose(0, 2, 1)
+    loops = portable_loops(layer, "depthwise", Cost(), weights)
     is_plain = channels == layer.groups
     fours, ones = divmod(channels, LANES) if is_plain or channels // layer.groups % 2 == 0 else (0, channels)
     four_loop = "portable_depthwise" if is_plain else "portable_depthwise_multiplied"

@@ -1,15 +1,6 @@
 #include "ap_conv_scale.h"
 
-/* a * b / 2^32, rounded down. Thumb-1 has no long multiplication, and its library's computes all 64 bits. */
-static inline int32_t high_product(int32_t a, int32_t b) {
-#if defined(__thumb__) && !defined(__thumb2__)
-  const int32_t a_low = a & 0xFFFF, b_low = b & 0xFFFF;
-  const int32_t middle = (a >> 16) * b_low + (int32_t)((uint32_t)a_low * (uint32_t)b_low >> 16);
-  return (a >> 16) * (b >> 16) + (middle >> 16) + ((a_low * (b >> 16) + (middle & 0xFFFF)) >> 16);
-#else
-  return (int32_t)((int64_t)a * b >> 32);
-#endif
-}
+#include "ap_conv_output.h"
 
 void ap_conv_finish(const ap_call *call, const ap_sum *sums, int32_t channel, int32_t count, int8_t *out) {
   const ap_conv_params *p = call->params;
@@ -17,9 +8,9 @@ void ap_conv_finish(const ap_call *call, const ap_sum *sums, int32_t channel, in
   const ap_scale *scale = (const ap_scale *)ap_data(call, p->scales) + channel * step;
   const int8_t *const end = out + count;
   if (scale->offset) {
+    const int32_t floor_sum = low == p->output_zero ? 0 : INT32_MIN;
     do {
-      const int32_t halves = high_product((int32_t)(*sums++ << 2), scale->multiplier);
-      *out++ = (int8_t)ap_clamp((halves + 2 * (halves >> 31) + scale->offset) >> scale->shift, low, high);
+      *out++ = (int8_t)merged_output((int32_t)*sums++, scale, floor_sum, low, high);
       scale += step;
     } while (out != end);
     return;

@@ -1,4 +1,4 @@
-/* Int8 depthwise convolution in portable C. Weights run by tap, then output channel. */
+/* Int8 depthwise convolution in portable C. Weights run by block of output channels, then tap, then channel. */
 #ifndef AP_DEPTHWISE_H
 #define AP_DEPTHWISE_H
 

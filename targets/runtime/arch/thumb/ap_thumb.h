@@ -73,14 +73,14 @@ static inline ap_thumb_job ap_thumb_job_of(const ap_call *call, uintptr_t extra)
   "mov r8, r4\n mov r9, r5\n mov r10, r6\n mov r11, r7\n" \
   "pop {r4-r7, pc}\n"
 
-/* Leaves in r0 where to enter the loop at label 2, which has `unrolled` steps, to take as many steps as r0 says. */
-#define AP_FIND_ENTRY(unrolled, step_bytes) \
-  "rsbs r0, r0, #0\n"                       \
-  "movs r1, #" unrolled " - 1\n"            \
-  "ands r0, r1\n"                           \
-  "movs r1, #" step_bytes "\n"              \
-  "muls r0, r1, r0\n"                       \
-  "adr r1, 2f\n"                            \
+/* Leaves in r0 where to enter the loop at a later label, which has `unrolled` steps, to take as many as r0 says. */
+#define AP_FIND_ENTRY(label, unrolled, step_bytes) \
+  "rsbs r0, r0, #0\n"                              \
+  "movs r1, #" unrolled " - 1\n"                   \
+  "ands r0, r1\n"                                  \
+  "movs r1, #" step_bytes "\n"                     \
+  "muls r0, r1, r0\n"                              \
+  "adr r1, " label "f\n"                           \
   "adds r0, r1\n"
 
 /* Sets r6 to the first block's outputs. */

@@ -25,7 +25,7 @@ AP_ASSEMBLY(ap_thumb_depthwise,
   "str r1, " AP_OUT "\n str r1, " AP_ORIGIN "\n str r2, " AP_END "\n"
   "ldr r1, " AP_IN "\n lsls r0, r7, #2\n adds r0, r1\n mov r12, r0\n"
   "movs r0, r7\n"
-  AP_FIND_ENTRY("16", AP_TAP_BYTES)
+  AP_FIND_ENTRY("2", "16", AP_TAP_BYTES)
   "str r0, " AP_ENTRY "\n"
   "6: ldr r7, " AP_WEIGHTS "\n" /* each pixel */
   "ldr r0, " AP_BIAS "\n str r0, " AP_NEXT_BIAS "\n"

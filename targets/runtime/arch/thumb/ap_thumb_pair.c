@@ -45,7 +45,7 @@ AP_ASSEMBLY(ap_thumb_pair,
   "bne 7b\n"
   "8: ldr r0, " AP_COUNT "\n adds r0, #1\n lsrs r0, r0, #1\n" /* an odd count's spare word has weights of 0 */
   "lsls r1, r0, #3\n ldr r2, " AP_EXTRA "\n adds r1, r2\n mov r12, r1\n"
-  AP_FIND_ENTRY("8", AP_STEP_BYTES)
+  AP_FIND_ENTRY("2", "8", AP_STEP_BYTES)
   "str r0, " AP_ENTRY "\n"
   "ldr r7, " AP_WEIGHTS "\n"
   AP_FIRST_BLOCK
