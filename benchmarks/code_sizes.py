@@ -22,6 +22,7 @@ TABLE = ROOT / "planner" / "machine" / "code_sizes.json"
 BOARD_OF = {
     GENERIC: BOARDS["cortex-m4"],
     PROCESSORS["cortex-m0plus"]: BOARDS["cortex-m0plus"],
+    PROCESSORS["cortex-m3"]: BOARDS["cortex-m3"],
     PROCESSORS["cortex-m4"]: BOARDS["cortex-m4"],
     PROCESSORS["cortex-m55"]: BOARDS["cortex-m55"],
 }

@@ -86,15 +86,16 @@ _EMULATED_RV32 = Emulation(
 _WITH_DSP = Feature.CORTEX_M | Feature.DSP
 _WITH_HELIUM = _WITH_DSP | Feature.HELIUM
 _PORTABLE = ("portable",)
-_THUMB = ("thumb", *_PORTABLE)
+_THUMB1 = ("thumb1", "thumb", *_PORTABLE)
+_THUMB2 = ("thumb2", "thumb", *_PORTABLE)
 _DSP = ("dsp", *_PORTABLE)
 _HELIUM = ("helium", *_DSP)
 
 EXAMPLE = Processor("cortex-m4", _WITH_DSP, _DSP, "cortex-m4", Memory(5), _EMULATED_M4)
 """The one that the command's help shows."""
 _NAMED = (
-    Processor("cortex-m0plus", Feature.CORTEX_M, _THUMB, "cortex-m0plus", Memory(2), _EMULATED_M0),
-    Processor("cortex-m3", Feature.CORTEX_M, _PORTABLE, "generic", Memory(2), _EMULATED_M3),
+    Processor("cortex-m0plus", Feature.CORTEX_M, _THUMB1, "cortex-m0plus", Memory(2), _EMULATED_M0),
+    Processor("cortex-m3", Feature.CORTEX_M, _THUMB2, "cortex-m3", Memory(2), _EMULATED_M3),
     EXAMPLE,
     Processor("cortex-m7", _WITH_DSP, _DSP, "cortex-m4", Memory(0), _EMULATED_M7),
     Processor("cortex-m33", _WITH_DSP, _DSP, "cortex-m4", Memory(4), _EMULATED_M33),

@@ -135,6 +135,7 @@ def _cases():
         ("cortex-m0", {}),
         ("cortex-m0plus", {}),
         ("cortex-m0plus", {"compiler": "clang", "optimize": "-O0"}),
+        ("cortex-m3", {}),
         ("rv32imc", {"compiler": "clang", "optimize": "-Os"}),
         ("cortex-m4", {}),
         ("cortex-m4", {"optimize": "-O0"}),

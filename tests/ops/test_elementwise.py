@@ -22,7 +22,7 @@ BROADCASTS = [
     ((6, 3, 4), (3, 1)),
 ]
 COMPARISONS = ["LESS", "LESS_EQUAL", "EQUAL", "NOT_EQUAL", "GREATER_EQUAL", "GREATER"]
-DEVICES = ["cortex-m4", "cortex-m55", "cortex-m0"]
+DEVICES = ["cortex-m4", "cortex-m55", "cortex-m0", "cortex-m0plus"]
 
 
 def kernels(plan):

@@ -31,7 +31,7 @@ AXES = [
     ((3, 1, 4), [1], False),
     ((4, 5), [0, 1], False),
 ]
-BOARDS = ["host", "cortex-m4", "cortex-m55", "cortex-m0"]
+BOARDS = ["host", "cortex-m4", "cortex-m55", "cortex-m0", "cortex-m0plus"]
 CASES = [*(("int8", board) for board in BOARDS), ("int16", "host"), ("float32", "host")]
 
 

@@ -87,6 +87,13 @@ BOARDS = {
     ),
 }
 BOARDS["cortex-m0plus"] = replace(BOARDS["cortex-m0"], cpu="cortex-m0plus")
+BOARDS["cortex-m3"] = replace(
+    BOARDS["cortex-m4"],
+    cpu="cortex-m3",
+    flags="-mcpu=cortex-m3 -mthumb -mfloat-abi=soft",
+    clang_target="thumbv7m-none-eabi",
+    qemu=BOARDS["cortex-m4"].qemu.replace("an386", "an385"),
+)
 DEVICES = [name for name, board in BOARDS.items() if board.qemu]
 BOARDS["trapping-m4"] = replace(
     BOARDS["cortex-m4"], cpu="generic", flags=f"{BOARDS['cortex-m4'].flags} -DTRAP_UNALIGNED"

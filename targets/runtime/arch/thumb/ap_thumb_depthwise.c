@@ -1,23 +1,14 @@
 #include "ap_thumb_depthwise.h"
 
-/* r6 walks the taps, r4 is the offset from each of them and r5 one more. */
-#define AP_PRODUCT(offset, sum) "ldrsb r2, [r0, " offset "]\n muls r2, r3, r2\n add " sum ", r2\n"
-#define AP_TAP                                                       \
-  "ldm r6!, {r0}\n"                                                  \
-  "ldm r7!, {r1}\n"                                                  \
-  "sxtb r3, r1\n" AP_PRODUCT("r4", "r8")                             \
-  "lsls r3, r1, #16\n asrs r3, r3, #24\n" AP_PRODUCT("r5", "r9")     \
-  "adds r0, #2\n"                                                    \
-  "lsls r3, r1, #8\n asrs r3, r3, #24\n" AP_PRODUCT("r4", "r10")     \
-  "asrs r3, r1, #24\n" AP_PRODUCT("r5", "r11")
-#define AP_TAP_BYTES "42"
+#include "ap_thumb_steps.h"
 
 #define AP_ORIGIN AP_OWN(0) /* an output's address, less the offset of its inputs */
 #define AP_NEXT_BIAS AP_OWN(1)
 #define AP_NEXT_SCALES AP_OWN(2)
 #define AP_END AP_OWN(3)
 
-/* `job->extra` is the bytes that a stride skips, and `out` lists the first output and the end of the last. */
+/* `job->extra` is the bytes that a stride skips, and `out` lists the first output and the end of the last.
+ * In a step, r6 walks the taps, r4 is the offset from each of them, and r8 to r11 are the sums. */
 AP_ASSEMBLY(ap_thumb_depthwise,
   (const ap_thumb_shape *shape, const ap_thumb_job *job, const int8_t *const *taps, int8_t *const *out),
   AP_ENTER
@@ -25,7 +16,7 @@ AP_ASSEMBLY(ap_thumb_depthwise,
   "str r1, " AP_OUT "\n str r1, " AP_ORIGIN "\n str r2, " AP_END "\n"
   "ldr r1, " AP_IN "\n lsls r0, r7, #2\n adds r0, r1\n mov r12, r0\n"
   "movs r0, r7\n"
-  AP_FIND_ENTRY("2", "16", AP_TAP_BYTES)
+  AP_FIND_ENTRY("2", "16", AP_TAP_STEP_BYTES)
   "str r0, " AP_ENTRY "\n"
   "6: ldr r7, " AP_WEIGHTS "\n" /* each pixel */
   "ldr r0, " AP_BIAS "\n str r0, " AP_NEXT_BIAS "\n"
@@ -33,13 +24,13 @@ AP_ASSEMBLY(ap_thumb_depthwise,
   AP_FIRST_BLOCK
   "1: str r6, " AP_OUT "\n" /* each block */
   AP_FOUR_BIASES(AP_NEXT_BIAS)
-  "ldr r4, " AP_ORIGIN "\n subs r4, r6, r4\n adds r5, r4, #1\n"
+  "ldr r4, " AP_ORIGIN "\n subs r4, r6, r4\n" AP_TAP_START
   "ldr r6, " AP_IN "\n"
   "ldr r0, " AP_ENTRY "\n mov pc, r0\n"
   ".balign 4\n"
   "2:\n"
-  ".rept 16\n" AP_TAP ".endr\n"
-  "5:\n" AP_ASSERT_BYTES("2b", "5b", "16 * " AP_TAP_BYTES)
+  ".rept 16\n" AP_TAP_STEP ".endr\n"
+  "5:\n" AP_ASSERT_BYTES("2b", "5b", "16 * " AP_TAP_STEP_BYTES)
   "cmp r6, r12\n"
   "beq 4f\n"
   "b 2b\n"

@@ -1,30 +1,17 @@
 #include "ap_thumb_pair.h"
 
 #include "ap_conv_gather.h"
+#include "ap_thumb_steps.h"
 
 /* r4 counts up to 0 from the inputs' ends, which are r5 and r6. */
 #define AP_PACK(word) "ldrsb " word ", [r5, r4]\n ldrsb r3, [r6, r4]\n lsls r3, r3, #16\n adds " word ", r3\n adds r4, #1\n"
-
-/* r6 walks the words. r8 and r9 are the whole sums, and r5 and r10 the upper ones. Only a low register can take the
- * carry that rounds an upper half, so the other is rounded by adding r11, which holds 2^15. */
-#define AP_STEP                                                  \
-  "ldm r6!, {r0, r1}\n"                                          \
-  "ldm r7!, {r2}\n"                                              \
-  "sxtb r3, r2\n muls r3, r0, r3\n"                              \
-  "lsls r4, r2, #16\n asrs r4, r4, #24\n muls r4, r1, r4\n"      \
-  "adds r3, r4\n add r8, r3\n"                                   \
-  "asrs r3, r3, #16\n adcs r5, r3\n"                             \
-  "lsls r3, r2, #8\n asrs r3, r3, #24\n muls r0, r3, r0\n"       \
-  "asrs r2, r2, #24\n muls r1, r2, r1\n"                         \
-  "adds r0, r1\n add r9, r0\n"                                   \
-  "add r0, r11\n asrs r0, r0, #16\n add r10, r0\n"
-#define AP_STEP_BYTES "42"
 
 #define AP_SECOND_OUT AP_OWN(0) /* from the first pixel's outputs */
 
 #define AP_LOWER(whole, upper) "mov r0, " whole "\n mov r1, " upper "\n lsls r1, r1, #16\n subs r0, r1\n"
 
-/* `job->extra` is the scratch, and `in` and `out` list two pixels, which may be the same. */
+/* `job->extra` is the scratch, and `in` and `out` list two pixels, which may be the same.
+ * In a step, r6 walks the words. r8 and r9 are the whole sums, and r5 and r10 the upper ones. */
 AP_ASSEMBLY(ap_thumb_pair,
   (const ap_thumb_shape *shape, const ap_thumb_job *job, const int8_t *const *in, int8_t *const *out),
   AP_ENTER
@@ -45,7 +32,7 @@ AP_ASSEMBLY(ap_thumb_pair,
   "bne 7b\n"
   "8: ldr r0, " AP_COUNT "\n adds r0, #1\n lsrs r0, r0, #1\n" /* an odd count's spare word has weights of 0 */
   "lsls r1, r0, #3\n ldr r2, " AP_EXTRA "\n adds r1, r2\n mov r12, r1\n"
-  AP_FIND_ENTRY("2", "8", AP_STEP_BYTES)
+  AP_FIND_ENTRY("2", "8", AP_PAIR_STEP_BYTES)
   "str r0, " AP_ENTRY "\n"
   "ldr r7, " AP_WEIGHTS "\n"
   AP_FIRST_BLOCK
@@ -53,13 +40,13 @@ AP_ASSEMBLY(ap_thumb_pair,
   "ldr r0, " AP_BIAS "\n ldm r0!, {r5, r6}\n str r0, " AP_BIAS "\n"
   "lsls r0, r5, #16\n adds r0, r5\n mov r8, r0\n"
   "lsls r0, r6, #16\n adds r0, r6\n mov r9, r0\n mov r10, r6\n"
-  "movs r0, #128\n lsls r0, r0, #8\n mov r11, r0\n"
+  AP_PAIR_START
   "ldr r6, " AP_EXTRA "\n"
   "ldr r0, " AP_ENTRY "\n mov pc, r0\n"
   ".balign 4\n"
   "2:\n"
-  ".rept 8\n" AP_STEP ".endr\n"
-  "5:\n" AP_ASSERT_BYTES("2b", "5b", "8 * " AP_STEP_BYTES)
+  ".rept 8\n" AP_PAIR_STEP ".endr\n"
+  "5:\n" AP_ASSERT_BYTES("2b", "5b", "8 * " AP_PAIR_STEP_BYTES)
   "cmp r6, r12\n"
   "beq 4f\n"
   "b 2b\n"
