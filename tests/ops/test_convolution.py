@@ -21,6 +21,8 @@ KINDS = [
     ("conv", (1, 13, 10, 1), {"channels": 6, "size": (10, 4), "stride": 2}),
     ("conv", (1, 20, 6, 2), {"channels": 4, "size": (13, 3), "stride": (3, 1)}),
     ("conv", (1, 5, 6, 8), {"channels": 12, "size": 3}),
+    ("conv", (1, 3, 4, 52), {"channels": 4, "size": 3}),
+    ("conv", (1, 3, 4, 23), {"channels": 2, "size": 3}),
     ("conv", (1, 4, 2, 5), {"channels": 3, "size": 7}),
     ("conv", (1, 9, 9, 4), {"channels": 4, "size": 8}),
     ("conv", (1, 8, 9, 6), {"channels": 7, "size": 3, "dilation": (2, 3)}),

@@ -20,12 +20,12 @@ def suits(layer: Int8Layer) -> bool:
     return not (is_least[:, :-1:2] & is_least[:, 1::2]).any()
 
 
-def tasks(layer: Int8Layer, loops: Loops) -> list[Task]:
+def tasks(layer: Int8Layer, loops: Loops, copy: str = "portable_copy") -> list[Task]:
     """For loops whose cost leaves out the walk, and whose kernel's name leaves out `_pixels` or `_patches`."""
     loops = replace(loops, run_depth=layer.depth // layer.sliding.y.size)
     if layer.is_pointwise:
         loops = replace(loops, kernel=f"{loops.kernel}_pixels", cost=loops.cost + runs.walking_pixels(layer))
         return [layer.by_pixels(loops, WORD_BYTES * round_up(layer.depth, 2))]
-    loops = replace(loops, kernel=f"{loops.kernel}_patches", cost=loops.cost + runs.gathering(layer, 2))
+    loops = replace(loops, kernel=f"{loops.kernel}_patches", cost=loops.cost + runs.gathering(layer, 2, copy))
     loops = replace(loops, row_alignment=1 if layer.sliding.channels % WORD_BYTES else WORD_BYTES)
     return [layer.by_patches(loops, SLOTS * round_up(layer.depth, WORD_BYTES), holds=holds) for holds in (False, True)]

@@ -149,7 +149,7 @@ class _ThumbLayer:
 
     def _patches(self, holds: bool) -> Task:
         layer = self.layer
-        cost = runs.gathering(layer, 1) + Cost(per_unit=self._single(1) * layer.sliding.out_width)
+        cost = runs.gathering(layer, 1, "thumb_copy") + Cost(per_unit=self._single(1) * layer.sliding.out_width)
         run = layer.depth // layer.sliding.y.size
         loops = replace(self._single_loops, kernel="conv_thumb_patches", cost=cost, run_depth=run)
         return self._shaped(layer.by_patches(loops, layer.depth, alignment=1, holds=holds), LANES, layer.depth)
@@ -163,4 +163,4 @@ class _ThumbLayer:
         pair += self._signed_outputs(blocks) * 2
         loops = replace(self._loops(blocks, weights, self._bias[blocks]), kernel="conv_thumb")
         loops = replace(loops, cost=work.in_pairs(layer, 2, pair, pair), tile=PIXELS_TILE if layer.is_pointwise else 2)
-        return [self._shaped(task, PAIR_LANES, layer.depth) for task in pairs.tasks(layer, loops)]
+        return [self._shaped(task, PAIR_LANES, layer.depth) for task in pairs.tasks(layer, loops, "thumb_copy")]

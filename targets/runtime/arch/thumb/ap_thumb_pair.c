@@ -1,6 +1,6 @@
 #include "ap_thumb_pair.h"
 
-#include "ap_conv_gather.h"
+#include "ap_thumb_gather.h"
 #include "ap_thumb_steps.h"
 
 /* r4 counts up to 0 from the inputs' ends, which are r5 and r6. */
