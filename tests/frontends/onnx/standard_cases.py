@@ -21,7 +21,6 @@ from onnx import numpy_helper
 from onnx.backend.test.case import node as generators
 
 import planner
-from planner.frontends.onnx.file import OLDEST_OPSET
 from planner.frontends.onnx.translate import SUPPORTED
 from tests.frontends.onnx.models import AMPLE, side_by_side
 from tests.support import run_plan
@@ -65,7 +64,8 @@ def cases() -> list[Case]:
 def readable(case: Case) -> Case:
     """With its steering inputs as constants. It raises what reading it does."""
     model, inputs = onnx.ModelProto.FromString(case.model.SerializeToString()), dict(case.inputs)
-    model.opset_import[0].version = max(model.opset_import[0].version, OLDEST_OPSET)  # Not has never changed
+    if model.opset_import[0].version >= onnx.defs.get_schema(case.kind).since_version:
+        model.opset_import[0].version = onnx.defs.onnx_opset_version()  # it means the same there, and shares a batch
     while True:
         try:
             planner.frontends.load_bytes(model.SerializeToString(), "case.onnx")

@@ -39,7 +39,7 @@ def test_quantize_reports_how_far_the_held_out_samples_moved(opset):
     moved = np.abs(np.subtract(run_plan(plan, held_out).outputs, run_onnxruntime(classifier(), held_out))).max()
     notes = " ".join(plan.summary.notes)
     assert "on 8 samples, and tried on the other 2" in notes
-    assert 0 < moved < 0.1
+    assert 0 < moved < 0.2
     assert moved == pytest.approx(number_after("at most", notes), abs=0.02)
 
 

@@ -28,13 +28,15 @@ def _reduction(formula: Formula, call: Call) -> Tensor:
     return formula(b, reduce, x)
 
 
-def _plain(op: str) -> Translator:
+def _plain(op: str) -> Callable[[Call], Tensor]:
     return partial(_reduction, lambda b, reduce, x: reduce(op, x))
 
 
 def _log_sum_exp(call: Call) -> Tensor:
     b, x = call.b, call.real(0)
     axes = _axes(call, x)
+    if not x.count:
+        return _plain("REDUCE_MAX")(call)
     largest = b.reduce("REDUCE_MAX", x, axes)
     total = b.reduce("SUM", b.emit("EXP", b.emit("SUB", x, largest)), axes, bool(call.get("keepdims", 1)))
     return b.emit("ADD", b.emit("LOG", total), b.reshape(largest, total.shape))
