@@ -62,7 +62,7 @@ def test_it_imports_only_what_it_needs(arguments, heavy):
     ("arguments", "cause"),
     [
         (["--arena", "lots"], "'lots' is not a size"),
-        (["--cpu", "z80"], "it takes generic, cortex-m4"),
+        (["--cpu", "z80"], "it takes generic, cortex-m0plus"),
         (["--name", "my-net"], "'my_net' can"),
         (["-o", ""], "the path is empty"),
         (["--effort", "nan"], "--effort must be above 0"),
@@ -152,7 +152,7 @@ def test_packages_of_the_user_with_our_names_are_not_imported(tmp_path):
 
 def test_a_budget_below_the_input_is_refused_without_a_search(run, monkeypatch):
     smallest = json.loads(run(saved("net.tflite", cnn()), "--json")[1])["arena_bytes"]
-    monkeypatch.setattr("planner.pipeline.api.Stages.within", None)
+    monkeypatch.setattr("planner.pipeline.stages.Stages.within", None)
     status, output, _ = run("net.tflite", "--arena", "16", "--json")
     result = json.loads(output)
     assert (status, result["fits"], result["budget_bytes"], result["min_arena_bytes"]) == (1, False, 16, smallest)

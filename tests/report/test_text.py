@@ -27,9 +27,10 @@ def test_a_plan_that_fits_names_its_peak(run):
     assert f"net fits: {data['arena_bytes']:,} of 65,536 bytes, {65536 - data['arena_bytes']:,} to spare" in text
     assert f"Smallest {data['min_arena_bytes']:,} bytes; this plan spends" in flowing(text)
     assert f"about {data['flash_bytes']:,} bytes" in text
-    assert "at step 2 of 3, DEPTHWISE_CONV_2D 4,096 wide 1,024 narrow" in flowing(text)
+    whole = run("net.tflite", "--arena", "64k", "--target", "tflite")[1]
+    assert "at step 2 of 3, DEPTHWISE_CONV_2D 4,096 wide 1,024 narrow" in flowing(whole)
     assert f"Input int8 1x16x16x3, scale {data['inputs'][0]['scale']:.6g}, zero point" in flowing(text)
-    assert data["peak"]["step"] == 1
+    assert f"at step {data['peak']['step'] + 1} of 3" in text
     assert_one_screen(text)
 
 
@@ -81,7 +82,7 @@ def test_a_long_model_still_takes_one_screen():
 
 
 def test_the_chart_draws_each_step_to_scale():
-    text = to_text(planner.plan(cnn(), arena="64k").summary)
+    text = to_text(planner.plan(cnn(), arena="64k", target="tflite").summary)
     rows = text.split("Live bytes")[1].split("\n")[1:5]
     assert [row[11:][4::4] for row in rows] == ["█", "█", "█", "█▇"]
 
