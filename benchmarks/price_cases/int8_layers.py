@@ -41,6 +41,15 @@ def add_layers(b):
     depthwise(pick(2, 3, 16, 48), pick((3, 3), (2, 5)), multiplier=pick(2, 3, 8))
     b.dense(b.input((pick(1, 1, 3), pick(8, 30, 128, 256, 640))), pick(2, 10, 32, 64), **ending())
 
+    # Layers that are large enough for the kernels that need much scratch, or go along whole lines.
+    b.conv(b.input((1, pick(4, 6, 8), pick(4, 8, 11), pick(8, 12, 16, 32))), pick(8, 12, 16), (3, 3), **ending())
+    b.conv(b.input((1, pick(4, 6), pick(5, 16, 24), pick(8, 16, 32, 64))), pick(8, 16, 32), (1, 1), **ending())
+    b.conv(b.input((1, 8, pick(10, 24, 40), pick(1, 3))), pick(8, 16), pick((3, 3), (6, 4)), pick(1, 2), **ending())
+    for stride in (1, 2):
+        b.depthwise(b.input((1, *pick((14, 4), (20, 5), (5, 40), (4, 26)), pick(8, 13, 32))), (3, 3), stride, **ending())
+    for _ in range(2):
+        b.dense(b.input((1, pick(8, 40, 128, 300))), pick(8, 20, 64), **ending() | {"per_channel": pick(False, True)})
+
     # The fastest loops refuse these weights, which leaves the layer to those of a plainer instruction set.
     filters, channels = pick(4, 9, 16), pick(6, 8, 14, 16)
     conv(channels, filters, (1, 1), **awkward(filters))

@@ -8,41 +8,56 @@ import numpy as np
 from planner.ir.cost import Cost, Counts, counts
 from planner.ir.graph import Array
 from planner.ir.task import Task
+from planner.kernels.dsp import dense, lines, winograd
+from planner.kernels.dsp.blocks import (
+    LANES,
+    Scaling,
+    as_widened,
+    covering,
+    in_words,
+    paired,
+    pairs_are_quick,
+    row_alignment,
+)
+from planner.kernels.dsp.tiles import TiledConvolution
 from planner.kernels.int8 import work
 from planner.kernels.int8.layer import Int8Layer, Loops, pad_axis, round_up, stream
 from planner.kernels.portable import convolution as conv_portable
-from planner.ops.numeric.clamping import activation_range
+from planner.machine.catalogue import EXAMPLE
+from planner.machine.processor import Processor
 
-LANES = 4
 TILE = 8
 
 
-def tasks(layer: Int8Layer) -> list[Task]:
+def tasks(layer: Int8Layer, cpu: Processor = EXAMPLE) -> list[Task]:
     """The ways to run a layer, fastest first."""
     if (layer.multipliers < 0).any():
         return conv_portable.tasks(layer)
     if layer.is_depthwise:
-        is_plain = layer.out_channels == layer.groups >= LANES
-        return _Depthwise(layer).tasks() if is_plain else conv_portable.depthwise(layer)
+        own = _Depthwise(layer)
+        general = own.tasks() if layer.out_channels == layer.groups >= LANES else conv_portable.depthwise(layer)
+        return _ahead_of(general, lines.tasks(layer, own) if own.shifts_right else [], cpu)
+    plain = _DspConvolution(layer)
     if layer.accumulates:
-        whole = _DspConvolution(layer).taps()[:1] if layer.group_channels >= 4 else []
-        return [*whole, _accumulate(layer)]
+        return [*(plain.taps()[:1] if layer.group_channels >= 4 else []), _accumulate(layer)]
     if layer.groups > 1:
-        return _DspConvolution(layer).taps() if layer.group_channels >= 4 else conv_portable.tasks(layer)
-    return _DspConvolution(layer).tasks()
+        return plain.taps() if layer.group_channels >= 4 else conv_portable.tasks(layer)
+    return _ahead_of(plain.tasks(), plain.special_tasks(), cpu)
 
 
-def _fours(count: int) -> Array:
-    """[group, 4] indices that cover a count. The last group overlaps the one before it, or repeats the last index."""
-    starts = np.minimum(np.arange(0, count, 4), max(count - 4, 0))
-    return np.asarray(np.minimum(starts[:, None] + np.arange(4), count - 1))
+def _ahead_of(general: list[Task], special: list[Task], cpu: Processor) -> list[Task]:
+    """The general tasks, after those of the special ones that are faster."""
+
+    def price(task: Task) -> float:
+        return cpu.call_price(task.cost, task.units)
+
+    ranked = sorted([general[0], *special], key=price) if special else general[:1]
+    return [*ranked[: ranked.index(general[0])], *general]
 
 
 @dataclass(frozen=True, eq=False)
-class _Streamed:
+class _Streamed(Scaling):
     """What the layers with a stream share: blocks of channels, and the way from their sums to outputs."""
-
-    layer: Int8Layer
 
     @cached_property
     def span(self) -> int:
@@ -51,31 +66,22 @@ class _Streamed:
     @cached_property
     def blocks(self) -> Array:
         starts = np.arange(0, self.layer.out_channels, self.span)
-        return np.asarray((starts[:, None, None] + _fours(self.span)).reshape(-1, LANES))
+        return np.asarray((starts[:, None, None] + covering(self.span)).reshape(-1, LANES))
 
     @cached_property
     def is_quick(self) -> bool:
-        """Every channel shifts right, unless its multiplier is zero."""
-        return bool(((self.layer.shifts < 0) | (self.layer.multipliers == 0)).all())
-
-    @cached_property
-    def is_signed(self) -> bool:
-        return activation_range(self.layer.node)[0] < self.layer.node.output.zero_point
+        return self.shifts_right
 
     @cached_property
     def settles(self) -> bool:
-        return self.span < LANES or activation_range(self.layer.node) != (-128, 127)
-
-    @property
-    def row_alignment(self) -> int:
-        return 1 if self.layer.sliding.channels % 4 else 4
+        return self.span < LANES or self.clamps
 
     @cached_property
     def scales(self) -> list[Array]:
         """The end of each block's stream. Any sum shifted right by 32 bits or more rounds to zero."""
         multipliers, shifts = self.layer.multipliers[self.blocks], self.layer.shifts[self.blocks]
         rights = np.where(multipliers == 0, 40, np.maximum(-shifts, 0)).astype(np.int8)
-        doubled = (2 * np.maximum(multipliers, 1 << 30) - (1 << 32)).astype("<i4")
+        doubled = self.multipliers[self.blocks]
         return [rights, doubled] if self.is_quick else [np.maximum(shifts, 0).astype(np.int8), rights, doubled]
 
     @property
@@ -99,14 +105,14 @@ class _Depthwise(_Streamed):
         layer, channels = self.layer, self.layer.out_channels
         pairs, has_last = divmod(layer.taps, 2)
         weights = layer.weights.reshape(channels, -1)[self.blocks].astype("<i2")
-        paired = weights[:, :, : 2 * pairs].reshape(len(weights), LANES, pairs, 2).transpose(0, 2, 1, 3)
+        by_pair = weights[:, :, : 2 * pairs].reshape(len(weights), LANES, pairs, 2).transpose(0, 2, 1, 3)
         last = weights[:, [0, 2, 1, 3], 2 * pairs :]
-        packed = stream(layer.bias[self.blocks], *(part for part in (paired, last) if part.size), *self.scales)
+        packed = stream(layer.bias[self.blocks], *(part for part in (by_pair, last) if part.size), *self.scales)
         block = counts("dsp_depthwise", blocks=1, pairs=pairs, turns=-(-pairs // 4), last_taps=has_last)
         pixel = counts("dsp_depthwise", pixels=1) + block * len(self.blocks) + self.slow_outputs
         cost = work.tapping(layer, pixel * layer.sliding.out_width, counts("dsp_depthwise", calls=1))
         loops = Loops("depthwise_dsp", cost, packed)
-        loops, gap = replace(loops, row_alignment=self.row_alignment), (layer.sliding.x.stride - 1) * channels
+        loops, gap = replace(loops, row_alignment=row_alignment(self.layer)), (layer.sliding.x.stride - 1) * channels
         walks = (layer.by_taps(loops, channels % LANES == 0, holds) for holds in (False, True))
         fastest, holding = (self.with_shape(task, pairs, layer.taps, gap) for task in walks)
         return [fastest, conv_portable.depthwise_accumulate(layer) if layer.accumulates else holding]
@@ -115,13 +121,7 @@ class _Depthwise(_Streamed):
 class _DspConvolution(_Streamed):
     @cached_property
     def is_quick(self) -> bool:
-        """Also, each odd channel's sum fits in 24 bits, and its weights in 16 when the even channel's are added."""
-        if not super().is_quick:
-            return False
-        even, odd = self._weights[:, 0::2], self._weights[:, 1::2]
-        if self.layer.depth > 512 and np.abs(odd.astype(np.int16)).sum(2).max() >= 1 << 16:
-            return False
-        return not (even[odd == -128] < 0).any()
+        return self.shifts_right and pairs_are_quick(self._weights)
 
     @cached_property
     def _weights(self) -> Array:
@@ -130,12 +130,9 @@ class _DspConvolution(_Streamed):
 
     def _pack(self, weights: Array) -> Array:
         """From [block, lane, input], with the inputs in the words in which they are read."""
-        even, odd = weights[:, 0::2], weights[:, 1::2]
-        halves = (odd - (even < 0) if self.is_quick else odd).astype("<i2") << 8 | even.view(np.uint8)
-        ordered = halves.reshape(len(weights), 2, -1, 2, 2).transpose(0, 2, 4, 1, 3)
         bias = self.layer.bias[self.blocks]
         later = bias[:, 1::2] if self.is_quick else bias[:, 1::2] - bias[:, 0::2]
-        return stream(bias[:, 0::2], ordered, later, *self.scales)
+        return stream(bias[:, 0::2], paired(as_widened(weights), self.is_quick), later, *self.scales)
 
     @cached_property
     def _patch_stream(self) -> Array:
@@ -147,9 +144,17 @@ class _DspConvolution(_Streamed):
         channels = self.layer.group_channels
         if channels % 4 == 0:
             return self._patch_stream
-        words = self._weights.reshape(-1, LANES, self.layer.taps, channels)[..., _fours(channels)]
-        words[..., -1, : -channels % 4] = 0
+        words = in_words(self._weights.reshape(-1, LANES, self.layer.taps, channels))
         return self._pack(words.reshape(len(words), LANES, -1))
+
+    def special_tasks(self) -> list[Task]:
+        """Those that suit only some layers, or need more scratch."""
+        layer = self.layer
+        if not self.shifts_right:
+            return []
+        if layer.pixels == 1:
+            return dense.tasks(layer, self) if layer.is_pointwise else []
+        return [*winograd.tasks(layer, self), *(TiledConvolution(layer, self).tasks() if self.is_quick else [])]
 
     def tasks(self) -> list[Task]:
         layer = self.layer
@@ -182,7 +187,7 @@ class _DspConvolution(_Streamed):
         cost = work.tapping(
             layer, self._single(layer.taps, words) * layer.sliding.out_width, counts("dsp_taps", calls=1)
         )
-        loops = Loops("conv_dsp_taps", cost, self._tap_stream, run_depth=channels, row_alignment=self.row_alignment)
+        loops = Loops("conv_dsp_taps", cost, self._tap_stream, run_depth=channels, row_alignment=row_alignment(self.layer))
         walks = (layer.by_taps(loops, holds=holds) for holds in (False, True))
         return [self.with_shape(task, words, layer.taps, channels - 4) for task in walks]
 
@@ -193,7 +198,7 @@ class _DspConvolution(_Streamed):
         cost = Cost(counts("dsp_pixels", calls=1), counts("dsp_pixels", rows=1)) + work.in_pairs(
             layer, tile, pair, single
         )
-        loops = Loops("conv_dsp_pixels", cost, self._tap_stream, tile=tile, row_alignment=self.row_alignment)
+        loops = Loops("conv_dsp_pixels", cost, self._tap_stream, tile=tile, row_alignment=row_alignment(self.layer))
         return self.with_shape(layer.by_pixels(loops, (16 if tile > 1 else 4) * words), words, 1, layer.depth - 4)
 
     def _patches(self, tile: int, holds: bool) -> Task:
@@ -203,7 +208,7 @@ class _DspConvolution(_Streamed):
         single = self._single(1, words) + counts("dsp_patches", singles=1)
         cost = work.gathering(layer, tile, _copy) + work.in_pairs(layer, tile, pair, single)
         loops = Loops("conv_dsp_patches", cost, self._patch_stream, run_depth=run, tile=tile)
-        loops = replace(loops, row_alignment=self.row_alignment)
+        loops = replace(loops, row_alignment=row_alignment(self.layer))
         task = layer.by_patches(loops, 4 * words * (tile + 3 if tile > 1 else 1), holds=holds)
         return self.with_shape(task, words, 1, 4 * words - 4)
 

@@ -164,7 +164,7 @@ class Int8Layer:
 
     def by_patches(self, loops: Loops, scratch_bytes: int, alignment: int = 4, holds: bool = False) -> Task:
         """`holds` asks for the slower variant whose output overlaps further, if the stack has room for that."""
-        task = _small_on_stack(self._by_rows(loops, self._sweep(-1), scratch_bytes, alignment))
+        task = _small_on_stack(self.by_rows(loops, self._sweep(-1), scratch_bytes, alignment))
         task = task if self.gathers_runs else replace(task, params={**task.params, "end_inside": 0})
         if not holds:
             return task
@@ -174,10 +174,14 @@ class Int8Layer:
     def by_pixels(self, loops: Loops, scratch_bytes: int = 0, alignment: int = 4) -> Task:
         """Loops that have scratch must copy a tile's inputs there before they write."""
         sweep = self._sweep(-1 if scratch_bytes else _lag(loops))
-        return _small_on_stack(self._by_rows(loops, sweep, scratch_bytes, alignment))
+        return _small_on_stack(self.by_rows(loops, sweep, scratch_bytes, alignment))
+
+    def by_copies(self, loops: Loops, scratch_bytes: int, stack_bytes: int = 0) -> Task:
+        """For a kernel that copies windows to scratch before it writes their pixels, and has that much on the stack."""
+        return _small_on_stack(self.by_rows(loops, self._sweep(-1), scratch_bytes), stack_bytes)
 
     def by_blocks(self, loops: Loops, holds: bool = False) -> Task:
-        task = self._by_rows(loops, self._sweep(0), 0, 4)
+        task = self.by_rows(loops, self._sweep(0), 0, 4)
         return self._holding(task, loops, STACK_SCRATCH_BYTES) if holds else task
 
     def by_taps(self, loops: Loops, in_channel_order: bool = False, holds: bool = False) -> Task:
@@ -189,7 +193,7 @@ class Int8Layer:
         sweep = self._sweep(_lag(loops))
         if in_channel_order and self.out_channels == self.groups:
             sweep = Sweep(sweep.columns * self.out_channels, 1, 1, self.sliding.x.before * self.out_channels - 1)
-        task = self._by_rows(loops, sweep, table_bytes, 8 if table_bytes else 4)
+        task = self.by_rows(loops, sweep, table_bytes, 8 if table_bytes else 4)
         return self._holding(task, loops, 4 * (STACK_TAPS - entries)) if holds else task
 
     def by_input_rows(self, loops: Loops, sums_per_pixel: int) -> Task:
@@ -224,7 +228,8 @@ class Int8Layer:
     def _sweep(self, lag: int) -> Sweep:
         return self.sliding.sweep(replace(self.node.output, shape=(1, 1, 1, self.out_channels)), lag)
 
-    def _by_rows(self, loops: Loops, sweep: Sweep, scratch_bytes: int, alignment: int) -> Task:
+    def by_rows(self, loops: Loops, sweep: Sweep | None, scratch_bytes: int = 0, alignment: int = 4) -> Task:
+        """For any walk whose units are output rows."""
         reads = (self.sliding.read(sweep, loops.row_alignment),)
         writes = (Access.by_rows(self.node.output, self.sliding.units),)
         params = self._params(loops)
@@ -256,8 +261,8 @@ class Int8Layer:
         }
 
 
-def _small_on_stack(task: Task) -> Task:
-    if 0 < task.scratch_bytes <= STACK_SCRATCH_BYTES:
+def _small_on_stack(task: Task, stack_bytes: int = STACK_SCRATCH_BYTES) -> Task:
+    if 0 < task.scratch_bytes <= stack_bytes:
         return replace(task, scratch_bytes=0, params={**task.params, "on_stack": 1})
     return task
 

@@ -35,6 +35,10 @@ typedef struct {
 /* Clamps outputs to an activation narrower than int8. `to` may be `from`. */
 void ap_dsp_settle(const ap_conv_params *p, const int8_t *from, int8_t *to, int32_t count);
 
+/* Gives the odd channel of a pair its own sum and bias. */
+#define AP_PART_QUICK(even, odd, bias) "sub " odd ", " odd ", " even "\n add " odd ", " bias ", " odd ", asr #8\n"
+#define AP_PART_ANY(even, odd, bias) "add " odd ", " odd ", " bias "\n"
+
 /* From sums to outputs. A multiplier m is stored as 2m - 2^32, so one instruction gives round(sum * m / 2^31).
  * The shift that follows leaves its rounding bit in the carry. The shift is r0's low byte, the zero point r2. */
 #define AP_SCALE(sum, multiplier) "smmlar " sum ", " sum ", " multiplier ", " sum "\n"

@@ -16,8 +16,4 @@ int ap_conv_dsp_taps(const ap_call *call);
 /* Every channel of a pixel whose inputs are one run. */
 void ap_dsp_single(const ap_call *call, const int8_t *in, int8_t *out);
 
-/* Gives the odd channel of a pair its own sum and bias. */
-#define AP_PART_QUICK(even, odd, bias) "sub " odd ", " odd ", " even "\n add " odd ", " bias ", " odd ", asr #8\n"
-#define AP_PART_ANY(even, odd, bias) "add " odd ", " odd ", " bias "\n"
-
 #endif

@@ -1,0 +1,89 @@
+"""What the int8 layers for Arm's DSP extension share: blocks of channels, and the forms of their weights and scales."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from planner.ir.graph import Array
+from planner.kernels.int8.layer import Int8Layer
+from planner.ops.numeric.clamping import activation_range
+
+LANES = 4
+QUICK_WEIGHT_SUM = 1 << 16
+"""While the magnitudes of a channel's weights add up to less, its sum fits in 24 bits."""
+
+
+def covering(count: int, size: int = 4) -> Array:
+    """[group, size] indices that cover a count. The last group overlaps the one before, or repeats the last index."""
+    starts = np.minimum(np.arange(0, count, size), max(count - size, 0))
+    return np.asarray(np.minimum(starts[:, None] + np.arange(size), count - 1))
+
+
+def in_words(weights: Array) -> Array:
+    """The last axis as the words that are read of it. What an overlapping last word repeats is zero."""
+    channels = weights.shape[-1]
+    if channels % 4 == 0:
+        return weights
+    words = weights[..., covering(channels)]
+    words[..., -1, : -channels % 4] = 0
+    return np.asarray(words.reshape(*weights.shape[:-1], -1))
+
+
+def as_widened(weights: Array) -> Array:
+    """The last axis in the order that widening leaves a word's inputs in: 0, 2, 1, 3."""
+    return weights.reshape(-1, 2, 2).swapaxes(1, 2).reshape(weights.shape)
+
+
+def pairs_are_quick(weights: Array) -> bool:
+    """For [block, lane, input]: each odd lane's sum fits in 24 bits, and its weights in 16 with the even lane's."""
+    even, odd = weights[:, 0::2], weights[:, 1::2]
+    if 128 * weights.shape[2] >= QUICK_WEIGHT_SUM and np.abs(odd.astype(np.int16)).sum(2).max() >= QUICK_WEIGHT_SUM:
+        return False
+    return not (even[odd == -128] < 0).any()
+
+
+def paired(weights: Array, is_quick: bool = True) -> Array:
+    """From [block, lane, input], a word for each two inputs of each two lanes, as `ap_conv_dsp_single.h` has them."""
+    even, odd = weights[:, 0::2], weights[:, 1::2]
+    halves = (odd - (even < 0) if is_quick else odd).astype("<i2") << 8 | even.view(np.uint8)
+    return np.asarray(np.ascontiguousarray(halves).view("<i4").swapaxes(1, 2))
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """The way from a layer's sums to its outputs. No multiplier may be negative."""
+
+    layer: Int8Layer
+
+    @cached_property
+    def shifts_right(self) -> bool:
+        """Every channel does, unless its multiplier is zero."""
+        return bool(((self.layer.shifts < 0) | (self.layer.multipliers == 0)).all())
+
+    @cached_property
+    def is_signed(self) -> bool:
+        return activation_range(self.layer.node)[0] < self.layer.node.output.zero_point
+
+    @cached_property
+    def clamps(self) -> bool:
+        return activation_range(self.layer.node) != (-128, 127)
+
+    @property
+    def flags(self) -> dict[str, int]:
+        return {"is_signed": int(self.is_signed), "settles": int(self.clamps)}
+
+    @cached_property
+    def multipliers(self) -> Array:
+        """For `AP_SCALE`."""
+        return np.asarray((2 * np.maximum(self.layer.multipliers, 1 << 30) - (1 << 32)).astype("<i4"))
+
+    @cached_property
+    def divisors(self) -> Array:
+        """For `AP_DIVIDE`, if the layer `shifts_right`."""
+        powers = 1 << np.clip(32 + self.layer.shifts, 0, 31)
+        return np.where(self.layer.multipliers == 0, 0, -powers).astype("<i4")
+
+
+def row_alignment(layer: Int8Layer) -> int:
+    return 1 if layer.sliding.channels % 4 else 4

@@ -1,0 +1,289 @@
+#include "ap_conv_dsp_tile.h"
+
+/* The table ends with a pair that has no inputs. */
+typedef struct {
+  const ap_halves *in;
+  int8_t *out[2];
+} __attribute__((may_alias)) pair;
+
+typedef struct {
+  int32_t steps, is_signed, output_zero;
+} block_shape;
+
+/* Two inputs of each pixel are in r0 and r1, and their weights in r2 and r3. The sums are r4, r5, r8 and r9, then r10,
+ * r11, r12 and lr. A step adds to the registers that it is given, so that the first can start from two biases. */
+#define AP_BOTH(w, first, second, from_first, from_second) \
+  "smlad " second ", r1, " w ", " from_second "\n"         \
+  "smlad " first ", r0, " w ", " from_first "\n"
+#define AP_PRODUCTS(a0, a1, a2, a3, b0, b1, b2, b3)                   \
+  AP_BOTH("r2", "r5", "r11", a1, b1) AP_BOTH("r3", "r9", "lr", a3, b3) \
+  "sxtb16 r2, r2\n sxtb16 r3, r3\n"                                   \
+  AP_BOTH("r2", "r4", "r10", a0, b0) AP_BOTH("r3", "r8", "r12", a2, b2)
+#define AP_LOADS(at) \
+  "ldr r0, [r6, #" at "]\n ldr r1, [r6, #" at " + 4]\n ldr r2, [r7, #" at " + 8]\n ldr r3, [r7, #" at " + 12]\n"
+#define AP_SCALE_BOTH(first, second, by) AP_SCALE(first, by) AP_SCALE(second, by)
+#define AP_DIVIDE_BOTH(first, second, by) AP_DIVIDE(first, by, "r7") AP_DIVIDE(second, by, "r7")
+
+#define AP_UNROLL "12"
+#define AP_STEP_BYTES "48"
+
+#define AP_PAIR 0 /* at its outputs */
+#define AP_CHANNEL 4
+#define AP_BLOCK 8
+#define AP_ZERO 12
+#define AP_SKIP 16  /* what the pointers move by, from the first step to the loop's entry */
+#define AP_END 20   /* of the weights; one less if the layer is signed */
+#define AP_ENTRY 24
+#define AP_FRAME_BYTES 28
+
+/* Four channels of every pair. r6 walks the inputs and r7 the block. Loads that update no base can overlap. */
+AP_ASSEMBLY(ap_dsp_tile_block, (const block_shape *shape, const pair *pairs, int32_t channel, const void *block),
+  "push {r4-r11, lr}\n"
+  "ldm r0, {r4, r5, r8}\n"
+  "add r10, r3, r4, lsl #3\n sub r10, r10, r5\n"
+  "subs r4, #1\n"
+  "1:\n subs r4, #" AP_UNROLL "\n bgt 1b\n"
+  "lsl r9, r4, #3\n add r9, r9, #8\n"
+  "negs r4, r4\n"
+  AP_ENTRY_AT("r11", "3f", "r4", AP_STEP_BYTES)
+  "ldm r1!, {r6}\n"
+  "mov r7, r3\n"
+  "push {r1-r3, r8-r11}\n"
+  "2:\n" /* each pair */
+  AP_LOADS("0")
+  "ldr r4, [r7]\n ldr r8, [r7, #4]\n ldr lr, " AP_SLOT(AP_SKIP) "\n"
+  "add r6, lr\n add r7, lr\n"
+  AP_PRODUCTS("r4", "r4", "r8", "r8", "r4", "r4", "r8", "r8")
+  AP_JUMP(AP_SLOT(AP_ENTRY), "r0")
+  ".balign 4\n"
+  "3:\n"
+  ".irp step, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11\n"
+  AP_LOADS("8 * \\step") AP_PRODUCTS("r4", "r5", "r8", "r9", "r10", "r11", "r12", "lr")
+  ".endr\n"
+  "4:\n" AP_ASSERT_BYTES("3b", "4b", AP_UNROLL " * " AP_STEP_BYTES)
+  "adds r6, #8 * " AP_UNROLL "\n adds r7, #8 * " AP_UNROLL "\n"
+  "ldr r0, " AP_SLOT(AP_END) "\n"
+  "cmp r7, r0\n"
+  "blo 3b\n"
+  "ldr r0, [r7, #8]\n ldr r1, [r7, #12]\n ldr r2, [r7, #16]\n ldr r3, [r7, #20]\n ldr r6, [r7, #24]\n"
+  AP_PART_QUICK("r4", "r5", "r0") AP_PART_QUICK("r8", "r9", "r1")
+  AP_PART_QUICK("r10", "r11", "r0") AP_PART_QUICK("r12", "lr", "r1")
+  AP_SCALE_BOTH("r4", "r10", "r2") AP_SCALE_BOTH("r5", "r11", "r3") AP_SCALE_BOTH("r8", "r12", "r6")
+  "ldr r0, [r7, #28]\n ldr r1, [r7, #32]\n ldr r2, [r7, #36]\n ldr r3, [r7, #40]\n ldr r6, [r7, #44]\n"
+  "ldr r7, " AP_SLOT(AP_ZERO) "\n"
+  AP_SCALE_BOTH("r9", "lr", "r0")
+  "bhi 6f\n"
+  "5:\n"
+  AP_DIVIDE_BOTH("r4", "r10", "r1") AP_DIVIDE_BOTH("r5", "r11", "r2")
+  AP_DIVIDE_BOTH("r8", "r12", "r3") AP_DIVIDE_BOTH("r9", "lr", "r6")
+  AP_EACH_SUM(AP_SATURATE)
+  "ldr r0, " AP_SLOT(AP_PAIR) "\n ldr r3, " AP_SLOT(AP_CHANNEL) "\n ldr r7, " AP_SLOT(AP_BLOCK) "\n"
+  "ldr r1, [r0]\n ldr r2, [r0, #4]\n ldr r6, [r0, #8]\n"
+  "add r1, r3\n add r2, r3\n adds r0, #12\n"
+  "str r0, " AP_SLOT(AP_PAIR) "\n"
+  "strb r4, [r1]\n strb r5, [r1, #1]\n strb r8, [r1, #2]\n strb r9, [r1, #3]\n"
+  "strb r10, [r2]\n strb r11, [r2, #1]\n strb r12, [r2, #2]\n strb lr, [r2, #3]\n"
+  "cmp r6, #0\n"
+  "bne 2b\n"
+  "add sp, #" AP_TEXT(AP_FRAME_BYTES) "\n"
+  "pop {r4-r11, pc}\n"
+  "6:\n" AP_EACH_SUM(AP_AWAY)
+  "b 5b\n")
+
+/* Copies a multiple of eight bytes, and at least 48. The last 48 overlap those before them. */
+#define AP_COPY_48 ".rept 2\n ldm r1!, {r3-r6, r12, lr}\n stm r0!, {r3-r6, r12, lr}\n .endr\n"
+AP_ASSEMBLY(ap_dsp_tile_copy, (void *to, const void *from, int32_t bytes),
+  "push {r4-r6, lr}\n"
+  "1:\n" AP_COPY_48
+  "subs r2, #48\n"
+  "cmp r2, #48\n"
+  "bge 1b\n"
+  "cbz r2, 2f\n"
+  "subs r2, #48\n add r0, r2\n add r1, r2\n"
+  AP_COPY_48
+  "2:\n"
+  "pop {r4-r6, pc}\n")
+
+AP_APART void multiply(const ap_call *call, const pair *pairs, void *room) {
+  const ap_conv_dsp_tile_params *p = call->params;
+  const block_shape shape = {p->steps, p->is_signed, p->conv.output_zero};
+  const int32_t block_bytes = 8 * p->steps + 48, last = p->conv.out_channels - 4;
+  const uint8_t *block = ap_data(call, p->conv.weights);
+  for (int32_t channel = 0; channel < last + 4; channel += 4, block += block_bytes) {
+    if (p->copy_bytes) ap_dsp_tile_copy(room, block, block_bytes);
+    ap_dsp_tile_block(&shape, pairs, channel < last ? channel : last, p->copy_bytes ? room : block);
+  }
+  for (; p->settles && pairs->in; pairs++) {
+    for (int i = 0; i < 2; i++) ap_dsp_settle(&p->conv, pairs->out[i], pairs->out[i], p->conv.out_channels);
+  }
+}
+
+/* Where a lane stands. */
+typedef struct {
+  int32_t unit, column, listed_unit;
+  int8_t *out_row;
+  const int8_t *rows[AP_TILE_ROWS];
+} lane;
+
+/* Widens `columns` columns, from input column `xs[i]` of each lane on. */
+typedef void widening(const ap_call *call, const lane *lanes, const int32_t *xs, int32_t columns, ap_halves *to);
+
+#define AP_WIDEN_WORDS                                                              \
+  "sxtb16 r6, r4, ror #8\n sxtb16 r7, r5, ror #8\n sxtb16 r4, r4\n sxtb16 r5, r5\n" \
+  "stm r0!, {r4-r7}\n"
+
+/* Pixels whose last words lie `last_word` bytes into them. The steps are from the end of one to the next. */
+typedef struct {
+  int32_t last_word, to_step, first_step, second_step, count;
+} pixel_run;
+
+AP_ASSEMBLY(ap_dsp_tile_widen, (ap_halves *to, const int8_t *first, const int8_t *second, const pixel_run *run),
+  "push {r4-r11, lr}\n"
+  "ldm r3, {r8-r12}\n"
+  "1:\n" /* each pixel */
+  "subs r3, r8, #4\n"
+  "ble 3f\n"
+  "2:\n"
+  "ldr r4, [r1]\n ldr r5, [r2]\n ldr lr, [r1, #4]\n"
+  AP_WIDEN_WORDS
+  "ldr r5, [r2, #4]\n"
+  "sxtb16 r6, lr, ror #8\n sxtb16 r7, r5, ror #8\n sxtb16 r4, lr\n sxtb16 r5, r5\n"
+  "stm r0!, {r4-r7}\n"
+  "adds r1, #8\n adds r2, #8\n"
+  "subs r3, #8\n"
+  "bgt 2b\n"
+  "3:\n"
+  "adds r3, #4\n"
+  "ble 4f\n"
+  "ldr r4, [r1]\n ldr r5, [r2]\n" AP_WIDEN_WORDS
+  "4:\n"
+  "add r1, r3\n add r2, r3\n"
+  "subs r12, r12, #1\n"
+  "ldr r4, [r1]\n ldr r5, [r2]\n" AP_WIDEN_WORDS
+  "add r0, r9\n add r1, r10\n add r2, r11\n"
+  "bne 1b\n"
+  "pop {r4-r11, pc}\n")
+
+/* How many of `left` columns from x on lie on one side of the image's edges. */
+static inline int32_t alike(const ap_conv_dsp_tile_params *p, int32_t x, int32_t left) {
+  const int32_t edge = x < 0 ? 0 : p->conv.window.width;
+  if (x >= edge || x + (left - 1) * p->spacing < edge) return left;
+  return (edge - x + p->spacing - 1) / p->spacing;
+}
+
+/* The input pixels of a lane from column x on, and the bytes between them. Padding is the same pixel again. */
+static inline const int8_t *source(const ap_call *call, const int8_t *row, int32_t x, int32_t *step) {
+  const ap_conv_dsp_tile_params *p = call->params;
+  const int is_inside = row && (uint32_t)x < (uint32_t)p->conv.window.width;
+  *step = is_inside ? p->spacing * p->conv.window.channels : 0;
+  return is_inside ? row + x * p->conv.window.channels : ap_data(call, p->conv.padding);
+}
+
+static inline void widen_words(const ap_call *call, const lane *lanes, const int32_t *xs, int32_t columns,
+                               ap_halves *to) {
+  const ap_conv_dsp_tile_params *p = call->params;
+  const int32_t last_word = p->conv.window.channels - 4, tap_halves = (last_word + 7) & ~3;
+  pixel_run run = {last_word, 8 * p->column_steps - 4 * tap_halves, 0, 0, columns};
+  for (int32_t y = 0; y < p->conv.window.size_y; y++, to += tap_halves) {
+    const int8_t *const first = source(call, lanes[0].rows[y], xs[0], &run.first_step);
+    const int8_t *const second = source(call, lanes[1].rows[y], xs[1], &run.second_step);
+    run.first_step -= last_word, run.second_step -= last_word;
+    ap_dsp_tile_widen(to, first, second, &run);
+  }
+}
+
+/* One channel of one kernel row, down the columns. */
+AP_STEP void widen_channels(int16_t *to, int32_t to_step, const int8_t *first, int32_t first_step, const int8_t *second,
+                            int32_t second_step, int32_t columns, int channels, int is_odd) {
+  typedef int16_t half __attribute__((may_alias));
+  for (half *at = to;; at += to_step, first += first_step, second += second_step) {
+    const int a0 = first[0], b0 = second[0];
+    const int a1 = channels > 1 ? first[1] : 0, b1 = channels > 1 ? second[1] : 0;
+    const int a2 = channels > 2 ? first[2] : 0, b2 = channels > 2 ? second[2] : 0;
+    at[is_odd] = (int16_t)a0, at[is_odd + 2] = (int16_t)b0;
+    if (channels > 1) at[1 + 3 * is_odd] = (int16_t)a1, at[3 + 3 * is_odd] = (int16_t)b1;
+    if (channels > 2) at[4 + is_odd] = (int16_t)a2, at[6 + is_odd] = (int16_t)b2;
+    if (--columns == 0) return;
+  }
+}
+
+static inline void widen_bytes(const ap_call *call, const lane *lanes, const int32_t *xs, int32_t columns,
+                               ap_halves *to) {
+  const ap_conv_dsp_tile_params *p = call->params;
+  const int32_t channels = p->conv.window.channels, to_step = 4 * p->column_steps;
+  for (int32_t y = 0, input = 0; y < p->conv.window.size_y; y++, input += channels) {
+    int32_t first_step, second_step;
+    const int8_t *const first = source(call, lanes[0].rows[y], xs[0], &first_step);
+    const int8_t *const second = source(call, lanes[1].rows[y], xs[1], &second_step);
+    int16_t *const at = (int16_t *)(to + (input & ~1));
+#define AP_WIDEN_CHANNELS(at, ...) widen_channels(at, to_step, first, first_step, second, second_step, columns, __VA_ARGS__)
+    if (channels == 1) {
+      AP_WIDEN_CHANNELS(at + (input & 1), 1, 0);
+    } else if (channels == 2) {
+      AP_WIDEN_CHANNELS(at, 2, 0);
+    } else if (input & 1) {
+      AP_WIDEN_CHANNELS(at, 3, 1);
+    } else {
+      AP_WIDEN_CHANNELS(at, 3, 0);
+    }
+  }
+}
+
+/* Widens a strip of at most `most` pairs, lists them, and moves the lanes on. Returns how many there were. */
+AP_WALK int32_t add_strip(const ap_call *call, lane *lanes, int32_t most, pair *pairs, ap_halves **space,
+                          widening *widen) {
+  const ap_conv_dsp_tile_params *p = call->params;
+  const ap_window *w = &p->conv.window;
+  int32_t count = most < p->longest ? most : p->longest, xs[2];
+  int8_t *outs[2];
+  for (int i = 0; i < 2; i++) {
+    lane *const own = lanes + i;
+    while (own->column >= w->out_width) own->column -= w->out_width, own->unit++;
+    if (own->listed_unit != own->unit) {
+      ap_conv_list_rows(call, own->listed_unit = own->unit, 0, w->size_y, own->rows);
+      own->out_row = ap_row(call, 1, own->unit);
+    }
+    if (count > w->out_width - own->column) count = w->out_width - own->column;
+    xs[i] = own->column * w->stride_x - w->pad_x;
+    outs[i] = own->out_row + own->column * p->conv.out_channels;
+  }
+  lanes[0].column += count, lanes[1].column += count;
+
+  const int32_t in_step = 2 * p->advance * p->column_steps, out_step = p->conv.out_channels;
+  pair next = {*space, {outs[0], outs[1]}};
+  for (const pair *end = pairs + count; pairs != end; pairs++) {
+    *pairs = next;
+    next.in += in_step, next.out[0] += out_step, next.out[1] += out_step;
+  }
+  for (int32_t left = (count - 1) * p->advance + w->size_x, columns; left; left -= columns) {
+    columns = alike(p, xs[0], alike(p, xs[1], left));
+    widen(call, lanes, xs, columns, *space);
+    *space += 2 * columns * p->column_steps;
+    xs[0] += columns * p->spacing, xs[1] += columns * p->spacing;
+  }
+  return count;
+}
+
+/* Tiles run on from one row of the band into the next. Of an odd count, both lanes take the middle pixel. */
+AP_WALK int by_tiles(const ap_call *call, widening *widen) {
+  const ap_conv_dsp_tile_params *p = call->params;
+  uint8_t *const scratch = call->scratch;
+  pair *const pairs = (pair *)(scratch + p->copy_bytes);
+  lane lanes[2];
+  lanes[1].unit = call->first, lanes[1].column = 0;
+  lanes[0].listed_unit = lanes[1].listed_unit = -1;
+  for (int32_t left = (call->end - call->first) * p->conv.window.out_width; left > 0; left -= p->conv.tile) {
+    const int32_t pixels = left < p->conv.tile ? left : p->conv.tile, count = (pixels + 1) / 2;
+    ap_halves *space = (ap_halves *)(pairs + count) + 1;
+    lanes[0].unit = lanes[1].unit, lanes[0].column = lanes[1].column;
+    lanes[1].column += pixels - count;
+    for (int32_t done = 0; done < count;) done += add_strip(call, lanes, count - done, pairs + done, &space, widen);
+    pairs[count].in = NULL;
+    multiply(call, pairs, scratch);
+  }
+  return 0;
+}
+
+int ap_conv_dsp_tile(const ap_call *call) { return by_tiles(call, widen_words); }
+
+int ap_conv_dsp_narrow_tile(const ap_call *call) { return by_tiles(call, widen_bytes); }
