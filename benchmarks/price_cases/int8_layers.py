@@ -46,7 +46,9 @@ def add_layers(b):
     b.conv(b.input((1, pick(4, 6), pick(5, 16, 24), pick(8, 16, 32, 64))), pick(8, 16, 32), (1, 1), **ending())
     b.conv(b.input((1, 8, pick(10, 24, 40), pick(1, 3))), pick(8, 16), pick((3, 3), (6, 4)), pick(1, 2), **ending())
     for stride in (1, 2):
-        b.depthwise(b.input((1, *pick((14, 4), (20, 5), (5, 40), (4, 26)), pick(8, 13, 32))), (3, 3), stride, **ending())
+        b.depthwise(
+            b.input((1, *pick((14, 4), (20, 5), (5, 40), (4, 26)), pick(8, 13, 32))), (3, 3), stride, **ending()
+        )
     for _ in range(2):
         b.dense(b.input((1, pick(8, 40, 128, 300))), pick(8, 20, 64), **ending() | {"per_channel": pick(False, True)})
 

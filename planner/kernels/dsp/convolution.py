@@ -187,7 +187,9 @@ class _DspConvolution(_Streamed):
         cost = work.tapping(
             layer, self._single(layer.taps, words) * layer.sliding.out_width, counts("dsp_taps", calls=1)
         )
-        loops = Loops("conv_dsp_taps", cost, self._tap_stream, run_depth=channels, row_alignment=row_alignment(self.layer))
+        loops = Loops(
+            "conv_dsp_taps", cost, self._tap_stream, run_depth=channels, row_alignment=row_alignment(self.layer)
+        )
         walks = (layer.by_taps(loops, holds=holds) for holds in (False, True))
         return [self.with_shape(task, words, layer.taps, channels - 4) for task in walks]
 

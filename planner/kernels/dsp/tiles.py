@@ -124,7 +124,11 @@ class TiledConvolution:
         else:
             begun += strip
             row += edges + strip * bool(width % tile)
-        tiles = Tiles(width, tile, Counts(), Counts(), begun), Tiles(width, 2, pair, pair), Tiles(1, 2, by_rows, by_rows)
+        tiles = (
+            Tiles(width, tile, Counts(), Counts(), begun),
+            Tiles(width, 2, pair, pair),
+            Tiles(1, 2, by_rows, by_rows),
+        )
         return Cost(counts("dsp_tile", calls=1), row, tiles)
 
     def _task(self, tile: int) -> Task:
