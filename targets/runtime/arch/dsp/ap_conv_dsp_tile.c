@@ -1,5 +1,7 @@
 #include "ap_conv_dsp_tile.h"
 
+#include "ap_dsp_steps.h"
+
 /* The table ends with a pair that has no inputs. */
 typedef struct {
   const ap_halves *in;

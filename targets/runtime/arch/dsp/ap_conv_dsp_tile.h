@@ -11,7 +11,7 @@
 #ifndef AP_CONV_DSP_TILE_H
 #define AP_CONV_DSP_TILE_H
 
-#include "ap_dsp_steps.h"
+#include "ap_conv_dsp.h"
 
 enum { AP_TILE_ROWS = 16 };
 

@@ -1,5 +1,7 @@
 #include "ap_conv_dsp_winograd.h"
 
+#include "ap_dsp_steps.h"
+
 enum { PLANES = 6, QUAD = 4, INPUT_STEP = 2 * PLANES, WEIGHT_STEP = 4 * PLANES };
 
 AP_STEP uint32_t plus(uint32_t a, uint32_t b) {

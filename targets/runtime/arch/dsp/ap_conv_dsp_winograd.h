@@ -12,7 +12,7 @@
 #ifndef AP_CONV_DSP_WINOGRAD_H
 #define AP_CONV_DSP_WINOGRAD_H
 
-#include "ap_dsp_steps.h"
+#include "ap_conv_dsp.h"
 
 typedef struct {
   ap_conv_params conv;

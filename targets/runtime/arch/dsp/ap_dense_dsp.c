@@ -1,5 +1,7 @@
 #include "ap_dense_dsp.h"
 
+#include "ap_dsp_steps.h"
+
 /* Follows the widened inputs, all of which are less. It is one more if the layer is signed. */
 #define AP_END_MARK 0x01000000
 

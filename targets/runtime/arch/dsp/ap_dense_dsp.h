@@ -6,7 +6,7 @@
 #ifndef AP_DENSE_DSP_H
 #define AP_DENSE_DSP_H
 
-#include "ap_dsp_steps.h"
+#include "ap_conv_dsp.h"
 
 enum { AP_DENSE_STACK_BYTES = 324 };
 

@@ -1,5 +1,7 @@
 #include "ap_depthwise_dsp_lines.h"
 
+#include "ap_dsp_steps.h"
+
 enum { STARTS_INSIDE = 1, HAS_PADDED_LINE = 2 };
 
 /* The assembly copies this to its frame. */

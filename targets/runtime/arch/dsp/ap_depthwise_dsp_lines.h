@@ -9,7 +9,7 @@
 #ifndef AP_DEPTHWISE_DSP_LINES_H
 #define AP_DEPTHWISE_DSP_LINES_H
 
-#include "ap_dsp_steps.h"
+#include "ap_conv_dsp.h"
 
 enum { AP_LINE_RUN = 12, AP_STRIDED_LINE_RUN = 8 };
 
