@@ -269,8 +269,8 @@ AP_WALK int32_t add_strip(const ap_call *call, lane *lanes, int32_t most, pair *
 /* Tiles run on from one row of the band into the next. Of an odd count, both lanes take the middle pixel. */
 AP_WALK int by_tiles(const ap_call *call, widening *widen) {
   const ap_conv_dsp_tile_params *p = call->params;
-  uint8_t *const scratch = call->scratch;
-  pair *const pairs = (pair *)(scratch + p->copy_bytes);
+  ap_halves *const scratch = call->scratch;
+  pair *const pairs = (pair *)(scratch + p->copy_bytes / 4);
   lane lanes[2];
   lanes[1].unit = call->first, lanes[1].column = 0;
   lanes[0].listed_unit = lanes[1].listed_unit = -1;
