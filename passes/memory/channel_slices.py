@@ -76,12 +76,14 @@ def _count(chain: list[Node]) -> int | None:
     first, last = window_along(chain[0], 1), window_along(chain[-1], 1)
     assert first is not None
     assert last is not None
-    tensors = chain[0].input(0), chain[-1].input(0), chain[-1].output
-    narrow, wide, result = (tensor.size_bytes / max(tensor.shape[0] * tensor.shape[1], 1) for tensor in tensors)
+    tensors = chain[0].input(0), chain[0].output, chain[-1].input(0), chain[-1].output
+    narrow, made, wide, result = (tensor.size_bytes / max(tensor.shape[0] * tensor.shape[1], 1) for tensor in tensors)
     waiting = min(last.stride, last.extent)
 
     def saved_bytes(count: int) -> float:
-        """The concatenation holds its row twice."""
+        """The concatenation holds its row twice. Rows that are narrowed at once do not wait in their wide form."""
+        if wide < made:
+            return made - max(made / count, result * (count - 1) / count)
         slicing = waiting * wide / count + waiting * first.stride * narrow + result * (count - 1) / count
         return waiting * wide - max(slicing, 2 * result)
 

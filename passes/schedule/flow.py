@@ -257,6 +257,20 @@ class Flow:
         return sum(ladder[-1].cycles for ladder in self.ladders)
 
     @cached_property
+    def shrinking_forks(self) -> set[int]:
+        """The values whose several readers, each with the steps that follow it row for row, make less of it in all."""
+        settled = [0] * len(self.jobs)
+        for i, job in reversed(list(enumerate(self.jobs))):
+            settled[i] = sum(self.sizes[value] for value in job.writes)
+            followers = [reader for value in job.writes for reader, _ in self._wanted[value]]
+            if len(followers) == 1 and self.ladders[followers[0]][0].calls == self.ladders[i][0].calls:
+                mode = self.ladders[followers[0]][0]
+                if len(mode.readings) == 1 and not mode.lead:
+                    settled[i] = min(settled[i], settled[followers[0]])
+        forks = ((value, readers) for value, readers in enumerate(self._wanted) if len(readers) > 1)
+        return {value for value, readers in forks if sum(settled[i] for i, _ in readers) <= self.sizes[value]}
+
+    @cached_property
     def cut_bytes(self) -> list[int]:
         """What is live before each task and after the last, if no group spans that point."""
         changes = [0] * (len(self.jobs) + 1)

@@ -1,7 +1,7 @@
 """Interleaves the calls of a group of tasks so that few rows are live, and measures the peak that this gives.
 
 Calls are pulled depth first from the group's results: a row is computed when something is waiting for it. A call that
-frees at least as much as it fills runs as soon as it can. Nothing is computed twice. A tall group is paced as a
+frees at least as much as it fills runs as soon as it can, and so do the readers of a row that do so together. Nothing is computed twice. A tall group is paced as a
 loop instead, and is measured without following its calls.
 """
 
@@ -63,6 +63,8 @@ class Interleaving:
             self.work = PACING_WORK * len(modes)
             return
         self._live = flow.cut_bytes[first]
+        self._in_step = [len(mode.readings) == 1 and mode.readings[0].value in flow.shrinking_forks for mode in modes]
+        """The tasks that pay together with the other readers of their input."""
         self._reads: list[list[_Read]] = []
         self._writes: list[list[_Write]] = []
         streams: dict[int, _Stream] = {}
@@ -163,6 +165,8 @@ class Interleaving:
             if stream.born < needs[call]:
                 return False
             others = stream.floors
+            if self._in_step[task] and floors[call] < floors[call + 1] <= min(others[0], max(others[1:])):
+                return True
             floor = min(floors[call + 1], stream.born, *others[:slot], *others[slot + 1 :])
             if floor > stream.floor:
                 cost -= floor - stream.floor
@@ -172,9 +176,10 @@ class Interleaving:
         return cost <= 0
 
     def _neighbours(self, task: int) -> list[int]:
-        """The tasks whose next call may start to pay after one of this task, with the deepest last."""
-        streams = [read[0] for read in self._reads[task]] + [stream for stream, _ in self._writes[task]]
-        return sorted({reader for stream in streams for reader in stream.readers})
+        """The tasks whose next call may pay after one of this task, with its own readers and the deepest last."""
+        own = {reader for stream, _ in self._writes[task] for reader in stream.readers}
+        others = {reader for read in self._reads[task] for reader in read[0].readers}
+        return [*sorted(others - own), *sorted(own)]
 
     def _goals(self) -> list[tuple[int, int]]:
         """The (task, call) pairs to pull, in order: those of the tasks that nothing here reads, then any left over."""
