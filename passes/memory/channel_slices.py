@@ -1,11 +1,13 @@
 """Runs a convolution, and the strided layer that shrinks its result, a slice of channels at a time.
 
 A window of stride s waits for s new rows of the wide tensor. In slices, it waits for those of one slice only, and the
-convolution's narrow input is kept instead. Nothing is computed twice, and every output byte stays the same.
+convolution's narrow input is kept instead. A tensor that squeeze-and-excite holds whole is made in two halves, so that
+the spare row of its depthwise layer is half as long. Nothing is computed twice, and every output byte stays the same.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -13,13 +15,14 @@ from planner.ir.graph import Graph, Node, Tensor
 from planner.ops import window_along
 from planner.ops.families import CONVOLUTIONS
 from planner.ops.movement.concatenation import concatenation_node
+from planner.ops.reducing.over_axes import reduced_axes
 from planner.ops.weighted.int8_layers import output_axis
 from planner.ops.window import Window
 
 SLICE_COUNTS = (2, 3, 4, 6, 8)
 CHANNEL_STEP = 4
 """Slices are multiples of this, which the fast kernels take at a time."""
-GOOD_ENOUGH = 0.8
+GOOD_ENOUGH = 0.85
 """Each slice costs calls, so the fewest are taken that save this share of the most."""
 _POOLS = ("MAX_POOL_2D", "AVERAGE_POOL_2D")
 
@@ -29,8 +32,15 @@ def slice_channels(graph: Graph, near: Collection[Tensor]) -> Graph | None:
     replaced: dict[Node, list[Node]] = {}
     for head in graph.nodes:
         chain = _chain(graph, head)
-        if any(node.output in near for node in chain) and replaced.keys().isdisjoint(chain) and (n := _count(chain)):
-            replaced |= {node: [] for node in chain} | {chain[-1]: list(_sliced(chain, n))}
+        if not any(node.output in near for node in chain) or not replaced.keys().isdisjoint(chain):
+            continue
+        if excitation := _excitation(graph, chain):
+            squeeze, scale = excitation
+            *layers, join = _sliced(chain, 2)
+            replaced |= {node: [] for node in chain} | {chain[-1]: layers, scale: [join, scale]}
+            replaced[squeeze] = list(_squeezed_apart(squeeze, join.reads))
+        elif count := _count(chain):
+            replaced |= {node: [] for node in chain} | {chain[-1]: list(_sliced(chain, count))}
     nodes = tuple(new for node in graph.nodes for new in replaced.get(node, [node]))
     return replace(graph, nodes=nodes) if replaced else None
 
@@ -59,17 +69,40 @@ def _keeps_channels_apart(node: Node) -> bool:
 
 
 def _chain(graph: Graph, head: Node) -> list[Node]:
-    """From a convolution to the first layer with fewer rows, if nothing else reads what lies between."""
+    """From a convolution to the first layer with fewer rows or a tensor that is held whole, with no reader between."""
     chain = [head] if _mixes_all_channels(head) else []
     while chain:
         tensor = chain[-1].output
         readers = graph.readers(tensor)
+        if _excitation(graph, chain):
+            return chain if all(_has_one_scale(node.output) for node in chain) else []
         if not graph.is_private(tensor) or not _keeps_channels_apart(readers[0]):
             break
         chain.append(readers[0])
         if readers[0].output.shape[1] < tensor.shape[1]:
             return chain if all(_has_one_scale(node.output) for node in chain) else []
     return []
+
+
+def _excitation(graph: Graph, chain: list[Node]) -> tuple[Node, Node] | None:
+    """The mean over the chain's result and the one other reader that waits for it, if halves would save a row."""
+    held = chain[-1].output
+    readers = graph.readers(held)
+    if len(readers) != 2 or held in graph.outputs or held.shape[3] < 2 * CHANNEL_STEP:
+        return None
+    squeeze, scale = readers
+    is_mean = squeeze.op == "AVERAGE_POOL_2D" or (squeeze.op == "MEAN" and reduced_axes(squeeze) == [1, 2])
+    is_squeezed = is_mean and squeeze.output.count == held.shape[3] and _has_one_scale(squeeze.output)
+    has_spare_row = any(node.op == "DEPTHWISE_CONV_2D" for node in chain[1:])
+    return (squeeze, scale) if is_squeezed and has_spare_row and scale.op == "MUL" else None
+
+
+def _squeezed_apart(squeeze: Node, halves: Sequence[Tensor]) -> Iterator[Node]:
+    axis, means = len(squeeze.output.shape) - 1, []
+    for half, edges in zip(halves, pairwise(accumulate((half.shape[3] for half in halves), initial=0)), strict=True):
+        means.append(_part(squeeze.output, axis, slice(*edges)))
+        yield squeeze.substitute({squeeze.input(0): half, squeeze.output: means[-1]})
+    yield concatenation_node(means, squeeze.output, axis, squeeze.index)
 
 
 def _count(chain: list[Node]) -> int | None:

@@ -35,7 +35,7 @@ LEAST_GAIN = 0.02
 MAX_SLICINGS = 4
 NEAR_PEAK = 0.95
 """Rows are shortened in the tasks during which this share of the peak is live."""
-LEAST_SLICING_GAIN = 0.01
+LEAST_SLICING_GAIN = 0.005
 
 
 class Stages:
@@ -43,7 +43,7 @@ class Stages:
 
     def __init__(self, plain: GraphPlanner) -> None:
         self.plain = plain
-        self._computing_once = [plain, *_slicings(plain)]
+        self._computing_once = _worth_placing([plain, *_slicings(plain)])
         self._later = _floored(plain, _Recomputer(plain).stages())
 
     @property
@@ -97,7 +97,10 @@ def _floored(plain: GraphPlanner, stages: Iterator[GraphPlanner]) -> Iterator[Gr
 
 
 def _slicings(last: GraphPlanner) -> Iterator[GraphPlanner]:
-    """Each has shorter rows near the peak than the last: narrowed, or in slices of channels."""
+    """Each has shorter rows near the peak than the last: narrowed, or in slices of channels.
+
+    The last may save next to nothing, and yet be easier to place.
+    """
     for _ in range(MAX_SLICINGS):
         peak_bytes = last.lean.peak_bytes
         if _is_at_its_ports(last.lean, LEAST_SLICING_GAIN):
@@ -108,9 +111,28 @@ def _slicings(last: GraphPlanner) -> Iterator[GraphPlanner]:
             return
         trials = [GraphPlanner(graph, last.options, last.progress) for graph in graphs]
         last = min(trials, key=lambda trial: trial.lean.peak_bytes)
-        if last.lean.peak_bytes > peak_bytes * (1 - LEAST_SLICING_GAIN):
+        if last.lean.peak_bytes <= peak_bytes:
+            yield last
+        if not _saves(last.lean.peak_bytes, peak_bytes):
             return
-        yield last
+
+
+def _saves(after_bytes: int, before_bytes: int) -> bool:
+    return after_bytes <= before_bytes * (1 - LEAST_SLICING_GAIN)
+
+
+def _worth_placing(stages: list[GraphPlanner]) -> list[GraphPlanner]:
+    """Without the last, if its placement is no smaller than that of the one before. Both are placed only in doubt."""
+    *earlier, last = stages
+    if not earlier:
+        return stages
+    peak_bytes = earlier[-1].lean.peak_bytes
+    lowers_peak = _saves(last.lean.peak_bytes, peak_bytes)
+    if lowers_peak and last.smallest.work_bytes < peak_bytes:
+        return stages
+    before = earlier[-1].smallest.placement
+    has_gaps = _saves(before.lower_bound, before.height)
+    return stages if (lowers_peak or has_gaps) and _saves(last.smallest.work_bytes, before.height) else earlier
 
 
 def _made_near_peak(lean: Schedule) -> set[Tensor]:

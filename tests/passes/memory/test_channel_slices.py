@@ -69,3 +69,14 @@ def test_a_roomy_budget_takes_the_layers_whole():
 def test_layers_that_mix_or_share_channels_stay_whole(shrink):
     assert sliced(model(SHRINKERS["max"])) is not None
     assert sliced(model(shrink)) is None
+
+
+@pytest.mark.parametrize("squeeze", ["MEAN", "AVERAGE_POOL_2D"])
+def test_a_tensor_that_is_squeezed_and_excited_is_made_in_halves(squeeze):
+    b = Builder()
+    held = b.op("HARD_SWISH", [b.depthwise(b.conv(b.input((1, 6, 8, 2)), 20))])
+    mean = b.op("MEAN", [held, [2, 1]], (1, 20)) if squeeze == "MEAN" else b.pool(held, "AVERAGE", (6, 8))
+    scaled = b.add(held, b.reshape(b.dense(mean, 20), (1, 1, 1, 20)), op="MUL")
+    plan = assert_matches(b.build(b.conv(scaled, 2)), runs=2)
+    assert [step.op for step in plan.summary.steps].count(squeeze) == 2
+    assert plan.arena_bytes < 7 * 8 * 20

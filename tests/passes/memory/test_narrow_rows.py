@@ -68,3 +68,12 @@ def test_a_shortcut_waits_before_it_is_widened():
     b = Builder()
     x = residual_block(b, b.conv(b.conv(b.input((1, 25, 15, 1)), 4, 3), 4, 3))
     assert is_narrowed(assert_matches(b.build(b.op("MEAN", [x, [1, 2]], (1, 12))), runs=2))
+
+
+def test_slices_that_narrow_their_rows_run_in_step():
+    """Were one slice to run ahead by the pool's stride, a second row of the input would wait for the others."""
+    b = Builder()
+    x = b.conv(b.input((1, 8, 24, 1)), 16)
+    plan = assert_matches(b.build(b.dense(b.pool(b.conv(x, 32, 3, padding="VALID")), 2)), runs=2)
+    assert is_narrowed(plan)
+    assert plan.arena_bytes < 3 * 24 * 16 + 22 * 32 + 8 * 24
