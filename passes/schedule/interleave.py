@@ -1,7 +1,8 @@
 """Interleaves the calls of a group of tasks so that few rows are live, and measures the peak that this gives.
 
 Calls are pulled depth first from the group's results: a row is computed when something is waiting for it. A call that
-frees at least as much as it fills runs as soon as it can, and so do the readers of a row that do so together. Nothing is computed twice. A tall group is paced as a
+frees at least as much as it fills runs as soon as it can, and so do the readers of a row that do so together. Nothing
+is computed twice. A tall group is paced as a
 loop instead, and is measured without following its calls.
 """
 

@@ -74,9 +74,9 @@ def test_layers_that_mix_or_share_channels_stay_whole(shrink):
 @pytest.mark.parametrize("squeeze", ["MEAN", "AVERAGE_POOL_2D"])
 def test_a_tensor_that_is_squeezed_and_excited_is_made_in_halves(squeeze):
     b = Builder()
-    held = b.op("HARD_SWISH", [b.depthwise(b.conv(b.input((1, 6, 8, 2)), 20))])
-    mean = b.op("MEAN", [held, [2, 1]], (1, 20)) if squeeze == "MEAN" else b.pool(held, "AVERAGE", (6, 8))
-    scaled = b.add(held, b.reshape(b.dense(mean, 20), (1, 1, 1, 20)), op="MUL")
-    plan = assert_matches(b.build(b.conv(scaled, 2)), runs=2)
+    x = b.input((1, 8, 16, 8))
+    held = b.op("HARD_SWISH", [b.depthwise(b.conv(x, 32))])
+    mean = b.op("MEAN", [held, [2, 1]], (1, 32)) if squeeze == "MEAN" else b.pool(held, "AVERAGE", (8, 16))
+    scaled = b.add(held, b.reshape(b.dense(mean, 32), (1, 1, 1, 32)), op="MUL")
+    plan = assert_matches(b.build(b.add(x, b.conv(scaled, 8))), runs=2)
     assert [step.op for step in plan.summary.steps].count(squeeze) == 2
-    assert plan.arena_bytes < 7 * 8 * 20

@@ -14,7 +14,7 @@ def narrowed(model):
 
 
 def is_narrowed(plan):
-    return any(use.tensor.name.endswith("(narrowed)") for use in plan.summary.tensors)
+    return any("(narrowed)" in use.tensor.name for use in plan.summary.tensors)
 
 
 def residual_block(b, x):
@@ -76,4 +76,4 @@ def test_slices_that_narrow_their_rows_run_in_step():
     x = b.conv(b.input((1, 8, 24, 1)), 16)
     plan = assert_matches(b.build(b.dense(b.pool(b.conv(x, 32, 3, padding="VALID")), 2)), runs=2)
     assert is_narrowed(plan)
-    assert plan.arena_bytes < 3 * 24 * 16 + 22 * 32 + 8 * 24
+    assert plan.arena_bytes < 3 * 24 * 16 + 22 * 32
