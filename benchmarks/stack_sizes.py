@@ -16,14 +16,15 @@ from pathlib import Path
 from planner.machine.catalogue import PROCESSORS
 from planner.machine.flash import RUNNER
 from planner.machine.processor import Processor
+from planner.machine.stack import UNPACK_FRAME
 from targets.library import kernels_for
 from tests.support.project import ROOT
 from tests.support.runtime import write_runtime
 from tests.support.toolchain import BOARDS, DEVICES, compile_objects, tool_output
 
 TABLE = ROOT / "planner" / "machine" / "stack_sizes.json"
-ASSEMBLY_BYTES = 136
-"""The largest frame in assembly: every saved register, and nine words."""
+ASSEMBLY_BYTES = 172
+"""The largest frame in assembly."""
 LIBRARY_BYTES = 96
 """Allowed for a routine of the compiler's, such as a long division, or for `memmove`."""
 ENTRY_BYTES = 48
@@ -58,7 +59,7 @@ def measure(cpu: Processor, board: str, compiler: str = "gcc", optimize: str = "
         return frames[key] + max(called, default=0) + max(taken, default=0)
 
     sizes = {kernel: depth((f"net_rt_{kernel}",) * 2) for kernel in ("invoke", *kernels_for(cpu))}
-    return {RUNNER: ENTRY_BYTES + sizes.pop("invoke")} | sizes
+    return {RUNNER: ENTRY_BYTES + sizes.pop("invoke"), UNPACK_FRAME: frames["net_rt_unpack"]} | sizes
 
 
 def _is_linked(name: str) -> bool:

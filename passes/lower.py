@@ -10,6 +10,7 @@ from planner.ir.graph import Graph, Node, Tensor
 from planner.ir.program import Program
 from planner.ir.task import Access, Copy, Task, Work
 from planner.kernels import lowerings
+from planner.kernels.compact import lower_compactly
 from planner.kernels.lowering import unit_cost
 from planner.machine.processor import Processor
 from planner.ops import definitions
@@ -90,7 +91,7 @@ def lower(graph: Graph, options: Options, plan: Callable[[Graph], Program]) -> L
             refusals[node.op] = [node.op]
         elif definitions()[node.op].has_effects or any(tensor.count for tensor in node.outputs):
             try:
-                for item in lowerings()[node.op](node, context):
+                for item in lower_compactly(node, context):
                     context.note(item)
                     work.append(item)
             except UnsupportedError as error:

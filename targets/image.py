@@ -16,7 +16,7 @@ import numpy as np
 from planner.ir.graph import Array, Tensor
 from planner.ir.history import History
 from planner.ir.program import Executable, Operand, Program, Ring, Rows, Space, Step
-from planner.ir.task import Access, External, Param
+from planner.ir.task import Access, Callee, External, Param, Records
 from targets.c_text import c_type
 from targets.library import constants, resolve
 from targets.stretches import Stretch, stretches
@@ -139,6 +139,10 @@ class _Builder:
             return self._array(name, value, WEIGHTS)
         if isinstance(value, Program):
             return self._program(value)
+        if isinstance(value, Records):
+            return self._structs(name, value.type, value.items)
+        if isinstance(value, Callee):
+            return self._kernels.setdefault(value.kernel, len(self._kernels))
         if isinstance(value, External):
             return self._externals.setdefault(value.name, len(self._externals))
         if declared == "float" and isinstance(value, int | float | np.number):

@@ -7,7 +7,7 @@ the others, and take some thousands of instructions each. Every variant of each 
 from collections.abc import Callable
 from typing import NamedTuple
 
-from benchmarks.price_cases import elements, int8_layers, moves
+from benchmarks.price_cases import compact, elements, int8_layers, moves
 from tests.support.layers import Builder
 
 
@@ -32,5 +32,6 @@ FAMILIES = {
     "moves": Family(moves.add_moves, 10),
     "layers": Family(elements.add_layers, 16),
     "control": Family(moves.add_control, 8, feeds_rows=True),
+    "compact": Family(compact.add_layers, 10),
 }
 """A count belongs to the first family that priced it. The others take that price as given."""

@@ -111,8 +111,9 @@ def _folded(node: Node, allowance: limits.Allowance) -> tuple[Tensor, ...] | Non
         return None
     if not op.always_folds:
         allowance.spend(size_bytes)
+    compact = node.op == "DEQUANTIZE" or any(tensor.came_compact for tensor in node.reads)
     return tuple(
-        replace(tensor, data=np.asarray(data, tensor.dtype.numpy, order="C").reshape(tensor.shape))
+        replace(tensor, data=np.asarray(data, tensor.dtype.numpy, order="C").reshape(tensor.shape), is_compact=compact)
         for tensor, data in zip(node.outputs, values, strict=True)
     )
 

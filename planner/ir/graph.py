@@ -76,6 +76,12 @@ class Tensor:
     """The indices of the last axis that are left of the file's tensor, if some were pruned."""
     axes: tuple[int, ...] | None = None
     """For a port that is taken in another order than the model's: which of the model's axes each of its own is."""
+    is_compact: bool = False
+    """Its values come from a constant that the file stores in fewer bytes, such as a sparse one."""
+
+    @property
+    def came_compact(self) -> bool:
+        return self.is_compact or self.dtype in (DType.INT4, DType.FLOAT16)
 
     @property
     def is_constant(self) -> bool:
@@ -110,7 +116,7 @@ class Tensor:
             )
             quantization = Quantization(tuple(scales), tuple(zero_points), quantization.axis)
         data = None if self.data is None else np.take(self.data, kept, axis)
-        return Tensor(self.name, self.dtype, tuple(shape), quantization, data)
+        return Tensor(self.name, self.dtype, tuple(shape), quantization, data, is_compact=self.is_compact)
 
     def __str__(self) -> str:
         number = "" if self.index is None else f" {self.index}"

@@ -40,7 +40,24 @@ class External:
     name: str
 
 
-Param: TypeAlias = "int | float | Array | Program | External | Sequence[Param] | Mapping[str, Param] | None"
+@dataclass(frozen=True)
+class Callee:
+    """A kernel that another calls. The field gets its number in the session's list."""
+
+    kernel: str
+
+
+@dataclass(frozen=True, eq=False)
+class Records:
+    """An array of the C structs of this type. It goes into the image like any other."""
+
+    type: str
+    items: Sequence[Mapping[str, Param]]
+
+
+Param: TypeAlias = (
+    "int | float | Array | Program | External | Callee | Records | Sequence[Param] | Mapping[str, Param] | None"
+)
 """The value of a field in a kernel's C parameter struct. An array or a program goes into the image and the field, an
 `ap_constant`, gets its offset (0 for None). A sequence fills an array field and a mapping a nested struct."""
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from passes.graph.compact_weights import decode_weights, keep_steps
 from passes.graph.fold_padding import fold_padding
 from passes.graph.fold_spreads import fold_spreads
 from passes.graph.fold_transposes import fold_transposes
@@ -32,6 +33,8 @@ from targets.image import Image, build_image
 
 GRAPH_PASSES = (
     update_lists,
+    decode_weights,
+    keep_steps,
     resolve_variables,
     simplify,
     choose_layouts,

@@ -1,4 +1,4 @@
-"""The forms that TFLite Micro accepts and then computes wrongly, each with other operators that it gets right.
+"""The forms that TFLite Micro computes wrongly, or whose weights it refuses, each with operators that it gets right.
 
 `--target tflite` writes the corrected graph, and `--check` takes it as its reference. No correction uses arenaplan's
 own kernels or folding, so that reference stays independent of what it judges.
@@ -7,6 +7,7 @@ own kernels or folding, so that reference stays independent of what it judges.
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +15,7 @@ from numpy.typing import ArrayLike
 from planner.ir.errors import UnsupportedError
 from planner.ir.graph import DType, Graph, Node, Quantization, Tensor
 from planner.ops.movement.reshape import reshape_node
+from planner.ops.weighted.compact import WEIGHT_SLOTS, scales_and_zeros, stepped_weights
 
 _SCALED = (DType.INT8, DType.INT16)
 _SAFE_STEPS = 1 << 30
@@ -110,14 +112,40 @@ def _has_channel_scales(node: Node) -> bool:
     return quantization is not None and len({*quantization.scales}) + len({*quantization.zero_points}) > 2
 
 
-def _dequantized_weights(node: Node) -> list[Node] | None:
-    source, quantization = node.input(0), node.input(0).quantization
-    if not source.is_constant or quantization is None:
+def _scaled_apart(node: Node) -> list[Node] | None:
+    """The weights stay as they are stored. They become whole steps in floats, which are then multiplied."""
+    source, output = node.input(0), node.output
+    if not source.is_constant:
         return None
-    channels_last = np.moveaxis(node.constant(0), quantization.axis, -1)
-    reals = (channels_last - np.array(quantization.zero_points)) * np.array(quantization.scales)
-    weights = _constant(f"{source.name} in floats", DType.FLOAT32, np.moveaxis(reals, -1, quantization.axis))
-    return [reshape_node(weights, node.output, None)]
+    scales, zero_points = scales_and_zeros(source)
+    if source.dtype is DType.INT4 or len(source.shape) > _MAX_COMPARED_RANK:
+        return _expanded(node)
+    is_common = not np.ptp(zero_points)
+    stored = replace(source, quantization=Quantization((1.0,), (source.zero_point * is_common,)), index=None)
+    nodes = [replace(node, inputs=(stored,), outputs=(_floats(output, "in steps"),))]
+    if not is_common:
+        zeros = _constant("zero points", DType.FLOAT32, zero_points)
+        nodes.append(Node("SUB", (nodes[-1].output, zeros), (_floats(output, "centred"),)))
+    return [*nodes, Node("MUL", (nodes[-1].output, _constant("scales", DType.FLOAT32, scales)), (output,))]
+
+
+def _is_narrow(node: Node) -> bool:
+    return node.input(0).is_constant and node.input(0).dtype in (DType.INT4, DType.FLOAT16)
+
+
+def _expanded(node: Node) -> list[Node]:
+    source, reals = node.input(0), node.constant(0)
+    if source.dtype is not DType.FLOAT16:
+        scales, zero_points = scales_and_zeros(source)
+        reals = (reals - zero_points) * scales
+    return [reshape_node(_constant(f"{source.name} in floats", DType.FLOAT32, reals), node.output, None)]
+
+
+def _with_real_weights(node: Node) -> list[Node]:
+    """Its kernels take the bytes of int8 weights for floats, or refuse them."""
+    reals = {weights: _floats(weights) for weights in stepped_weights(node)}
+    conversions = (_corrected(Node("DEQUANTIZE", (weights,), (real,))) for weights, real in reals.items())
+    return [*chain.from_iterable(conversions), node.substitute(reals)]
 
 
 def _has_narrow_bias(node: Node) -> bool:
@@ -213,7 +241,9 @@ def estimates(graph: Graph) -> Iterator[Tensor]:
 
 
 MISTAKES = (
-    Mistake(("DEQUANTIZE",), "with a scale for each channel", _has_channel_scales, _dequantized_weights),
+    Mistake(("DEQUANTIZE",), "with a scale for each channel", _has_channel_scales, _scaled_apart),
+    Mistake(("DEQUANTIZE",), "from int4 or float16", _is_narrow, _expanded),
+    Mistake(tuple(WEIGHT_SLOTS), "on floats with int8 weights", lambda n: bool(stepped_weights(n)), _with_real_weights),
     Mistake(("TRANSPOSE_CONV",), "on int16 with an int32 bias", _has_narrow_bias, _with_wide_bias),
     Mistake(("RELU6",), "at a scale so small that 6 passes 32 bits", _six_overflows, _without_upper_limit),
     Mistake(("SPACE_TO_BATCH_ND",), "on int8 with padding", _pads_bytes, _padded_first),

@@ -197,7 +197,7 @@ def test_multipliers_are_derived_in_float64():
 
 
 def hybrid(b):
-    weights = b.constant(np.ones((3, 4), np.int8), scale=0.1)
+    weights = b.input((3, 4), "int8", zero_point=0)
     b.op("FULLY_CONNECTED", [b.input((1, 4), "float32"), weights, None], (1, 3))
 
 

@@ -1,5 +1,7 @@
 """Where TFLite Micro is wrong, arenaplan's kernels and the corrected file both give the arithmetic's answer."""
 
+from contextlib import suppress
+
 import numpy as np
 import pytest
 
@@ -7,7 +9,7 @@ import planner
 from planner.frontends.tflite.flatbuffer import read_graph
 from planner.tflm.mistakes import MISTAKES, mistake_in
 from tests.support import Builder
-from tests.support.judges import run_tflm
+from tests.support.judges import JudgeError, run_tflm
 
 pytest.importorskip("tflite_micro", reason="the tflite-micro wheel (Linux x86-64) is not installed")
 
@@ -20,6 +22,18 @@ def channel_scales(b):
     reals = b.op("DEQUANTIZE", [b.constant(weights, scale=scales, zero_point=[0] * 3)], b.tensor((3, 4), "float32"))
     b.op("ADD", [b.input((3, 4), "float32"), reals])
     return [np.ones((3, 4), np.float32)], 1 + weights * np.c_[scales]
+
+
+def halves(b):
+    weights = np.arange(-6, 6, dtype=np.float16) / 8
+    b.op("ADD", [b.input((12,), "float32"), b.op("DEQUANTIZE", [weights], b.tensor((12,), "float32"))])
+    return [np.ones(12, np.float32)], 1 + weights
+
+
+def hybrid(b):
+    weights = np.arange(-6, 6, dtype=np.int8).reshape(3, 4)
+    b.op("FULLY_CONNECTED", [b.input((1, 4), "float32"), b.constant(weights, scale=[0.5, 0.25, 2.0]), None], (1, 3))
+    return [np.ones((1, 4), np.float32)], weights.sum(1) * [0.5, 0.25, 2.0]
 
 
 def narrow_bias(b):
@@ -60,7 +74,7 @@ def long_line(b):
     return [np.zeros((1, depth), np.int8)], np.full(depth, round(127 - 16 * np.log(depth)))
 
 
-CASES = [channel_scales, narrow_bias, tiny_scale, padded_blocks, huge_product, tiny_quotient, long_line]
+CASES = [channel_scales, halves, hybrid, narrow_bias, tiny_scale, padded_blocks, huge_product, tiny_quotient, long_line]
 
 
 def planned_file(model):
@@ -75,7 +89,8 @@ def test_each_form_is_corrected_for_both_uses(case, mistake):
     inputs, expected = case(b)
     model, expected = b.build(), np.ravel(expected).tolist()
     assert mistake_in(read_graph(model).nodes[0]) is mistake
-    assert run_tflm(model, [inputs])[0][0].ravel().tolist() != expected, "TFLite Micro no longer needs the correction"
+    with suppress(JudgeError):
+        assert run_tflm(model, [inputs])[0][0].ravel().tolist() != expected, "TFLite Micro needs no correction"
     assert run_tflm(planned_file(model), [inputs])[0][0].ravel().tolist() == expected
     [check] = planner.plan(model).check(inputs)
     assert check.reference == "TFLite Micro"

@@ -55,9 +55,9 @@ def test_a_plan_that_does_not_fit_is_dumped(run, model):
 
 def test_a_file_in_the_way_stops_all_output(run, model):
     Path("passes").mkdir()
-    Path("passes/net.03.simplify.txt").write_text("mine")
+    Path("passes/net.05.simplify.txt").write_text("mine")
     status, _, errors = run(model, "--dump", "passes", "-o", "out")
-    assert status == 2 and "net.03.simplify.txt" in errors
+    assert status == 2 and "net.05.simplify.txt" in errors
     assert dumped() == {"simplify": "mine"} and not Path("out").exists()
 
 

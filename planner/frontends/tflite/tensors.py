@@ -77,7 +77,7 @@ class TensorReader:
                 f"{tensor} has {tensor.count} elements, but its buffer of {len(stored)} bytes is too short for them; "
                 "the file is damaged or its weights are compressed, so convert the model again"
             )
-        return replace(tensor, data=values[: tensor.count].reshape(tensor.shape))
+        return replace(tensor, data=values[: tensor.count].reshape(tensor.shape), is_compact=sparsity is not None)
 
     def variable(self, tensor: Tensor) -> Tensor:
         """State starts as in TFLite Micro: zeros, or an int8 zero point, whatever its buffer holds."""

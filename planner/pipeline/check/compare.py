@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from passes.graph.compact_weights import decode_weights
 from passes.graph.list_updates import update_lists
 from passes.graph.simplify import simplify
 from passes.graph.variables import resolve_variables
@@ -16,6 +17,7 @@ from planner.frontends.open_model import OpenModel
 from planner.ir.errors import InputError, UnsupportedError, VerificationError
 from planner.ir.graph import DType, Graph, Model, Tensor
 from planner.ir.program import Executable
+from planner.ops.weighted.compact import stepped_weights
 from planner.pipeline.check.references import (
     WHEEL,
     NoReferenceError,
@@ -36,6 +38,8 @@ from targets.library import constants
 
 FLOAT_TOLERANCE = 1e-4
 """Of a tensor's largest value. Integers must be equal."""
+HYBRID_TOLERANCE = 1e-3
+"""In its place, from the first layer that rounds its input to 16 bits to multiply it by int8 weights."""
 TIMEOUT_SECONDS = 120.0
 
 
@@ -54,7 +58,7 @@ def check(
         raise InputError("--check-input takes one model; several are checked on random inputs")
     if timeout_seconds is not None and not 0 < timeout_seconds < math.inf:
         raise InputError(f"--check-timeout must be a number of seconds above 0, not {timeout_seconds:g}")
-    graphs = [simplify(resolve_variables(update_lists(model.graph))) for model in models]
+    graphs = [simplify(resolve_variables(decode_weights(update_lists(model.graph)))) for model in models]
     nodes = (node for graph in graphs for each in graph.walk() for node in each.nodes)
     if custom := next((node for node in nodes if node.op == "CUSTOM"), None):
         raise UnsupportedError(f"--check cannot run {custom}, whose code you supply; leave the option out")
@@ -138,6 +142,7 @@ def _compared(graph: Graph, subject: Subject, reference: Reference, runs: Sequen
     compared: set[Tensor] = set()
     diverged: set[Tensor] = set()
     has_state = any(tensor.is_variable for each in graph.walk() for tensor in each.tensors)
+    after_hybrid = _after_hybrid_layers(graph, has_state)
     with ExitStack() as children:
         theirs, *ours = (children.enter_context(closing(runner(runs))) for runner in (reference.run, *subject.runners))
         for number in range(1, len(runs) + 1):
@@ -150,7 +155,8 @@ def _compared(graph: Graph, subject: Subject, reference: Reference, runs: Sequen
                 is_rounded = _is_rounded_from_floats(graph, tensor)
                 allowed_steps = int(is_rounded or tensor.index in reference.estimates)
                 shown, wanted = _pruned(tensor, wanted, subject.kept_channels.get(tensor.index))
-                if difference := _difference(shown, got, wanted, allowed_steps):
+                tolerance = HYBRID_TOLERANCE if tensor in after_hybrid else FLOAT_TOLERANCE
+                if difference := _difference(shown, got, wanted, allowed_steps, tolerance):
                     made = f", from {node}" if (node := graph.producer(tensor)) else ""
                     raise VerificationError(
                         f"{failed}: the first to differ from {reference.name} is {tensor}{made}: {difference}"
@@ -162,6 +168,16 @@ def _compared(graph: Graph, subject: Subject, reference: Reference, runs: Sequen
             if not has_state:
                 diverged.clear()
     return compared
+
+
+def _after_hybrid_layers(graph: Graph, has_state: bool) -> set[Tensor]:
+    """Their results, and all that follows from those. State can carry them to any tensor."""
+    after: set[Tensor] = set()
+    for node in graph.nodes:
+        nested = (inner for subgraph in node.subgraphs for each in subgraph.walk() for inner in each.nodes)
+        if not after.isdisjoint(node.reads) or any(map(stepped_weights, (node, *nested))):
+            after.update(node.outputs)
+    return set(graph.tensors) if after and has_state else after
 
 
 def _is_rounded_from_floats(graph: Graph, tensor: Tensor) -> bool:
@@ -206,13 +222,13 @@ def _pruned(tensor: Tensor, values: bytes, kept: tuple[int, ...] | None) -> tupl
     return tensor.channels(np.array(kept)), whole[:, kept].tobytes()
 
 
-def _difference(tensor: Tensor, got: bytes, wanted: bytes, allowed_steps: int) -> str:
+def _difference(tensor: Tensor, got: bytes, wanted: bytes, allowed_steps: int, tolerance: float) -> str:
     if len(got) != len(wanted):
         return f"it has {len(got):,} bytes, not {len(wanted):,}"
     ours, theirs = (np.frombuffer(data, tensor.dtype.numpy) for data in (got, wanted))
     wrong = np.abs(ours.astype(np.int64) - theirs) > allowed_steps if allowed_steps else ours != theirs
     if tensor.dtype.numpy.kind == "f":
-        allowed = FLOAT_TOLERANCE * np.abs(theirs[np.isfinite(theirs)]).max(initial=1e-3)
+        allowed = tolerance * np.abs(theirs[np.isfinite(theirs)]).max(initial=1e-3)
         wrong = ~np.isclose(ours, theirs, rtol=0, atol=allowed, equal_nan=True)
     if not wrong.any():
         return ""

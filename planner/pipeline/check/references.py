@@ -12,6 +12,7 @@ from importlib.util import find_spec
 import networkx as nx
 import numpy as np
 
+from passes.graph.compact_weights import without_densify
 from passes.graph.list_updates import update_lists
 from passes.graph.ports import unturned
 from passes.memory.views import in_arena
@@ -60,12 +61,15 @@ def computed_from(graph: Graph, tensor: Tensor) -> set[Tensor]:
 def wheel_references(model: Model, graph: Graph, inner: Sequence[int], timeout_seconds: float) -> Iterator[Reference]:
     """The wheel shows its inner tensors only in a mode that refuses some files, so a second try goes without them."""
     file = _usable_file(model, graph)
-    graphs = read_subgraphs(file)
+    stored = read_subgraphs(file)
+    graphs = [without_densify(each) for each in stored]
     numbers = {tensor: tensor for tensor in inner}
     forms = (f"{node.op} {mistake.about}" for each in graphs for node in each.nodes if (mistake := mistake_in(node)))
     remark = ""
     if listed := "; ".join(dict.fromkeys(forms)):
         remark = f"after rewriting what it gets wrong: {listed}"
+        file, numbers = _corrected_file(file, graphs, inner)
+    elif graphs != list(stored):
         file, numbers = _corrected_file(file, graphs, inner)
     inexact = list(estimates(graphs[0]))
     unknown = frozenset(later.index for tensor in inexact for later in computed_from(graphs[0], tensor))

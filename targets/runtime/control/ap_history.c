@@ -14,7 +14,7 @@ static uint32_t ahead(const ap_history_ring *ring, uint8_t *arena, uint32_t dist
 void *ap_row(const ap_call *call, int operand, int32_t y) {
   const ap_operand *place = call->operands + operand;
   if (place->space == AP_SPLICE) {
-    const ap_splice *splice = ap_data(call, place->offset);
+    const ap_splice *splice = ap_rows_of(call, place);
     const uint32_t within = (uint32_t)y - splice->row;
     if (within < splice->rows) {
       uint8_t *arena = call->base[AP_STATE];

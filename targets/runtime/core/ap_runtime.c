@@ -105,6 +105,7 @@ AP_SHARED int ap_run_program(const ap_session *session, ap_constant program) {
   ap_call call;
   call.base[AP_STATE] = session->arena;
   call.base[AP_IMAGE] = (uint8_t *)(uintptr_t)session->image; /* no kernel writes through it */
+  call.tables = session->image;
   call.session = session;
   call.detour = &detour;
   for (;;) {

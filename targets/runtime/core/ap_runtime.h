@@ -110,6 +110,7 @@ struct ap_call {
   int32_t first, end;
   const ap_session *session;
   ap_detour *detour;
+  const uint8_t *tables; /* the image, even while ap_unpack has its scratch stand in as base[AP_IMAGE] */
 };
 
 /* What a kernel returns for an index, computed at run time, that lies outside its tensor. */
@@ -117,11 +118,16 @@ enum { AP_BAD_INDEX = -1 };
 
 static inline const void *ap_data(const ap_call *call, ap_constant offset) { return call->base[AP_IMAGE] + offset; }
 
+/* An operand's table or ring. */
+static inline const void *ap_rows_of(const ap_call *call, const ap_operand *place) {
+  return call->tables + place->offset;
+}
+
 static inline void *ap_own_row(const ap_call *call, const ap_operand *place, int32_t y) {
-  if (place->space == AP_TABLE16) return call->base[AP_ARENA] + ((const uint16_t *)ap_data(call, place->offset))[y];
+  if (place->space == AP_TABLE16) return call->base[AP_ARENA] + ((const uint16_t *)ap_rows_of(call, place))[y];
   if (place->space < AP_TABLE16) return call->base[place->space] + place->offset + (uint32_t)y * place->row_stride;
-  if (place->space == AP_TABLE32) return call->base[AP_ARENA] + ((const uint32_t *)ap_data(call, place->offset))[y];
-  const ap_ring *ring = (const ap_ring *)ap_data(call, place->offset);
+  if (place->space == AP_TABLE32) return call->base[AP_ARENA] + ((const uint32_t *)ap_rows_of(call, place))[y];
+  const ap_ring *ring = (const ap_ring *)ap_rows_of(call, place);
   return call->base[AP_ARENA] + ring->offset + ((uint32_t)y + ring->phase) % ring->slots * place->row_stride;
 }
 

@@ -1,0 +1,218 @@
+"""Layers that multiply floats by int8 weights as they lie in flash, by rounding each vector to 16 bits."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from planner.ir.cost import Cost, Counts, counts
+from planner.ir.errors import UnsupportedError
+from planner.ir.graph import Array, DType, Node, Tensor
+from planner.ir.task import Access, Task, Work
+from planner.kernels import lower_as
+from planner.kernels.lowering import Lowering, unit_cost
+from planner.kernels.params import POINTER_BYTES, Params, float_limits
+from planner.kernels.recurrent.operands import require_types, state_access, weights
+from planner.kernels.sliding import Sliding
+from planner.kernels.weighted.dots import dot_counts
+from planner.machine.processor import Processor
+from planner.ops.numeric.clamping import FLOAT_MAX
+from planner.ops.recurrent import lstm, svdf
+from planner.ops.weighted import compact
+from planner.ops.weighted.batch_matmul import transposed_operands
+from planner.ops.weighted.int8_layers import weights_format
+from planner.ops.window import Window
+
+LEAST_ACCUMULATED_DEPTH = 16
+_FLOAT_BYTES, _ROUNDED_BYTES = 4, 2
+_NO_LIMITS = {"low": -FLOAT_MAX, "high": FLOAT_MAX}
+
+
+def has_hybrid_kernel(node: Node) -> bool:
+    """It looks at constants and options alone, so shapes need not be inferred yet."""
+    stepped = compact.stepped_weights(node)
+    if not stepped or len(stepped) != len(compact.WEIGHT_SLOTS[node.op]):
+        return False
+    for tensor in stepped:
+        is_symmetric = tensor.dtype is DType.INT8 and not any(compact.scaling(tensor).zero_points)
+        if not (is_symmetric and tensor.count and len(tensor.shape) > 1 and compact.scales_by_channel(node, tensor)):
+            return False
+    activation, first = node.options.get("fused_activation_function", "NONE"), stepped[0]
+    if node.op == compact.LSTM:
+        return activation == "TANH" and not lstm.lstm_variation(node)
+    if node.op == "SVDF":
+        return activation != "TANH" and len(compact.scaling(stepped[1]).scales) == 1
+    if node.op == "BATCH_MATMUL":
+        return True
+    if not all(bias.is_constant for bias in node.reads[2:]):
+        return False
+    if node.op == "CONV_2D":
+        return node.input(0).shape[-1:] == first.shape[-1:]
+    return node.op == "FULLY_CONNECTED" and weights_format(node) == "DEFAULT"
+
+
+def lower_hybrid(node: Node, lowering: Lowering) -> Sequence[Work]:
+    require_types(node, (node.output, DType.FLOAT32))
+    if not node.input(0).count:
+        raise UnsupportedError(f"{node} with an empty input")
+    if node.op == "BATCH_MATMUL":
+        return _matrix_product(node, lowering)
+    if node.op == "FULLY_CONNECTED":
+        return [_dense(node, lowering)]
+    if node.op == "CONV_2D":
+        filters = node.constant(1)
+        sliding = Sliding.of(node, *filters.shape[1:3])
+        return [_sliding_task(node, sliding, filters.reshape(len(filters), -1), lowering.cpu)]
+    return [(_lstm if node.op == compact.LSTM else _svdf)(node, lowering.cpu)]
+
+
+def _levels(*matrices: Array) -> float:
+    """The largest magnitude in a rounded vector for which no sum passes 32 bits."""
+    largest_sum = max(int(np.abs(matrix.astype(np.int16)).sum(-1, np.int64).max()) for matrix in matrices)
+    return float(min(np.iinfo(np.int32).max // max(largest_sum, 1), np.iinfo(np.int16).max))
+
+
+def _matrix(tensor: Tensor, values: Array, limits: dict[str, float] = _NO_LIMITS) -> Params:
+    """An `ap_matrix`, from values whose last two axes are its rows and their terms."""
+    scales = np.array(compact.scaling(tensor).scales, np.float32)
+    rows, stride = values.shape[-2:]
+    scaling: Params = {"scales": scales, "scale_step": int(len(scales) > 1)}
+    return {"rows": rows, "stride": stride, "weights": values, **scaling, **limits}
+
+
+def _product_counts(rows: int, count: int, cpu: Processor) -> Counts:
+    return counts("hybrid", products=1, results=rows) + dot_counts("hybrid", "s16", rows, count, cpu)
+
+
+def _rounding_counts(values: float, runs: float = 1) -> Counts:
+    return counts("hybrid", vectors=1, runs=runs, values=values)
+
+
+def _layer_params(node: Node, sliding: Sliding, filters: Array) -> Params:
+    return {
+        "window": sliding.params(),
+        "matrix": _matrix(node.input(1), filters, float_limits(node)),
+        "bias": weights(node, 2, DType.FLOAT32) if node.optional(2) else None,
+        "levels": _levels(filters),
+        "batch_stride": math.prod(filters.shape[1:]) if filters.ndim == 3 else 0,
+        "accumulates": 0,
+        **float_limits(node),
+    }
+
+
+def _sliding_task(node: Node, sliding: Sliding, filters: Array, cpu: Processor) -> Task:
+    """`filters` are [channel, term], or one such matrix for each batch entry."""
+    (channels, depth), y, x = filters.shape[-2:], sliding.y, sliding.x
+    sweep = sliding.sweep(replace(node.output, shape=(1, 1, 1, channels)), lag=-1)
+    reads, writes = (sliding.read(sweep),), (Access.by_rows(node.output, sliding.units),)
+    runs = y.size * (1 if x.dilation == 1 else x.size)
+    pixel = counts("hybrid", pixels=1) + _rounding_counts(depth, runs) + _product_counts(channels, depth, cpu)
+    cost = unit_cost("hybrid", rows=y.size) + Cost(per_unit=pixel * sliding.out_width)
+    scratch_bytes = y.size * POINTER_BYTES + depth * _ROUNDED_BYTES
+    return Task(
+        node, "hybrid", _layer_params(node, sliding, filters), reads, writes, cost, scratch_bytes, POINTER_BYTES
+    )
+
+
+def _vectors(source: Tensor, depth: int, rows: int, batches: int = 1) -> Sliding:
+    """The input's vectors as pixels, in about that many rows."""
+    count = source.count // depth // batches
+    height = math.gcd(count, rows // math.gcd(rows, batches))
+    return Sliding(source, batches, height, count // height, depth, Window(), Window())
+
+
+def _dense(node: Node, lowering: Lowering) -> Task:
+    """A single vector is summed as its rows arrive, if the sums are smaller than it."""
+    source, filters = node.input(0), node.constant(1)
+    (channels, depth), rows = filters.shape, lowering.rows(source)
+    part = depth // rows
+    if source.count != depth or part < LEAST_ACCUMULATED_DEPTH or channels >= depth - part:
+        return _sliding_task(node, _vectors(source, depth, rows), filters, lowering.cpu)
+    params = _layer_params(node, Sliding(source, 1, rows, 1, part, Window(size=rows), Window()), filters)
+    params |= {
+        "matrix": _matrix(node.input(1), filters),
+        "levels": _levels(filters.reshape(-1, part)),
+        "accumulates": 1,
+    }
+    work = _rounding_counts(part) + _product_counts(channels, part, lowering.cpu)
+    cost = unit_cost("hybrid", carried_sums=channels / rows) + Cost(per_unit=work)
+    reads, writes = (Access.by_rows(source, rows),), (Access.at_end(node.output, rows),)
+    scratch_bytes = channels * _FLOAT_BYTES + part * _ROUNDED_BYTES
+    return Task(node, "hybrid", params, reads, writes, cost, scratch_bytes, keeps_scratch=True)
+
+
+def _matrix_product(node: Node, lowering: Lowering) -> list[Work]:
+    left, outer, turned = node.input(0), node.output.shape[:-2], transposed_operands(node)
+    filters = node.constant(1) if turned.right else node.constant(1).swapaxes(-1, -2)
+    work: list[Work] = []
+
+    def rearranged(op: str, argument: Sequence[int], shape: Sequence[int]) -> Tensor:
+        result = Tensor(f"{left.name} ({op.lower()})", left.dtype, tuple(shape))
+        steering = Tensor("argument", DType.INT32, (len(argument),), data=np.array(argument, np.int32))
+        work.extend(lower_as(node, op, (left, steering), result, lowering))
+        return result
+
+    if turned.left:
+        order = (*range(len(left.shape) - 2), len(left.shape) - 1, len(left.shape) - 2)
+        left = rearranged("TRANSPOSE", order, [left.shape[axis] for axis in order])
+    if left.count != math.prod(shape := (*outer, *left.shape[-2:])):
+        left = rearranged("BROADCAST_TO", shape, shape)
+    matrix, batches = filters.shape[-2:], 1 if math.prod(filters.shape[:-2]) == 1 else math.prod(outer)
+    filters = filters.reshape(matrix) if batches == 1 else np.broadcast_to(filters, outer + matrix).reshape(-1, *matrix)
+    rows = lowering.rows(left) if left is node.input(0) and batches == 1 else left.count // left.shape[-1]
+    return [*work, _sliding_task(node, _vectors(left, left.shape[-1], rows, batches), filters, lowering.cpu)]
+
+
+def _lstm(node: Node, cpu: Processor) -> Task:
+    source, output, hidden, cell = node.input(0), node.output, node.input(lstm.HIDDEN), node.input(lstm.CELL)
+    require_types(node, (hidden, DType.FLOAT32), (cell, DType.FLOAT32))
+    units, batches, depth, cells = (
+        math.prod(source.shape[:2]),
+        lstm.lstm_batches(node),
+        source.shape[2],
+        output.shape[2],
+    )
+    batch_stride = 1 if node.options.get("time_major") else units // batches
+    bias = np.stack([weights(node, slot, DType.FLOAT32) for slot in lstm.BIASES])
+    layer: Params = {"depth": depth, "cells": cells, "batches": batches, "batch_stride": batch_stride, "bias": bias}
+    clip = node.options.get("cell_clip", 0.0)
+    params: Params = {
+        "layer": layer | {"input_weights": None, "recurrent_weights": None},
+        "direct": [_matrix(node.input(slot), node.constant(slot)) for slot in lstm.INPUT_WEIGHTS],
+        "recurrent": [_matrix(node.input(slot), node.constant(slot)) for slot in lstm.RECURRENT_WEIGHTS],
+        "levels": _levels(*map(node.constant, compact.WEIGHT_SLOTS[node.op])),
+        "cell_limit": min(clip, FLOAT_MAX) if clip > 0 else FLOAT_MAX,
+    }
+    batch = np.arange(units) // batch_stride % batches
+    writes = (Access.by_rows(output, units), state_access(hidden, batch), state_access(cell, batch))
+    gates = len(lstm.BIASES)
+    direct, recurrent = (
+        _rounding_counts(count) + _product_counts(cells, count, cpu) * gates for count in (depth, cells)
+    )
+    cost = unit_cost("hybrid_lstm", cells=cells) + Cost(per_unit=direct + recurrent)
+    scratch_bytes = gates * cells * _FLOAT_BYTES + max(depth, cells) * _ROUNDED_BYTES
+    return Task(node, "hybrid_lstm", params, (Access.by_rows(source, units),), writes, cost, scratch_bytes)
+
+
+def _svdf(node: Node, cpu: Processor) -> Task:
+    source, state, output, time = node.input(0), node.input(svdf.STATE), node.output, node.input(svdf.TIME)
+    require_types(node, (state, DType.FLOAT32))
+    (batches, depth), (filters, memory), outputs = source.shape, time.shape, output.shape[1]
+    params: Params = {
+        "features": _matrix(node.input(svdf.FEATURE), node.constant(svdf.FEATURE)),
+        "rank": node.options["rank"],
+        "memory": memory,
+        "time_weights": node.constant(svdf.TIME),
+        "bias": weights(node, svdf.BIAS, DType.FLOAT32) if node.optional(svdf.BIAS) else np.zeros(outputs, np.float32),
+        "levels": _levels(node.constant(svdf.FEATURE)),
+        "time_scale": time.scale,
+        **float_limits(node),
+    }
+    reads, writes = (
+        (Access.by_rows(source, batches),),
+        (Access.by_rows(output, batches), Access.by_rows(state, batches)),
+    )
+    remembering = unit_cost("hybrid_svdf", outputs=outputs, filters=filters, time_products=time.count)
+    cost = remembering + Cost(per_unit=_rounding_counts(depth) + _product_counts(filters, depth, cpu))
+    return Task(node, "hybrid_svdf", params, reads, writes, cost, filters * _FLOAT_BYTES + depth * _ROUNDED_BYTES)
