@@ -19,7 +19,7 @@ MAX_TENSOR_BYTES = 256 * MIB
 MAX_TENSOR_PIXELS = 1 << 22
 """The product of all of a tensor's dimensions but the last, which bounds the rows that it can be cut into."""
 MAX_WINDOW_STEP = (1 << 15) - 1
-"""A stride or a dilation. TFLite Micro's convolutions keep them in 16 bits."""
+"""A convolution's stride or dilation. TFLite Micro's convolutions keep them in 16 bits."""
 TALL_ROWS = 512
 """A task with more rows runs in a loop, which is planned and verified in arrays."""
 MAX_TALL_ROWS = 16_000_000
@@ -64,10 +64,12 @@ def check_tensor(tensor: Tensor) -> None:
 
 
 def check_steps(node: Node) -> None:
+    """A global pool is stored with the stride of its whole input."""
+    limit = MAX_TENSOR_PIXELS if node.op.endswith("_POOL_2D") else MAX_WINDOW_STEP
     for name, value in node.options.items():
-        if name.startswith(("stride_", "dilation_")) and value > MAX_WINDOW_STEP:
+        if name.startswith(("stride_", "dilation_")) and value > limit:
             raise InputError(
-                f"{node} has the {name} {value:,}, and the limit is {MAX_WINDOW_STEP:,}; "
+                f"{node} has the {name} {value:,}, and the limit is {limit:,}; "
                 "use a smaller one and convert the model again"
             )
 

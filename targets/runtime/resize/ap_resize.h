@@ -2,7 +2,7 @@
 #ifndef AP_RESIZE_H
 #define AP_RESIZE_H
 
-#include "ap_runtime.h"
+#include "ap_resize_rows.h"
 
 /* The two input rows or columns that an output one lies between, and the weight of the second. */
 typedef struct {
@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
   int32_t height, out_height, out_width, channels;
   ap_constant rows, columns; /* ap_resize_tap[] */
+  ap_resize_repeat repeat;
 } ap_resize;
 
 /* Defines a kernel. `blend(out, top_left, bottom_left, top_right, bottom_right, channels, y, x)` writes one pixel. */
@@ -26,8 +27,9 @@ typedef struct {
     const ap_resize_tap *const end = columns + p->out_width;                                  \
     const int32_t channels = p->channels;                                                     \
     for (int32_t unit = call->first; unit < call->end; unit++) {                              \
-      const ap_resize_tap y = rows[unit % p->out_height];                                     \
-      const int32_t first_row = unit / p->out_height * p->height;                             \
+      const int32_t out_row = unit % p->out_height, lap = ap_resize_lap(&p->repeat, out_row); \
+      const ap_resize_tap y = rows[out_row - lap * p->repeat.period];                         \
+      const int32_t first_row = unit / p->out_height * p->height + lap * p->repeat.advance;   \
       const type *top = ap_row(call, 0, first_row + y.low);                                   \
       const type *bottom = ap_row(call, 0, first_row + y.high);                               \
       type *out = ap_row(call, 1, unit);                                                      \

@@ -40,6 +40,17 @@ def hourglass(b, rows):
     return b.op("MEAN", [x, [1, 2]], (1, 4))
 
 
+def stretched(b, rows):
+    x = b.conv(b.input((1, rows // 4, 1, 2)), 4, (3, 1))
+    x = b.op("RESIZE_BILINEAR", [x, [rows // 2, 1]], (1, rows // 2, 1, 4), half_pixel_centers=True)
+    x = b.op("RESIZE_NEAREST_NEIGHBOR", [x, [rows // 4, 1]], (1, rows // 4, 1, 4))
+    return b.conv(x, 4, (3, 1)) if rows < 19_200 else b.op("MEAN", [x, [1, 2]], (1, 4))
+
+
+def pooled(b, rows):
+    return b.pool(b.conv(b.input((1, rows, 1, 1)), 8, (3, 1)), "MAX", (rows, 1))
+
+
 def cropped(b, rows):
     source = b.input((1, rows, 1, 4))
     x = b.conv(b.conv(source, 16, (9, 1), padding="VALID"), 16, (9, 1), padding="VALID")
@@ -48,7 +59,7 @@ def cropped(b, rows):
     return b.op("MEAN", [x, [1, 2]], (1, 16))
 
 
-KINDS = [wavenet, floating, strided, hourglass, cropped]
+KINDS = [wavenet, floating, strided, hourglass, stretched, pooled, cropped]
 
 
 def model(kind, rows):
@@ -60,7 +71,8 @@ def model(kind, rows):
 def test_a_taller_stream_takes_no_more_flash_or_rings(kind):
     short, long = (planner.plan(model(kind, rows), feed_rows=True, cpu="cortex-m4") for rows in (19_200, 60_000))
     assert long.arena_bytes == short.arena_bytes < 7000
-    assert long.summary.flash["tables"] <= 1.1 * short.summary.flash["tables"] < 8000
+    assert long.summary.flash_bytes <= short.summary.flash_bytes + 256
+    assert long.summary.flash["tables"] < 4000
 
 
 @pytest.mark.parametrize("kind", KINDS)
