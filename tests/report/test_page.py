@@ -59,7 +59,9 @@ class Page:
         return self.find("#tip").text.splitlines()
 
 
-def test_the_map_names_tensors_and_marks_the_budget_and_the_peak(run, browser):
+def test_the_map_names_tensors_and_marks_the_budget_and_the_peak(run, browser, monkeypatch):
+    for module in ("passes.schedule.tradeoffs", "planner.pipeline.budget", "planner.pipeline.stages"):
+        monkeypatch.setattr(f"{module}.NEAR_ENOUGH", 1)  # whole tensors are the fastest, though by under 1%
     data = json.loads(run(saved("net.tflite", cnn()), "--arena", "8k", "--report", "map.html", "--json")[1])
     page, wide = Page(browser), next(tensor for tensor in data["tensors"] if tensor["name"] == "wide")
     about = ["wide", f"4,096 bytes at offset {wide['offset']:,}", "step 2: DEPTHWISE_CONV_2D"]
