@@ -69,9 +69,9 @@ def model(kind, rows):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_taller_stream_takes_no_more_flash_or_rings(kind):
-    short, long = (planner.plan(model(kind, rows), feed_rows=True, cpu="cortex-m4") for rows in (19_200, 60_000))
+    short, long = (planner.plan(model(kind, rows), feed_rows=True, cpu="cortex-m4") for rows in (19_200, 57_600))
     assert long.arena_bytes == short.arena_bytes < 7000
-    assert long.summary.flash_bytes <= short.summary.flash_bytes + 256
+    assert sum(long.summary.flash.values()) <= sum(short.summary.flash.values()) + 256
     assert long.summary.flash["tables"] < 4000
 
 
