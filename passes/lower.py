@@ -12,10 +12,13 @@ from planner.ir.task import Access, Copy, Task, Work
 from planner.kernels import lowerings
 from planner.kernels.compact import lower_compactly
 from planner.kernels.lowering import unit_cost
+from planner.kernels.weighted.shared import repeated_bytes
 from planner.machine.processor import Processor
 from planner.ops import definitions
 from planner.options import Options, Thrift
 
+LUXURY_BYTES = 4096
+"""For all the tables of a graph that are larger than the results which they speed up."""
 _REFUSAL = "there is no kernel for "
 
 
@@ -52,9 +55,11 @@ def show_work(work: Work) -> str:
 
 
 class _Context:
-    def __init__(self, options: Options, plan: Callable[[Graph], Program]) -> None:
+    def __init__(self, graph: Graph, options: Options, plan: Callable[[Graph], Program]) -> None:
         self.cpu = options.cpu
         self._thrift = options.thrift
+        self._repeated_bytes = repeated_bytes(graph)
+        self._luxury_bytes = LUXURY_BYTES
         self._plan = plan
         self._workload = limits.Workload()
         self._row_bytes: dict[Tensor, int] = {}
@@ -64,6 +69,18 @@ class _Context:
 
     def thrift(self, node: Node) -> Thrift:
         return self._thrift.get(node.index, Thrift.NONE)
+
+    def repeated_bytes(self, node: Node) -> int:
+        return self._repeated_bytes.get(node, 0)
+
+    def affords_table(self, node: Node, size_bytes: int) -> bool:
+        thrift = self.thrift(node)
+        if Thrift.SMALL_CONSTANTS in thrift:
+            return False
+        if Thrift.EXPANDED in thrift or size_bytes <= node.output.size_bytes:
+            return True
+        self._luxury_bytes -= size_bytes
+        return self._luxury_bytes >= 0
 
     def rows(self, tensor: Tensor) -> int:
         row_bytes = self._row_bytes.get(tensor, 0)
@@ -81,7 +98,7 @@ class _Context:
 
 
 def lower(graph: Graph, options: Options, plan: Callable[[Graph], Program]) -> Lowered:
-    context = _Context(options, plan)
+    context = _Context(graph, options, plan)
     work: list[Work] = [_feed(graph, options)] if options.feed_rows else []
     for item in work:
         context.note(item)

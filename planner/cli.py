@@ -22,7 +22,7 @@ QUIET_SECONDS = 1.0
 """Progress shows only after this long."""
 
 _PLAN_OPTIONS = (
-    *("arena", "target", "cpu", "mhz", "solver", "effort", "kernels", "custom_op_bytes"),
+    *("arena", "flash", "target", "cpu", "mhz", "solver", "effort", "kernels", "custom_op_bytes"),
     *("input_shapes", "keep_inputs", "feed_rows", "int8_io", "quantize", "channels_last", "hop", "time_axis"),
 )
 
@@ -103,6 +103,7 @@ def _parser() -> argparse.ArgumentParser:
 
     add = parser.add_argument_group("what to plan for").add_argument
     add("--arena", metavar="SIZE", help="the budget, such as 65536, 64k or 1.5m: spent on speed, and on nothing else")
+    add("--flash", metavar="SIZE", help="a budget for the linked code, tables and weights")
     add("--target", default="c", help="c (the default), python or tflite")
     add("--cpu", help=f"{choices()}, and is the default")
     add("--mhz", type=float, metavar="N", help="the clock: the report also gives milliseconds")

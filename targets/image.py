@@ -16,13 +16,15 @@ import numpy as np
 from planner.ir.graph import Array, Tensor
 from planner.ir.history import History
 from planner.ir.program import Executable, Operand, Program, Ring, Rows, Space, Step
-from planner.ir.task import Access, Callee, External, Param, Records
+from planner.ir.task import Access, Callee, External, Param, Records, Task
 from targets.c_text import c_type
 from targets.library import constants, resolve
 from targets.stretches import Stretch, stretches
 
 TABLE, WEIGHTS = "tables", "weights"
 """The kinds of member, as the report labels their flash."""
+WORTH_JOINING_BYTES = 512
+"""Models with less in common keep images of their own, so that a linker can drop one that is not called."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,9 @@ class Reference:
 
     member: Member
     byte: int = 0
+
+    def plus(self, size_bytes: int) -> Reference:
+        return Reference(self.member, self.byte + size_bytes)
 
 
 Value: TypeAlias = "int | float | Reference | list[Value] | dict[str, Value]"
@@ -68,7 +73,23 @@ class Image:
 
 
 def build_image(executable: Executable) -> Image:
-    return _Builder(executable).build()
+    return _Builder([executable]).build()
+
+
+def joint_image(executables: Sequence[Executable], images: Sequence[Image]) -> Image | None:
+    """One image for models that have weights in common. It starts with an `ap_model` for each of them.
+
+    Each model's offsets count from its own `ap_model`, so the runner cannot tell it from an image of its own.
+    """
+    weights = [member.data for image in images for member in image.members if member.kind == WEIGHTS]
+    if len(images) == 1 or sum(map(len, weights)) - sum(map(len, set(weights))) < WORTH_JOINING_BYTES:
+        return None
+    return _Builder(executables).build()
+
+
+def constants_of(tasks: Sequence[Task]) -> set[bytes]:
+    """The weights and tables that an image would hold for these tasks."""
+    return _Builder(()).constants_of(tasks)
 
 
 def _words(value: Value) -> Iterator[bytes]:
@@ -82,24 +103,51 @@ def _words(value: Value) -> Iterator[bytes]:
 
 
 class _Builder:
-    def __init__(self, executable: Executable) -> None:
-        self._executable = executable
-        self._state = {port.tensor: port.offset for port in executable.state}
+    def __init__(self, executables: Sequence[Executable]) -> None:
+        self._executables = executables
+        self._state: dict[Tensor, int] = {}
+        self._origin = 0
+        """Where the `ap_model` of the model in hand is."""
         self._members: list[Member] = []
         self._known: dict[tuple[str, bytes], Member] = {}
         self._kernels: dict[str, int] = {}
         self._externals: dict[str, int] = {}
         self._about = ""
-        self._size = 4 * len(resolve("ap_model"))
+        self._size = 4 * len(resolve("ap_model")) * len(executables)
 
     def build(self) -> Image:
+        """With several models, the image has the kernels and the externals of them all."""
+        models, kernels, externals = [], list[str](), list[str]()
+        for number, executable in enumerate(self._executables):
+            self._kernels, self._externals = {}, {}
+            models.append(self._model(f"model{number or ''}", executable))
+            kernels += self._kernels
+            externals += self._externals
+        return Image(
+            (*models, *self._members),
+            tuple(kernels),
+            tuple(externals),
+            any(executable.program.histories for executable in self._executables),
+        )
+
+    def _model(self, name: str, executable: Executable) -> Member:
+        self._state = {port.tensor: port.offset for port in executable.state}
         variables = [self._variable(tensor, offset) for tensor, offset in self._state.items()]
-        fields = {"program": self._program(self._executable.program), "variable_count": len(variables)}
+        fields = {"program": self._program(executable.program), "variable_count": len(variables)}
         fields["variables"] = self._structs("variables", "ap_variable", variables)
-        fields["history"] = self._history(self._executable.program)
+        fields["history"] = self._history(executable.program)
         model = self._typed("ap_model", fields, "model")
-        first = Member("model", "ap_model", model, 0, b"".join(_words(model)))
-        return Image((first, *self._members), tuple(self._kernels), tuple(self._externals), bool(fields["history"]))
+        data = b"".join(_words(model))
+        self._origin += len(data)
+        return Member(name, "ap_model", model, self._origin - len(data), data)
+
+    def constants_of(self, tasks: Sequence[Task]) -> set[bytes]:
+        for task in tasks:
+            if task.params and not any(isinstance(param, Program) for param in task.params.values()):
+                self._typed(f"ap_{task.kernel}_params", task.params, "params")
+            for tensor in (read.tensor for read in task.reads if read.tensor.is_constant):
+                self._array("constant", np.asarray(tensor.data))
+        return {member.data for member in self._members}
 
     def _add(self, name: str, type_name: str, value: Array | Value, data: bytes, kind: str = TABLE) -> Reference:
         if (type_name, data) not in self._known:
@@ -107,7 +155,7 @@ class _Builder:
             self._members.append(member)
             self._known[type_name, data] = member
             self._size += len(data)
-        return Reference(self._known[type_name, data])
+        return Reference(self._known[type_name, data], -self._origin)
 
     def _array(self, name: str, values: Array, kind: str = TABLE) -> Reference:
         flat = np.ascontiguousarray(values).ravel()
@@ -208,7 +256,7 @@ class _Builder:
     def _stretch(self, steps: Reference | int, stretch: Stretch) -> dict[str, object]:
         assert isinstance(steps, Reference)
         return {
-            "steps": Reference(steps.member, stretch.first_step * 4 * len(resolve("ap_step"))),
+            "steps": steps.plus(stretch.first_step * 4 * len(resolve("ap_step"))),
             "paces": self._structs("paces", "ap_pace", stretch.paces),
             "entries": self._array("calls", np.array(stretch.entries, np.uint16)),
             "entry_count": len(stretch.entries),
@@ -220,11 +268,12 @@ class _Builder:
         self._about = str(task.node)
         params = self._struct("params", f"ap_{task.kernel}_params", task.params) if task.params else 0
         pairs = zip(task.reads + task.writes, step.operands, strict=True)
-        operands = [self._in_arena(step.scratch), *(self._spliced(access, place) for access, place in pairs)]
+        operands = [self._spliced(access, place) for access, place in pairs]
         return {
             "kernel": self._kernels.setdefault(task.kernel, len(self._kernels)),
             "params": params,
             "operands": self._structs("operands", "ap_operand", operands),
+            "scratch": self._structs("scratch", "ap_operand", [self._in_arena(step.scratch)] if step.scratch else []),
             "units": task.units,
             "band": step.band,
         }
@@ -246,7 +295,7 @@ class _Builder:
         if operand.space is Space.STATE:
             return _place("AP_STATE", self._state[tensor] + start, stride)
         assert tensor.data is not None
-        return _place("AP_IMAGE", Reference(self._array("constant", tensor.data, WEIGHTS).member, start), stride)
+        return _place("AP_IMAGE", self._array("constant", tensor.data, WEIGHTS).plus(start), stride)
 
     def _in_arena(self, rows: Rows) -> dict[str, object]:
         if isinstance(rows, Ring):

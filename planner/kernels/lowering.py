@@ -24,6 +24,14 @@ class Lowering(Protocol):
         """How this operator is asked to save flash. The planner measures what each way saves, and what it costs."""
         ...
 
+    def repeated_bytes(self, node: Node) -> int:
+        """The flash that is lost unless this layer, and all that have the same weights, keep them apart from bias."""
+        ...
+
+    def affords_table(self, node: Node, size_bytes: int) -> bool:
+        """Whether to store a table that only buys speed. One that has more bytes than the output is a rare luxury."""
+        ...
+
     def rows(self, tensor: Tensor) -> int:
         """In how many equal rows the tensor is best read: those its producer writes, seen through any views.
 

@@ -2,10 +2,11 @@
 
 `code_sizes.json` comes from `python -m benchmarks.code_sizes`: GCC at -O2, linked with --gc-sections. For each
 processor it maps a set of kernels to the bytes that any one of them brings in, so shared code counts once. Portable
-code is measured as Thumb-2.
+code is measured as Thumb-2. With the allowances below, the figure is not under what a bare firmware links to.
 """
 
 import json
+import math
 from collections.abc import Iterable
 from importlib.resources import files
 
@@ -16,11 +17,22 @@ RUNNER = "(runner)"
 ENTRY_BYTES = 64
 """A model's `init` and `invoke`."""
 POINTER_BYTES = 4
+START_UP_BYTES = 640
+"""A small table of vectors, a reset handler and a `main` that calls the model."""
+PADDING = 0.02
+"""The share that is allowed for alignment between sections, and for what differs among builds."""
 
 
-def code_bytes(kernels: Iterable[str], cpu: Processor) -> int:
+def runtime_bytes(kernels: Iterable[str], cpu: Processor) -> int:
+    """As measured."""
     used = set(kernels)
     tables = json.loads(files("planner.machine").joinpath("code_sizes.json").read_bytes())
     sizes: dict[str, int] = tables[cpu.measured_as]
-    linked = sum(size for users, size in sizes.items() if users == RUNNER or not used.isdisjoint(users.split()))
-    return ENTRY_BYTES + POINTER_BYTES * len(used) + linked
+    return sum(size for users, size in sizes.items() if users == RUNNER or not used.isdisjoint(users.split()))
+
+
+def code_bytes(kernels: Iterable[str], cpu: Processor, models: int = 1) -> int:
+    """`kernels` has those of each model, which has its own table of them."""
+    listed = list(kernels)
+    own = ENTRY_BYTES * models + POINTER_BYTES * len(listed)
+    return START_UP_BYTES + own + math.ceil(runtime_bytes(listed, cpu) * (1 + PADDING))

@@ -14,6 +14,7 @@ from planner.ir.program import Executable
 from planner.options import Kernels, Options, Solver, Target
 from planner.pipeline.curve import curve
 from planner.pipeline.dump import dump_files, stale_dumps
+from planner.pipeline.flash_budget import within_flash
 from planner.pipeline.hints import hints
 from planner.pipeline.native import Compiled, Search, after_each_pass, compile_models
 from planner.pipeline.output import Render, stale_files, write_files
@@ -69,7 +70,7 @@ class Plan:
 
     @property
     def fits(self) -> bool:
-        """Whether the arena is within the budget, if there is one."""
+        """Whether the arena and the flash are within their budgets, where they have one."""
         return self.summary.fits
 
     def to_json(self) -> dict[str, Any]:
@@ -146,6 +147,9 @@ class Plan:
         return list(files)
 
     def _require_fit(self) -> None:
+        if self.summary.fits_arena and not self.fits:
+            flash_bytes, budget = self.summary.flash_bytes, self.summary.options.flash_budget_bytes
+            raise DoesNotFitError(f"the plan needs {flash_bytes:,} bytes of flash, and the budget is {budget:,}")
         if not self.fits:
             budget = self.summary.options.budget_bytes
             raise DoesNotFitError(f"the plan needs {self.arena_bytes:,} bytes, and the budget is {budget:,}")
@@ -160,6 +164,7 @@ def plan(
     source: Source | Sequence[Source],
     *,
     arena: int | str | None = None,
+    flash: int | str | None = None,
     target: Target = "c",
     cpu: str | None = None,
     mhz: float | None = None,
@@ -184,6 +189,7 @@ def plan(
     """
     given = Options(
         budget_bytes=None if arena is None else parse_size(arena),
+        flash_budget_bytes=None if flash is None else parse_size(flash),
         target=target,
         mhz=mhz,
         solver=solver,
@@ -221,6 +227,8 @@ def plan(
             or target != "c"
         ):
             raise InputError("a buffer list is planned alone, and takes only --arena, --solver and --effort")
+        if flash is not None:
+            raise InputError("a buffer list takes no flash, so it has no use for --flash")
         summary, render = plan_buffers(paths[0], options, progress)
         return Plan(summary, render, sources=paths, _after_each_pass=partial(_ending_in_placement, [], summary))
     tell("reading")
@@ -232,13 +240,15 @@ def plan(
     result = replace(make(models, options, tell), sources=paths, _progress=tell)
     if result.fits:
         return replace(result, _savings=partial(port_savings, result.summary, resized, _measured))
+    if result.summary.fits_arena:
+        return result
     tell("trying other options")
     found = (hint for source in (hints, quantizing_hint) for hint in source(result.summary, resized, _measured))
     return replace(result, summary=replace(result.summary, hints=tuple(found)))
 
 
 def _measured(models: tuple[Model, ...], options: Options) -> int:
-    return _planned(models, options, _silent).arena_bytes
+    return _planned(models, replace(options, flash_budget_bytes=None), _silent).arena_bytes
 
 
 def _inputs_exceed_budget(models: Sequence[Model], options: Options) -> bool:
@@ -266,6 +276,8 @@ def _planned(models: tuple[Model, ...], options: Options, progress: Progress, se
         summary, render = plan_tflite(models[0], options, progress, lambda *made: values.append(made))
         return Plan(summary, render, models=models, _after_each_pass=partial(_ending_in_placement, values, summary))
     compiled = compile_models(models, options, progress, searches)
+    if not searches:
+        compiled = within_flash(compiled, models, progress)
     return Plan(
         compiled.summary,
         partial(_render, compiled),

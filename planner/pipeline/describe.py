@@ -1,5 +1,6 @@
 """Puts a plan for the arenaplan runtime into the terms of a report."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -19,6 +20,8 @@ from planner.report.summary import Region, StepUse, Summary, TensorUse
 from planner.report.timeline import live_bytes
 from planner.solver.problem import Problem
 from targets.image import TABLE, WEIGHTS, Image
+
+LARGEST_LISTED = 4
 
 
 def describe(model: Model, plan: Placed, executable: Executable, image: Image, options: Options) -> Summary:
@@ -55,10 +58,17 @@ def describe(model: Model, plan: Placed, executable: Executable, image: Image, o
     )
 
 
-def flash_bytes(images: Sequence[Image], cpu: Processor) -> dict[str, int]:
-    """Models that are planned together have one copy of the code."""
-    data = {kind: sum(image.size_bytes(kind) for image in images) for kind in (WEIGHTS, TABLE)}
-    return data | {"code": code_bytes((kernel for image in images for kernel in image.kernels), cpu)}
+def flash_bytes(images: Sequence[Image], cpu: Processor, joint: Image | None = None) -> dict[str, int]:
+    """Models that are planned together have one copy of the code, and of the data too if they have a `joint` image."""
+    data = {kind: sum(image.size_bytes(kind) for image in ([joint] if joint else images)) for kind in (WEIGHTS, TABLE)}
+    return data | {"code": code_bytes((kernel for image in images for kernel in image.kernels), cpu, len(images))}
+
+
+def largest_in_flash(images: Sequence[Image]) -> tuple[tuple[str, int], ...]:
+    sizes: Counter[str] = Counter()
+    for member in (member for image in images for member in image.members):
+        sizes[member.about or "the schedule"] += len(member.data)
+    return tuple(sizes.most_common(LARGEST_LISTED))
 
 
 def composition(problem: Problem, offsets: Sequence[int], tensor_buffers: int, height: int) -> dict[str, int]:

@@ -110,7 +110,7 @@ class GraphPlanner:
         self.graph, self.options, self.progress = graph, options, progress
         self._calls = round(SEARCH_CALLS * options.effort)
         progress("choosing kernels")
-        self.lowered = lower(graph, options, self._subgraph)
+        self.lowered = lower(graph, options, self.subgraph)
         work = fuse_tables(self.lowered.work, self.lowered.outputs)
         self.fused = replace(self.lowered, work=tuple(read_in_place(work, self.lowered.outputs)))
         self.flow = Flow(share(self.fused))
@@ -118,7 +118,7 @@ class GraphPlanner:
         """No plan is to be faster. It is set, if at all, before any is asked for."""
         self._faster = self._faster_offers()
 
-    def _subgraph(self, graph: Graph) -> Program:
+    def subgraph(self, graph: Graph) -> Program:
         options = replace(self.options, keep_inputs=False, feed_rows=False)
         return GraphPlanner(graph, options, self.progress).smallest.program
 

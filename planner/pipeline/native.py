@@ -22,14 +22,14 @@ from planner.ir.graph import Graph, Model
 from planner.ir.program import Executable
 from planner.machine.stack import stack_bytes
 from planner.options import Options
-from planner.pipeline.describe import describe, flash_bytes
+from planner.pipeline.describe import describe, flash_bytes, largest_in_flash
 from planner.pipeline.graph_planner import GraphPlanner, Placed
 from planner.pipeline.progress import Progress
 from planner.pipeline.sliding import Slider, choose, least_arena_bytes
 from planner.pipeline.stages import Stages
 from planner.report.summary import Summary
 from planner.verify import verify_state
-from targets.image import Image, build_image
+from targets.image import Image, build_image, joint_image
 
 GRAPH_PASSES = (
     update_lists,
@@ -74,7 +74,7 @@ def _prepared(graph: Graph, options: Options) -> Graph:
     return graph
 
 
-def _search(graph: Graph, options: Options, progress: Progress) -> Search:
+def search_for(graph: Graph, options: Options, progress: Progress) -> Search:
     if options.hop:
         return Slider(graph, options, partial(_prepared, options=options), progress)
     return Stages(GraphPlanner(_prepared(graph, options), options, progress))
@@ -96,7 +96,7 @@ def compile_models(
 ) -> Compiled:
     """`searches` are those of an earlier result for which only the budget was different."""
     if not searches:
-        searches = [_search(model.graph, options, progress) for model in models]
+        searches = [search_for(model.graph, options, progress) for model in models]
     sliders = [search for search in searches if isinstance(search, Slider)]
     staged = choose(sliders, options.budget_bytes) or [search for search in searches if isinstance(search, Stages)]
     state = State([search.plain.flow.shared.tasks for search in staged])
@@ -118,7 +118,9 @@ def compile_models(
     )
     verify_state(executables)
     images = tuple(map(build_image, executables))
-    each = [describe(*parts, options) for parts in zip(models, plans, executables, images, strict=True)]
+    joint = joint_image(executables, images) if options.target == "c" else None
+    alone = replace(options, flash_budget_bytes=None) if len(models) > 1 else options
+    each = [describe(*parts, alone) for parts in zip(models, plans, executables, images, strict=True)]
     if sliders:
         each = [
             replace(own, hop=slider.describe(stages)) for own, slider, stages in zip(each, sliders, staged, strict=True)
@@ -127,11 +129,13 @@ def compile_models(
     bound = max(plan.placement.lower_bound for plan in plans)
     summary = replace(
         summary,
+        options=options,
         arena_bytes=arena_bytes,
         lower_bound_bytes=state.arena_bytes(bound),
         min_arena_bytes=min(least_arena_bytes(sliders), arena_bytes) if sliders else state.arena_bytes(least_bytes),
         composition={**summary.composition, "state": arena_bytes - work_bytes},
-        flash=flash_bytes(images, options.cpu),
+        flash=flash_bytes(images, options.cpu, joint),
+        largest_in_flash=largest_in_flash([joint] if joint else images),
         stack_bytes=stack_bytes((kernel for image in images for kernel in image.kernels), options.cpu),
         models=tuple(each) if len(each) > 1 else (),
     )

@@ -61,6 +61,8 @@ def resolve(given: Options, cpu: str | None, kernels: Kernels | None) -> Options
         raise InputError("TFLite Micro's kernels are its own, so --mhz has no cycles to time; use --target c or python")
     if given.target != "tflite" and (kernels or given.custom_op_bytes is not None):
         raise InputError("--kernels and --custom-op-bytes describe TFLite Micro, so they need --target tflite")
+    if given.target == "tflite" and given.flash_budget_bytes is not None:
+        raise InputError("the size of TFLite Micro's code is not known here, so --flash needs --target c or python")
     if given.target == "tflite" and given.feed_rows:
         raise InputError("TFLite Micro holds its inputs whole, so --feed-rows needs --target c or python")
     if (given.hop is not None and given.hop < 1) or given.time_axis < 0:

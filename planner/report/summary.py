@@ -119,6 +119,8 @@ class Summary:
     """Who holds which bytes when, if the problem's buffers do not tell: one buffer may pass from tensor to tensor."""
     flash: Mapping[str, int] = field(default_factory=dict)
     """Bytes by label, such as weights, tables and code."""
+    largest_in_flash: tuple[tuple[str, int], ...] = ()
+    """The operators whose weights and tables take the most, with their bytes."""
     stack_bytes: int | None = None
     """An upper bound, for GCC at -O2."""
     instructions: int | None = None
@@ -145,5 +147,17 @@ class Summary:
         return None if self.cycles is None or self.options.mhz is None else self.cycles / self.options.mhz / 1000
 
     @property
+    def flash_bytes(self) -> int:
+        return sum(self.flash.values())
+
+    @property
     def fits(self) -> bool:
+        return self.fits_arena and self.fits_flash
+
+    @property
+    def fits_flash(self) -> bool:
+        return self.options.flash_budget_bytes is None or self.flash_bytes <= self.options.flash_budget_bytes
+
+    @property
+    def fits_arena(self) -> bool:
         return self.options.budget_bytes is None or self.arena_bytes <= self.options.budget_bytes

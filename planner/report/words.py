@@ -40,6 +40,10 @@ def title(summary: Summary) -> str:
 
 def verdict(summary: Summary) -> str:
     budget, arena = summary.options.budget_bytes, counted(summary.arena_bytes, "byte")
+    if summary.fits_arena and not summary.fits_flash:
+        flash_budget = summary.options.flash_budget_bytes or 0
+        over = f"{summary.flash_bytes - flash_budget:,} over the budget of {flash_budget:,}"
+        return f"does not fit: {counted(summary.flash_bytes, 'byte')} of flash, {over}"
     if budget is None:
         return f"needs an arena of {arena}"
     if summary.fits:
@@ -57,11 +61,13 @@ def facts(summary: Summary) -> Iterator[tuple[str, str]]:
         yield "Target", f"{options.target}, {options.cpu}{kernels}"
         yield "Arena", _parts(summary.composition)
     yield "Placement", _status(summary)
-    if summary.fits and not is_buffer_list(summary):
+    if summary.fits_arena and not is_buffer_list(summary):
         yield "Smallest", f"{counted(summary.min_arena_bytes, 'byte')}{_trade(summary)}"
     if summary.flash:
         is_estimate = "code" in summary.flash
-        total = counted(sum(summary.flash.values()), "byte")
+        total = counted(summary.flash_bytes, "byte")
+        if options.flash_budget_bytes is not None:
+            total = f"{summary.flash_bytes:,} of {counted(options.flash_budget_bytes, 'byte')}"
         yield "Flash", f"about {total}: {_parts(summary.flash)}" if is_estimate else f"{total} for the model"
     if summary.stack_bytes:
         yield "Stack", f"at most {counted(summary.stack_bytes, 'byte')} with GCC at -O2"
@@ -159,6 +165,9 @@ def peak_place(summary: Summary, peak: Peak) -> str:
 
 def reason(summary: Summary) -> str:
     """Why a plan does not fit: the plainest cause that is enough by itself."""
+    if summary.fits_arena:
+        largest = "; ".join(f"{owner} {size:,}" for owner, size in summary.largest_in_flash)
+        return f"With every way to save flash, it has {_parts(summary.flash)}. The largest: {largest}."
     budget, placement = summary.options.budget_bytes or 0, summary.placement
     if placement.conflict and is_buffer_list(summary):
         names = [repr(summary.problem.buffers[number].name) for number in placement.conflict]
@@ -180,6 +189,8 @@ def reason(summary: Summary) -> str:
 
 
 def remedies(summary: Summary) -> list[str]:
+    if summary.fits_arena:
+        return [f"--flash {summary.flash_bytes} is the smallest budget found to fit"]
     return [f"--arena {summary.min_arena_bytes} is the smallest budget found to fit", *summary.hints]
 
 

@@ -6,9 +6,9 @@ from planner.ir.program import Executable
 from planner.machine.processor import Processor
 from planner.machine.stack import stack_bytes
 from targets.c.header import header_text
-from targets.c.source import source_text
+from targets.c.source import Joint, source_text
 from targets.c_text import distinct_identifiers, model_identifiers
-from targets.image import Image
+from targets.image import Image, joint_image
 from targets.library import runtime_files
 
 
@@ -20,6 +20,10 @@ def render_c(executables: Sequence[Executable], images: Sequence[Image], cpu: Pr
     kernels = [kernel for image in images for kernel in image.kernels]
     models = dict(zip(prefixes, executables, strict=True))
     files = {f"{name}.h": header_text(name, models, functions, stack_bytes(kernels, cpu)).encode()}
-    for prefix, executable, image in zip(prefixes, executables, images, strict=True):
-        files[f"{prefix}.c"] = source_text(name, prefix, image, executable.program.feeds_rows, functions).encode()
+    shared = joint_image(executables, images)
+    for number, (prefix, executable, image) in enumerate(zip(prefixes, executables, images, strict=True)):
+        joint = Joint(shared, number) if shared else None
+        files[f"{prefix}.c"] = source_text(
+            name, prefix, image, executable.program.feeds_rows, functions, joint
+        ).encode()
     return files | runtime_files(kernels, cpu, name, slides=any(image.slides for image in images))

@@ -1,6 +1,7 @@
 """A model's source file: its image, the table of its kernels, and its entry points."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,26 +11,39 @@ from targets.image import Image, Member, Reference, Value
 from targets.library import CONFIG, kernel_headers, prefixed
 
 
-def source_text(name: str, prefix: str, image: Image, feeds_rows: bool, functions: Mapping[str, str]) -> str:
+class Joint(NamedTuple):
+    """An image that several models share, and which of them this is. The first one's file holds it."""
+
+    image: Image
+    number: int
+
+
+def source_text(
+    name: str, prefix: str, image: Image, feeds_rows: bool, functions: Mapping[str, str], joint: Joint | None = None
+) -> str:
     """`name` is that of the header and the runtime, and `prefix` that of the entry points."""
+    printed = joint.image if joint and not joint.number else image
     runtime = f"{name}_rt"
     headers = [
         CONFIG,
         *sorted(
-            {"ap_runtime.h", *["ap_history.h"] * image.slides, *(kernel_headers()[kernel] for kernel in image.kernels)}
+            {
+                "ap_runtime.h",
+                *["ap_history.h"] * printed.slides,
+                *(kernel_headers()[kernel] for kernel in printed.kernels),
+            }
         ),
     ]
     lines = [f'#include "{name}.h"', "", *(f'#include "{prefixed(header, name)}"' for header in headers), ""]
     lines += [f"#undef {prefix}_invoke /* it is the model's, whatever the runtime calls its own */", ""]
-    lines += ["typedef struct {", *(_declaration(member) for member in image.members), "} image_layout;", ""]
-    lines += ["#define AT(member) offsetof(image_layout, member)", "", "static const image_layout image = {"]
-    about = ""
-    for member in image.members:
-        if member.about != about:
-            about = member.about
-            lines.append(f"  {comment(about)}")
-        lines.append(f"  .{member.name} = {_initialiser(member)},")
-    lines += ["};", ""]
+    address = f"{runtime}_images[{joint.number}]" if joint else "&image"
+    if not (joint and joint.number):
+        lines += _image_lines(printed)
+    if joint:
+        lines += [f"extern const void *const {runtime}_images[];", ""]
+    if joint and not joint.number:
+        models = ", ".join(f"&image.{member.name}" for member in printed.members if member.type == "ap_model")
+        lines += [f"const void *const {runtime}_images[] = {{{models}}};", ""]
     tables = {
         "kernel": [f"{runtime}_{kernel}" for kernel in image.kernels],
         "external": [functions[op] for op in image.externals],
@@ -37,12 +51,24 @@ def source_text(name: str, prefix: str, image: Image, feeds_rows: bool, function
     for kind, entries in tables.items():
         if entries:
             lines += [f"static const {runtime}_{kind} {kind}s[] = {{", *(f"  {entry}," for entry in entries), "};", ""]
-    session = ["&image", *(f"{kind}s" if entries else "NULL" for kind, entries in tables.items()), "arena"]
+    session = [address, *(f"{kind}s" if entries else "NULL" for kind, entries in tables.items()), "arena"]
     session += ["read_row", "context"] if feeds_rows else ["NULL", "NULL"]
-    lines += [f"void {prefix}_init(uint8_t *arena) {{ {runtime}_reset(&image, {session[1]}, arena); }}", ""]
+    lines += [f"void {prefix}_init(uint8_t *arena) {{ {runtime}_reset({address}, {session[1]}, arena); }}", ""]
     lines += [f"{invoke_declaration(prefix, feeds_rows)} {{"]
     lines += [f"  const {runtime}_session session = {{{', '.join(session)}}};"]
     return BANNER + "\n".join([*lines, f"  return {runtime}_invoke(&session);", "}", ""])
+
+
+def _image_lines(image: Image) -> list[str]:
+    lines = ["typedef struct {", *(_declaration(member) for member in image.members), "} image_layout;", ""]
+    lines += ["#define AT(member) offsetof(image_layout, member)", "", "static const image_layout image = {"]
+    about = ""
+    for member in image.members:
+        if member.about != about:
+            about = member.about
+            lines.append(f"  {comment(about)}")
+        lines.append(f"  .{member.name} = {_initialiser(member)},")
+    return [*lines, "};", ""]
 
 
 def _declaration(member: Member) -> str:
@@ -64,5 +90,7 @@ def _text(value: Value) -> str:
     if isinstance(value, list):
         return "{" + ", ".join(map(_text, value)) + "}"
     if isinstance(value, Reference):
-        return f"AT({value.member.name})" + (f" + {value.byte}" if value.byte else "")
+        return f"AT({value.member.name})" + (
+            f" {'-' if value.byte < 0 else '+'} {abs(value.byte)}" if value.byte else ""
+        )
     return real(value) if isinstance(value, float) else str(value)

@@ -1,4 +1,4 @@
-# arenaplan_add_model(<name> MODELS <file>... [ARENA <size>] [CPU <cpu>] [OPTIONS <option of plan>...])
+# arenaplan_add_model(<name> MODELS <file>... [ARENA <size>] [FLASH <size>] [CPU <cpu>] [OPTIONS <option of plan>...])
 #
 # Adds the static library <name>, with the header <name>.h. The models are planned during the build, and again whenever
 # one of them or an option changes. A plan that is over its budget fails the build with its report.
@@ -9,9 +9,10 @@ cmake_policy(VERSION 3.18...3.31)
 find_program(ARENAPLAN_COMMAND plan REQUIRED NO_CMAKE_FIND_ROOT_PATH DOC "arenaplan's command")
 
 function(arenaplan_add_model name)
-  cmake_parse_arguments(PARSE_ARGV 1 given "" "ARENA;CPU" "MODELS;OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 1 given "" "ARENA;FLASH;CPU" "MODELS;OPTIONS")
   if(NOT DEFINED given_MODELS OR DEFINED given_UNPARSED_ARGUMENTS OR DEFINED given_KEYWORDS_MISSING_VALUES)
-    message(FATAL_ERROR "usage: arenaplan_add_model(<name> MODELS <file>... [ARENA <size>] [CPU <cpu>] [OPTIONS ...])")
+    message(FATAL_ERROR
+      "usage: arenaplan_add_model(<name> MODELS <file>... [ARENA <size>] [FLASH <size>] [CPU <cpu>] [OPTIONS ...])")
   endif()
 
   set(models "")
@@ -21,6 +22,9 @@ function(arenaplan_add_model name)
   endforeach()
   if(DEFINED given_ARENA)
     list(APPEND given_OPTIONS --arena "${given_ARENA}")
+  endif()
+  if(DEFINED given_FLASH)
+    list(APPEND given_OPTIONS --flash "${given_FLASH}")
   endif()
   if(DEFINED given_CPU)
     list(APPEND given_OPTIONS --cpu "${given_CPU}")

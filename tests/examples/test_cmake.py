@@ -78,7 +78,7 @@ def test_several_models_and_other_targets_make_libraries_too(project):
         (project / f"{name}.tflite").write_bytes(chain(len(name)))
     text = (project / "CMakeLists.txt").read_text().split("arenaplan_add_model")[0]
     (project / "CMakeLists.txt").write_text(f"""{text}
-        arenaplan_add_model(net MODELS wake.tflite command.tflite CPU generic OPTIONS --keep-inputs)
+        arenaplan_add_model(net MODELS wake.tflite command.tflite FLASH 256k CPU generic OPTIONS --keep-inputs)
         arenaplan_add_model(stock MODELS wake.tflite OPTIONS --target tflite)
         add_executable(both both.c)
         target_link_libraries(both net stock)""")

@@ -84,6 +84,12 @@ class _InWholeVectors:
     def thrift(self, node: Node) -> Thrift:
         return self.outer.thrift(node) & ~Thrift.PACKED_WEIGHTS | Thrift.SMALL_CONSTANTS
 
+    def repeated_bytes(self, node: Node) -> int:
+        return 0
+
+    def affords_table(self, node: Node, size_bytes: int) -> bool:
+        return False
+
     def rows(self, tensor: Tensor) -> int:
         rows = self.outer.rows(tensor)
         if self.node.op != "FULLY_CONNECTED":

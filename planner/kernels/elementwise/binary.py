@@ -5,13 +5,14 @@ import math
 from planner.ir.graph import DType, Node, Tensor
 from planner.kernels.elementwise.kernel import ElementKernel
 from planner.kernels.elementwise.quantized import addend_params, quantized_kernel
+from planner.kernels.lowering import Lowering
 from planner.kernels.params import Params, type_code, unsigning_bits
 from planner.ops.elementwise.arithmetic import DIVIDING, WITH_ACTIVATION, OnFloats, OnIntegers, Operation
 from planner.ops.elementwise.formula import FloatFunction, Formula
 from planner.ops.elementwise.logic import Comparison, Selection
 
 
-def broadcasting_kernel(node: Node, formula: Formula) -> ElementKernel | None:
+def broadcasting_kernel(node: Node, formula: Formula, lowering: Lowering) -> ElementKernel | None:
     match formula:
         case FloatFunction():
             return ElementKernel(f"{formula.name}_float")
@@ -25,7 +26,7 @@ def broadcasting_kernel(node: Node, formula: Formula) -> ElementKernel | None:
         case Selection():
             item_bytes = node.output.dtype.item_bytes
             return ElementKernel("select", {"item_bytes": item_bytes}, str(item_bytes))
-    return quantized_kernel(node, formula)
+    return quantized_kernel(node, formula, lowering)
 
 
 def _on_integers(output: Tensor, formula: OnIntegers) -> ElementKernel:

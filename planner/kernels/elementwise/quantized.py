@@ -9,19 +9,21 @@ import numpy as np
 
 from planner.ir.graph import DType, Node
 from planner.kernels.elementwise.kernel import ElementKernel
+from planner.kernels.lowering import Lowering
 from planner.kernels.params import Params, result_params, stored_params
 from planner.ops.elementwise.formula import Formula
 from planner.ops.elementwise.quantized import Addend, Prelu, Product, Quotient, Rescaling, Terms
 from planner.ops.numeric.stored import every_byte
 
+_TERMS_BYTES = 4 * 256
 _PLANE_BITS = 22
 """The right shift of `ap_add_int8`."""
 
 
-def quantized_kernel(node: Node, formula: Formula) -> ElementKernel | None:
+def quantized_kernel(node: Node, formula: Formula, lowering: Lowering) -> ElementKernel | None:
     match formula:
         case Terms():
-            return _add_on_plane(node, formula) or _add_tabled(formula) or _add_scaled(formula)
+            return _add_on_plane(node, formula) or _add_tabled(node, formula, lowering) or _add_scaled(formula)
         case Product(result=result):
             return _multiply_int8(node, result) or _on_any_type("mul_scaled", node, result=result)
         case Quotient(result=result):
@@ -63,10 +65,10 @@ def _add_scaled(terms: Terms) -> ElementKernel:
     return ElementKernel("add_scaled", params | {"squares": int(terms.squares), "result": _result_params(terms.result)})
 
 
-def _add_tabled(terms: Terms) -> ElementKernel | None:
+def _add_tabled(node: Node, terms: Terms, lowering: Lowering) -> ElementKernel | None:
     """The input with the larger scale is rescaled exactly by a shift, and the other is looked up."""
     narrowing = _narrowing(terms.result)
-    if narrowing is None:
+    if narrowing is None or not lowering.affords_table(node, _TERMS_BYTES):
         return None
     slot = int(terms.first.tensor.scale >= terms.second.tensor.scale)
     signed = (terms.first, 1), (terms.second, terms.sign)

@@ -35,7 +35,7 @@ def _lower(op: Elementwise, node: Node, lowering: Lowering) -> list[Work]:
             return [lookup(node, sources[0], output, table, rows)]
     if isinstance(formula, Unchanged):
         return [Copy(node, node.input(0), output, output.size_bytes)]
-    kernel = unary_kernel(node, formula) if len(node.inputs) == 1 else broadcasting_kernel(node, formula)
+    kernel = unary_kernel(node, formula) if len(node.inputs) == 1 else broadcasting_kernel(node, formula, lowering)
     if kernel is None:
         raise UnsupportedError(f"{node} on {node.input(0).dtype} values that are not constant")
     if len(node.inputs) == 1:

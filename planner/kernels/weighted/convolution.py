@@ -19,6 +19,7 @@ from planner.kernels.lowering import Lowering
 from planner.kernels.portable import convolution as conv_portable
 from planner.kernels.sliding import Sliding
 from planner.kernels.thumb import convolution as conv_thumb
+from planner.kernels.weighted.frugal import frugal
 from planner.kernels.weighted.general_forms import lower_general
 from planner.machine.processor import Feature, Processor
 from planner.ops.families import WEIGHTED
@@ -125,7 +126,11 @@ def _lower(node: Node, lowering: Lowering) -> Sequence[Work]:
         raise UnsupportedError(f"{node} with weights in the format {weights_format(node)}")
     if not is_int8_layer(node):
         return lower_general(node, lowering)
-    *faster, task = _ever_leaner(_tasks(_as_layer(node, lowering), lowering.cpu))
+    layer = _as_layer(node, lowering)
+    offers = frugal(layer, lowering, lambda: _tasks(layer, lowering.cpu))
+    if not offers:
+        return lower_general(node, lowering)
+    *faster, task = _ever_leaner(offers)
     for choice in reversed(faster):
         task = replace(choice, leaner=task)
     return [task]

@@ -46,6 +46,8 @@ void ap_reset(const void *image, const ap_kernel *kernels, uint8_t *arena) {
 #endif
 }
 
+enum { AP_STEP_MASK = (1 << AP_STEP_BITS) - 1 };
+
 /* Which call a step makes at a turn of a loop. It is past all its calls if the step sits that turn out. */
 static inline uint32_t call_at(const ap_pace *pace, uint32_t lap, uint32_t turn) {
   const uint32_t since = lap * pace->turns + turn - pace->delay;
@@ -53,35 +55,38 @@ static inline uint32_t call_at(const ap_pace *pace, uint32_t lap, uint32_t turn)
   return since % pace->every ? UINT32_MAX : since / pace->every;
 }
 
+static inline int make_call(ap_call *call, const uint8_t *image, const ap_step *step, uint32_t number) {
+  const int32_t first = (int32_t)number * step->band, end = first + step->band;
+  call->first = first;
+  call->end = end < step->units ? end : step->units;
+  call->params = at(image, step->params);
+  call->operands = at(image, step->operands);
+  if (step->scratch) call->scratch = ap_own_row(call, at(image, step->scratch), (int32_t)number);
+  return call->session->kernels[step->kernel](call);
+}
+
 /* Makes the rest of a lap's calls, up to one that does not return 0, where the position then stands. */
 static inline int run_lap(ap_call *call, const ap_stretch *stretch, ap_position *position) {
   const uint8_t *image = call->base[AP_IMAGE];
-  const ap_kernel *kernels = call->session->kernels;
   const ap_step *steps = at(image, stretch->steps);
-  const ap_constant paces = stretch->paces;
   const uint16_t *entries = at(image, stretch->entries), *end = entries + stretch->entry_count;
-  for (const uint16_t *entry = entries + position->entry; entry != end; entry++) {
-    const uint32_t slot = *entry & ((1u << AP_STEP_BITS) - 1);
-    const ap_step *step = steps + slot;
-    uint32_t number = (uint32_t)*entry >> AP_STEP_BITS;
-    if (paces) {
-      const ap_pace *pace = (const ap_pace *)at(image, paces) + slot;
-      number = call_at(pace, position->lap, number);
-      if (number >= pace->calls) continue;
-    }
-    const int32_t first = (int32_t)number * step->band;
-    call->first = first;
-    call->end = first + step->band < step->units ? first + step->band : step->units;
-    call->params = at(image, step->params);
-    call->operands = (const ap_operand *)at(image, step->operands) + 1;
-    call->scratch = ap_row(call, -1, (int32_t)number);
-    const int status = kernels[step->kernel](call);
-    if (status) {
-      position->entry = (uint16_t)(entry - entries);
-      return status;
-    }
+  const uint16_t *next = entries + position->entry;
+  int status = 0;
+  if (!stretch->paces) {
+    do {
+      const uint32_t entry = *next++;
+      status = make_call(call, image, steps + (entry & AP_STEP_MASK), entry >> AP_STEP_BITS);
+    } while (!status && next != end);
+  } else {
+    do {
+      const uint32_t entry = *next++;
+      const ap_pace *pace = (const ap_pace *)at(image, stretch->paces) + (entry & AP_STEP_MASK);
+      const uint32_t number = call_at(pace, position->lap, entry >> AP_STEP_BITS);
+      if (number < pace->calls) status = make_call(call, image, steps + (entry & AP_STEP_MASK), number);
+    } while (!status && next != end);
   }
-  return 0;
+  position->entry = (uint16_t)(next - 1 - entries);
+  return status;
 }
 
 /* Likewise, the rest of a program's calls. */
@@ -106,6 +111,7 @@ AP_SHARED int ap_run_program(const ap_session *session, ap_constant program) {
   call.base[AP_STATE] = session->arena;
   call.base[AP_IMAGE] = (uint8_t *)(uintptr_t)session->image; /* no kernel writes through it */
   call.tables = session->image;
+  call.scratch = NULL;
   call.session = session;
   call.detour = &detour;
   for (;;) {

@@ -32,7 +32,8 @@ typedef struct {
 typedef struct {
   uint32_t kernel;
   ap_constant params;
-  ap_constant operands; /* ap_operand[]: the scratch, with a row for each call, then the kernel's own */
+  ap_constant operands; /* ap_operand[] */
+  ap_constant scratch;  /* an ap_operand with a row for each call; absent if the step has none */
   int32_t units;
   int32_t band; /* units to a call */
 } ap_step;

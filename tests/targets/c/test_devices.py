@@ -9,7 +9,7 @@ import pytest
 import planner
 from benchmarks.code_sizes import BOARD_OF, linked_sections, runtime_objects
 from planner.machine.catalogue import GENERIC, PROCESSORS
-from planner.machine.flash import ENTRY_BYTES, POINTER_BYTES, code_bytes
+from planner.machine.flash import START_UP_BYTES, runtime_bytes
 from targets.library import kernel_headers, kernels_for, prefixed
 from tests.support import BOARDS, Builder, BuildError, check_plan, run_plan
 from tests.support.runtime import write_runtime
@@ -142,9 +142,9 @@ def test_every_kernel_has_a_processor():
 @pytest.mark.parametrize("cpu", BOARD_OF)
 def test_the_table_of_code_sizes_is_current(cpu):
     kernels, hint = kernels_for(cpu), "run python -m benchmarks.code_sizes"
-    assert all(code_bytes([kernel], cpu) > code_bytes([], cpu) + POINTER_BYTES for kernel in kernels), hint
+    assert all(runtime_bytes([kernel], cpu) > runtime_bytes([], cpu) for kernel in kernels), hint
     linked = sum(linked_sections(runtime_objects(cpu), BOARD_OF[cpu], kernels).values())
-    assert code_bytes(kernels, cpu) - ENTRY_BYTES - POINTER_BYTES * len(kernels) == pytest.approx(linked, 0.02), hint
+    assert runtime_bytes(kernels, cpu) == pytest.approx(linked, 0.01), hint
 
 
 @pytest.mark.parametrize("board", ["rv32imc", "cortex-m4", "cortex-m55"])
@@ -162,4 +162,6 @@ def test_the_report_knows_the_instructions_and_the_stack(board, model, arena):
 def test_the_report_knows_the_flash(cpu, model):
     plan = planner.plan(model(), cpu=cpu)
     run = check_plan(plan, model(), board=BOARD_OF[cpu].cpu, runs=1)
-    assert plan.to_json()["flash_bytes"] == pytest.approx(run.flash_bytes, 0.10)
+    small = check_plan(plan, model(), board=BOARD_OF[cpu].cpu, runs=1, optimize="-Os")
+    estimate = plan.to_json()["flash_bytes"] - START_UP_BYTES
+    assert max(run.flash_bytes, small.flash_bytes) <= estimate <= 1.12 * run.flash_bytes
