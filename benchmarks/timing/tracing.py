@@ -4,7 +4,7 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
@@ -24,16 +24,10 @@ from targets.image import Image, build_image
 from tests.support import random_inputs
 from tests.support.toolchain import BOARDS, Board, compile_objects, link, require, tool_output
 
-_M3 = replace(
-    BOARDS["cortex-m4"],
-    flags="-mcpu=cortex-m3 -mthumb -mfloat-abi=soft",
-    clang_target="thumbv7m-none-eabi",
-    qemu=BOARDS["cortex-m4"].qemu.replace("an386", "an385"),
-)
 BUILT_FOR = {
     "generic": BOARDS["cortex-m4"],
     "cortex-m0plus": BOARDS["cortex-m0plus"],
-    "cortex-m3": _M3,
+    "cortex-m3": BOARDS["cortex-m3"],
     **dict.fromkeys(("cortex-m4", "cortex-m7", "cortex-m33"), BOARDS["cortex-m4"]),
     **dict.fromkeys(("cortex-m55", "cortex-m85"), BOARDS["cortex-m55"]),
     "rv32": BOARDS["rv32imc"],

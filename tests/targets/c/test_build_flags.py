@@ -35,11 +35,11 @@ BUILDS = [
 
 @cache
 def model():
-    """It reaches the assembly of convolutions, depthwise and dense layers, pools, products and softmax."""
+    """It reaches the assembly of convolutions, depthwise and dense layers, pools, sums, products and softmax."""
     b = Builder(7)
     x = b.conv(b.input((1, 9, 9, 3)), 16, 3, activation="RELU", zero_point=-128)
     x = b.op("MUL", [x, b.conv(b.depthwise(x), 16)], x.shape)
-    y = b.dense(b.pool(x, "AVERAGE", 3, 2), 5)
+    y = b.dense(b.pool(b.pool(b.add(x, x), "MAX", 2, 1), "AVERAGE", 3, 2), 5)
     return b.build(x, y, b.op("SOFTMAX", [y], b.tensor(y.shape, scale=1 / 256, zero_point=-128), beta=1.0))
 
 
@@ -49,7 +49,7 @@ def planned(cpu):
 
 
 @pytest.mark.parametrize(("compiler", "flags"), BUILDS)
-@pytest.mark.parametrize("board", ["cortex-m0plus", "cortex-m4", "cortex-m55"])
+@pytest.mark.parametrize("board", ["cortex-m0plus", "cortex-m3", "cortex-m4", "cortex-m55"])
 def test_what_a_build_adds_changes_no_byte(board, compiler, flags):
     check_plan(planned(board), model(), board=board, runs=1, compiler=compiler, optimize=flags, extra_c=HOOKS)
 
