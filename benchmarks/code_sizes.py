@@ -25,6 +25,7 @@ BOARD_OF = {
     PROCESSORS["cortex-m3"]: BOARDS["cortex-m3"],
     PROCESSORS["cortex-m4"]: BOARDS["cortex-m4"],
     PROCESSORS["cortex-m55"]: BOARDS["cortex-m55"],
+    PROCESSORS["rv32"]: BOARDS["rv32"],
 }
 _INPUT_SECTION = re.compile(r"^ (\.(?:text|rodata)\S*)\s+0x\w+\s+(0x\w+) (\S+)", re.MULTILINE)
 

@@ -22,7 +22,7 @@ from planner.machine.processor import Processor
 from targets.c import render_c
 from targets.image import Image, build_image
 from tests.support import random_inputs
-from tests.support.toolchain import BOARDS, Board, compile_objects, link, require, tool_output
+from tests.support.toolchain import BOARDS, DEVICES, Board, compile_objects, link, require, tool_output
 
 BUILT_FOR = {
     "generic": BOARDS["cortex-m4"],
@@ -33,7 +33,7 @@ BUILT_FOR = {
     "rv32": BOARDS["rv32imc"],
 }
 """The board that runs each processor's code."""
-TIMED_BOARDS = [name for name, board in BOARDS.items() if BUILT_FOR.get(board.cpu) == board]
+TIMED_BOARDS = [name for name in DEVICES if BUILT_FOR.get(BOARDS[name].cpu) == BOARDS[name]]
 """The tests' boards on which a plan for the board's own processor is timed."""
 
 FETCHING = "(fetching code)"

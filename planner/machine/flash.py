@@ -27,7 +27,7 @@ def runtime_bytes(kernels: Iterable[str], cpu: Processor) -> int:
     """As measured."""
     used = set(kernels)
     tables = json.loads(files("planner.machine").joinpath("code_sizes.json").read_bytes())
-    sizes: dict[str, int] = tables[cpu.measured_as]
+    sizes: dict[str, int] = tables[cpu.name if cpu.name in tables else cpu.measured_as]
     return sum(size for users, size in sizes.items() if users == RUNNER or not used.isdisjoint(users.split()))
 
 

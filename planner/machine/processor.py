@@ -43,7 +43,7 @@ class Processor:
     instruction_sets: tuple[str, ...]
     """Its folders in `targets/runtime/arch`. A file in an earlier one takes the place of its namesake in a later."""
     measured_as: str
-    """Which tables in this package hold the sizes of its code and its stack."""
+    """Which tables in this package hold the sizes of its stack, and of its code if it has none under its own name."""
     flash: Memory = Memory()
     """Where code and constants lie."""
     emulation: Emulation | None = None

@@ -95,6 +95,7 @@ BOARDS["cortex-m3"] = replace(
     qemu=BOARDS["cortex-m4"].qemu.replace("an386", "an385"),
 )
 DEVICES = [name for name, board in BOARDS.items() if board.qemu]
+BOARDS["rv32"] = BOARDS["rv32imc"]
 BOARDS["trapping-m4"] = replace(
     BOARDS["cortex-m4"], cpu="generic", flags=f"{BOARDS['cortex-m4'].flags} -DTRAP_UNALIGNED"
 )

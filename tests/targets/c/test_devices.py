@@ -160,7 +160,7 @@ def test_the_report_knows_the_instructions_and_the_stack(board, model, arena):
 @pytest.mark.parametrize("cpu", BOARD_OF)
 @pytest.mark.parametrize("model", [tiny, mixed, mobile])
 def test_the_report_knows_the_flash(cpu, model):
-    plan = planner.plan(model(), cpu=cpu)
+    plan = planner.plan(model(), cpu=cpu.name)
     run = check_plan(plan, model(), board=BOARD_OF[cpu].cpu, runs=1)
     small = check_plan(plan, model(), board=BOARD_OF[cpu].cpu, runs=1, optimize="-Os")
     estimate = plan.to_json()["flash_bytes"] - START_UP_BYTES
