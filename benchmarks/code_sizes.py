@@ -27,7 +27,7 @@ BOARD_OF = {
     PROCESSORS["cortex-m55"]: BOARDS["cortex-m55"],
     PROCESSORS["rv32"]: BOARDS["rv32"],
 }
-_INPUT_SECTION = re.compile(r"^ (\.(?:text|rodata)\S*)\s+0x\w+\s+(0x\w+) (\S+)", re.MULTILINE)
+_INPUT_SECTION = re.compile(r"^ (\.(?:text|s?rodata)\S*)\s+0x\w+\s+(0x\w+) (\S+)", re.MULTILINE)
 
 
 def runtime_objects(cpu: Processor) -> list[Path]:
@@ -40,6 +40,7 @@ def linked_sections(objects: Sequence[Path], board: Board, kernels: Iterable[str
     roots = [f"-Wl,--require-defined=net_rt_{name}" for name in ("reset", *kernels)]
     with tempfile.TemporaryDirectory() as folder:
         flags = "-nostartfiles", "-Wl,--gc-sections,--entry=net_rt_invoke,--print-map", "-o", f"{folder}/net"
+        flags += ("-Wl,--defsym=__flash_size=1M",)  # picolibc's own script has room for too few kernels
         listing = tool_output(*compiler_command(board, "gcc"), *flags, *roots, *objects, "-lm")
     kept = listing.partition("Linker script and memory map")[2]
     return {(file, section): int(size, 16) for section, size, file in _INPUT_SECTION.findall(kept)}
