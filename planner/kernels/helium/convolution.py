@@ -26,6 +26,9 @@ BLOCK = 4
 MAX_TILE = 8
 MAX_PERIOD_BYTES = 128
 """Depthwise constants are repeated for several pixels only up to this many lanes."""
+_SPARE_BYTES = 2 * STEP
+"""After the last block, since the end of each loads the start of the next."""
+_UNROLL = 8
 TYPICAL_BAND = 4
 """The rows to a call at which loops are ranked."""
 MAX_SLOWDOWN = 1.5
@@ -86,7 +89,7 @@ def _block_constants(layer: Int8Layer, runs: int) -> Array:
     weights = layer.block_weights(BLOCK)
     weights = _in_steps(weights.reshape(len(weights), BLOCK, runs, -1))
     scales = by_block(layer.multipliers, "<i4"), by_block(_shifts(layer), "i1")
-    return stream(by_block(layer.bias, "<i4"), weights, *scales)
+    return np.pad(stream(by_block(layer.bias, "<i4"), weights, *scales), (0, _SPARE_BYTES))
 
 
 def _steps(count: int) -> int:
@@ -106,10 +109,11 @@ def _single(layer: Int8Layer, runs: int) -> Counts:
 
 def _multiplying(layer: Int8Layer, tile: int) -> Cost:
     """Of `ap_helium_multiply`."""
-    blocks = layer.blocks(BLOCK)
-    pair = _pair(layer, 1) if layer.depth > STEP else counts("helium_pair", shallow_blocks=blocks)
-    pair += counts("helium_pair", clamped_blocks=blocks * bool(_ending(layer))) + counts("helium_multiply", pairs=1)
-    single = _single(layer, 1) + counts("helium_multiply", singles=1)
+    loop, steps, clamps = "helium_multiply", _steps(layer.depth) - 1, bool(_ending(layer))
+    pair_block = counts(loop, pair_blocks=1, pair_steps=steps, pair_turns=-(-steps // _UNROLL), pair_clamps=clamps)
+    single_block = counts(loop, single_blocks=1, single_steps=steps, single_clamps=clamps)
+    pair = counts(loop, pairs=1) + pair_block * layer.blocks(BLOCK)
+    single = counts(loop, singles=1) + single_block * layer.blocks(BLOCK)
     calls = Tiles(layer.sliding.out_width, tile, Counts(), Counts(), begun=counts("helium_multiply", calls=1))
     return Cost(tiles=(calls,)) + work.in_pairs(layer, tile, pair, single)
 
@@ -154,7 +158,6 @@ def _taps(layer: Int8Layer) -> list[Task]:
         return counts("helium_taps", groups=layer.groups, single_runs=blocks * runs) + _single(layer, runs)
 
     pair = counts("helium_taps", groups=layer.groups, pair_runs=blocks * runs) + _pair(layer, runs)
-    pair += counts("helium_pair", clamped_blocks=blocks)
     row = single(layer.taps) * layer.edge_pixels + pair * (inside // 2) + single(runs) * (inside % 2)
     cost = work.tapping(layer, row, counts("helium_taps", calls=1))
     loops = _loops(layer, "helium_taps", cost, _block_constants(layer, layer.taps), layer.group_channels, tile=2)

@@ -6,7 +6,7 @@
  *   int32_t bias[4];  int8_t weights[steps][4][16];  int32_t multiplier[4];  int8_t shift[4];
  *
  * Each run of inputs is padded to whole steps of 16 weights. Its last step loads only the lanes that P0 enables, so no
- * byte beyond a run is read. Every shift is to the right.
+ * byte beyond a run is read. Every shift is to the right. The last block is followed by 32 spare bytes.
  *
  * Scales are part of the constants, so `scale_step` is free to say how sums end. It is 0 for a rectified layer: one
  * whose zero point and lower limit are -128 and whose upper limit is 127, where negative values need no exact rounding.
@@ -37,17 +37,13 @@
   "le lr, 7b\n"                                    \
   "8: vpst\n vldrbt.8 q0, [r9]\n" AP_ONE_PRODUCTS
 
-/* Multiplies the sums, in q0, and leaves their shifts in q2. */
-#define AP_ONE_HIGH_HALF              \
+/* From the sums to outputs in q0. VRSHL rounds halves up, so VQDMLAH by 1 first takes one from negative values. */
+#define AP_ONE_SCALE(one)             \
   "vmov q0[2], q0[0], r0, r4\n"       \
   "vldrw.32 q2, [r5], #16\n"          \
   "vmov q0[3], q0[1], r2, r6\n"       \
   "vqrdmulh.s32 q0, q0, q2\n"         \
-  "vldrb.s32 q2, [r5], #4\n"
-
-/* From the sums to outputs in q0. VRSHL rounds halves up, so VQDMLAH by 1 first takes one from negative values. */
-#define AP_ONE_SCALE(one)             \
-  AP_ONE_HIGH_HALF                    \
+  "vldrb.s32 q2, [r5], #4\n"          \
   "vqdmlah.s32 q0, q0, " one "\n"     \
   "vrshl.s32 q0, q0, q2\n"            \
   "vqadd.s32 q0, q0, q4\n"            \
@@ -82,19 +78,16 @@
   "vmov q1[2], q1[0], r8, r12\n"   \
   "vmov q1[3], q1[1], r10, lr\n"
 
-#define AP_TWO_HIGH_HALVES            \
-  "vldrw.32 q2, [r5], #16\n"          \
-  "vqrdmulh.s32 q0, q0, q2\n"         \
-  "vqrdmulh.s32 q1, q1, q2\n"         \
-  "vldrb.s32 q2, [r5], #4\n"
-
 /* From the sums in q0 and q1 to outputs there. */
 #define AP_TWO_SCALE(one)             \
-  AP_TWO_HIGH_HALVES                  \
+  "vldrw.32 q2, [r5], #16\n"          \
+  "vqrdmulh.s32 q0, q0, q2\n"         \
+  "vldrb.s32 q3, [r5], #4\n"          \
+  "vqrdmulh.s32 q1, q1, q2\n"         \
   "vqdmlah.s32 q0, q0, " one "\n"     \
-  "vrshl.s32 q0, q0, q2\n"            \
+  "vrshl.s32 q0, q0, q3\n"            \
   "vqdmlah.s32 q1, q1, " one "\n"     \
-  "vrshl.s32 q1, q1, q2\n"            \
+  "vrshl.s32 q1, q1, q3\n"            \
   "vqadd.s32 q0, q0, q4\n"            \
   "vqadd.s32 q1, q1, q4\n"            \
   "vmax.s32 q0, q0, q5\n"             \

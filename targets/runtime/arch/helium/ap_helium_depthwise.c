@@ -39,17 +39,18 @@ AP_ASSEMBLY(ap_helium_lanes, (const ap_depthwise_layer *layer, const int8_t *con
 
   /* A block. */
   "2: vctp.8 r3\n"
-  "mov r4, r1\n" AP_LANE_BIAS
+  "mov r4, r1\n"
   "cmp r10, #0\n"
-  "beq 3f\n"
-  "ldr r6, [r4], #4\n"
+  "bne 0f\n" AP_NO_TAP
+  "b 3f\n"
+  "0: ldr r6, [r4], #4\n"
   "add r6, r0\n"
-  "vpst\n vldrbt.8 q4, [r6]\n" AP_ONE_TAP
+  "vpst\n vldrbt.8 q4, [r6]\n" AP_FIRST_TAP
   "3: wls lr, r8, 5f\n"
   "4: ldrd r6, r7, [r4], #8\n"
   "add r6, r0\n"
   "add r7, r0\n"
-  "vpstt\n vldrbt.8 q4, [r6]\n vldrbt.8 q7, [r7]\n" AP_TWO_TAPS("")
+  "vpst\n vldrbt.8 q4, [r6]\n" AP_TWO_TAPS("vpst\n vldrbt.8 q7, [r7]\n")
   "le lr, 4b\n"
   "5: cmp r12, #1\n"
   "bge 7f\n" AP_RECTIFY("r9")
@@ -64,7 +65,7 @@ AP_ASSEMBLY(ap_helium_lanes, (const ap_depthwise_layer *layer, const int8_t *con
   "bgt 1b\n"
   "add sp, #28\n vpop {d8-d15}\n pop {r4-r11, pc}\n"
 
-  "7: mov r4, #1\n"
+  "7:\n" AP_ADD_EVEN "mov r4, #1\n" AP_ADD_ODD
   "bne 8f\n" AP_EACH_SUM(AP_SCALE_DOWN)
   "9: ldrd r6, r7, " AP_LIMITS "\n" AP_NARROW
   "vqadd.s16 q0, q0, r9\n vqadd.s16 q2, q2, r9\n"

@@ -30,7 +30,7 @@ AP_ASSEMBLY(ap_helium_lanes9, (const ap_helium_period *period, const int8_t *con
   "str r5, " AP_BYTES_LEFT "\n"
   "ldr r5, " AP_CONSTANTS "\n"
   "dlstp.8 lr, lr\n"
-  "2:\n" AP_LANE_BIAS AP_INPUTS("q4", "r0") AP_ONE_TAP
+  "2:\n" AP_INPUTS("q4", "r0") AP_FIRST_TAP
   AP_PAIR("r1", "r2") AP_PAIR("r3", "r4") AP_PAIR("r6", "r7") AP_PAIR("r8", "r9")
   AP_RECTIFY("r12")
   "vstrb.8 q0, [r10], #16\n"
