@@ -120,6 +120,9 @@ def add_layers(b):
             b.depthwise(image(dtype, pick(3, 8, 22, 64, 100)), (pick(1, 3, 5), pick(2, 3)))
     for size in (1, 3):
         b.conv(b.input((1, pick(1, 3), pick(4, 5, 8, 9), pick(1, 3, 8, 22)), "float32"), pick(4, 10, 16, 40), size)
+        b.conv(b.input((1, pick(1, 3), pick(2, 5, 8), pick(4, 8, 20, 64)), "int16"), pick(4, 16, 40), size)
+    b.conv(image("int16", pick(1, 3, 6)), pick(8, 24), (pick(2, 6), 2))
+    b.depthwise(image("int16", pick(4, 16, 48)), (pick(1, 3, 5), pick(2, 3)))
     for _ in range(2):
         b.conv(image("int16"), filters(), (pick(1, 2), pick(1, 3)), dilation=pick(1, 2), weight_scale=1.0)
         b.depthwise(image("int16", pick(3, 8, 22, 64)), (pick(1, 3, 5), pick(2, 3)), weight_scale=1.0)

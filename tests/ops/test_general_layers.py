@@ -49,6 +49,7 @@ def test_the_assembly_suits_other_builds(compiler, optimize, board):
     lstm(b, b.input((1, 2, 5)), 3)
     lstm(b, b.input((1, 2, 5)), 6)
     b.conv(b.input((1, 2, 7, 3), "float32"), 5, 3)
+    b.conv(b.input((1, 4, 5, 4), "int16"), 4, 3)
     svdf(b, b.input((1, 5)), 3, 1, 4, "int16")
     assert_matches(b.build(), board=board, runs=1, compiler=compiler, optimize=optimize)
 
@@ -75,6 +76,22 @@ def test_float_pixels_go_in_tiles_of_every_size(arena):
         b.conv(x, 4, (1, 2), stride=2)
     steps = assert_matches(b.build(), board="cortex-m4", runs=1, arena=arena).executables[0].program.steps
     assert any(step.task.params["tile"] > 1 for step in steps)
+
+
+@pytest.mark.parametrize("arena", [None, 1 << 20])
+def test_packed_int16_layers_enter_their_loops_at_every_step(arena):
+    b = Builder(15)
+    for depth in (4, 8, 12, 16, 20):
+        x = b.input((2, 4, 5, depth), "int16")
+        b.conv(x, 8, 3, activation="RELU6")
+        b.conv(x, 12, 1, stride=(1, 1 + depth // 16))
+        b.depthwise(x, (depth // 4, 3), dilation=1 + (depth == 8), activation="RELU_N1_TO_1")
+        b.dense(b.input((3, depth), "int16"), 4)
+    b.conv(b.input((1, 11, 6, 1), "int16"), 8, (10, 4), stride=2)
+    scales = np.outer([1.37, -1.37], 2.0 ** np.arange(-34, -4)).ravel()
+    b.conv(b.input((1, 4, 4, 4), "int16", scale=1.0), len(scales), weight_scale=scales, scale=1.0, bias=False)
+    steps = assert_matches(b.build(), board="cortex-m4", runs=2, arena=arena).executables[0].program.steps
+    assert sum(step.task.kernel == "layer_s16_dsp" for step in steps) >= 20
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int16"])
@@ -106,7 +123,7 @@ def test_int16_sums_pass_32_bits_and_rescale_at_every_shift(board):
     small = (b.rng.integers(-32768, 32767, (1, 4, 4, 2)) >> np.arange(16).reshape(4, 4, 1)).astype(np.int16)
     inputs = [[np.full(x.shape, value, np.int16), small, small] for value in (-32768, 32767)]
     steps = assert_matches(b.build(), board=board, inputs=inputs).executables[0].program.steps
-    assert sorted(step.task.kernel for step in steps) == ["layer_s16"] * 3 + ["layer_s16_wide"] * 2
+    assert sorted(step.task.kernel == "layer_s16_wide" for step in steps) == [False] * 3 + [True] * 2
 
 
 @pytest.mark.parametrize("board", SIMD_BOARDS)

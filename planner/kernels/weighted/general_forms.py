@@ -8,15 +8,18 @@ from planner.ir.graph import Node
 from planner.ir.task import Access, Task
 from planner.kernels.lowering import Lowering
 from planner.kernels.sliding import Sliding
+from planner.kernels.weighted import packed_int16
 from planner.kernels.weighted.general_layer import GeneralLayer, layer_task
 from planner.kernels.weighted.general_walk import FLOAT_TILE, Form
 from planner.machine.processor import Feature, Processor
 from planner.ops.window import Window
+from planner.options import Thrift
 
 FASTER_SHARE = 0.95
 """Of a leaner walk's time. Gathering windows or taking tiles must save at least the rest to be worth its memory."""
-ROOMY_SIDE = 8
-"""In an image with sides this long, the few pixels by which a tile overlaps less are not worth a slower plan."""
+ROOMY_SIDE = 4
+"""Where an image's sides are this many times the pixels by which a tile overlaps less, no leaner walk is offered.
+Nor is one where an output row is this many times the scratch that lets a layer take a quicker kernel."""
 
 
 def lower_general(node: Node, lowering: Lowering) -> list[Task]:
@@ -25,6 +28,7 @@ def lower_general(node: Node, lowering: Lowering) -> list[Task]:
     if not source.count or not weights.count:
         raise UnsupportedError(f"{node} with an empty input or no weights")
     layer = GeneralLayer(node, source, weights, node.optional(2), node.output.shape[-1], may_be_narrow=True)
+    layer = replace(layer, may_be_packed=not lowering.thrift(node) & ~Thrift.EXPANDED)
     if node.op == "FULLY_CONNECTED":
         return [_dense(replace(layer, channels=weights.shape[-2], is_product=True), lowering)]
     if node.op == "DEPTHWISE_CONV_2D":
@@ -52,15 +56,24 @@ def sliding_task(
         is_worthwhile = cpu.call_price(faster.cost, 1) < FASTER_SHARE * cpu.call_price(task.cost, 1)
         return replace(faster, leaner=task) if is_worthwhile else task
 
-    task = offer(form, lag=0)
+    task = direct = offer(form, lag=0)
     if form == Form.SLIDING and groups == sliding.x.dilation == 1 and sliding.y.size > 1:
         task = before(task, offer(Form.GATHERED, lag=-1))
-    takes_tiles = layer.kind == "f32" and cpu.has(Feature.DSP) and not cpu.has(Feature.HELIUM)
-    if form == Form.SLIDING and takes_tiles and sliding.out_width > 1:
-        task = before(task, offer(form, FLOAT_TILE - 1, FLOAT_TILE))
-        if task.params["tile"] != 1 and min(sliding.height, sliding.width) >= ROOMY_SIDE:
+        row_bytes = pixels.size_bytes * sliding.out_width
+        if task.kernel != direct.kernel and ROOMY_SIDE * task.scratch_bytes <= row_bytes:
             task = replace(task, leaner=None)
+    if form == Form.SLIDING and sliding.out_width > 1 and (tile := _tile(layer, direct, cpu)) > 1:
+        tiled = before(task, offer(form, tile - 1, tile))
+        is_roomy = min(sliding.height, sliding.width) >= ROOMY_SIDE * (tile - 1)
+        task = replace(tiled, leaner=None) if is_roomy and tiled is not task else tiled
     return task
+
+
+def _tile(layer: GeneralLayer, direct: Task, cpu: Processor) -> int:
+    """How many pixels the kernel of that task can take at once."""
+    if direct.kernel == f"layer_{packed_int16.KIND}":
+        return packed_int16.TILE
+    return FLOAT_TILE if layer.kind == "f32" and cpu.has(Feature.DSP) and not cpu.has(Feature.HELIUM) else 1
 
 
 def vectors(layer: GeneralLayer, depth: int, rows: int, batches: int = 1) -> Sliding:

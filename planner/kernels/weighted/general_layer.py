@@ -13,6 +13,7 @@ from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Array, DType, Node, Quantization, Tensor
 from planner.ir.task import Access, Param, Task
 from planner.kernels.params import POINTER_BYTES, float_limits
+from planner.kernels.weighted import packed_int16
 from planner.kernels.weighted.dots import WIDE_KINDS, cut_multiplier, scale_pairs
 from planner.kernels.weighted.general_walk import Form, Walk, is_vectorised
 from planner.machine.processor import Feature, Processor
@@ -53,6 +54,8 @@ class GeneralLayer:
     """A dense layer or matrix product. Only those, and layers on uint8, heed the zero point of their weights."""
     may_be_narrow: bool = False
     """On int16, an int32 bias asks for 32-bit rescaling."""
+    may_be_packed: bool = False
+    """Its constants may be rearranged for a quicker kernel."""
 
     @property
     def kind(self) -> str:
@@ -81,6 +84,13 @@ class GeneralLayer:
         largest_bias = np.abs(np.asarray(self.bias.data, float)).max(initial=0) if self.bias else 0
         fits = 32768 * _largest_weight_sum(self) + largest_bias < 2**31
         return "s16" if fits and np.abs(_multipliers(self)).max() < 0.249 else "s16_wide"
+
+    def packs(self, walk: Walk, cpu: Processor) -> bool:
+        """Whether `ap_layer_s16_dsp` can take that walk."""
+        is_constant = self.weights.is_constant
+        is_scalar_dsp = cpu.has(Feature.DSP) and not cpu.has(Feature.HELIUM)
+        is_candidate = self.may_be_packed and is_scalar_dsp and self.kernel == "s16" and self.is_wide
+        return is_candidate and is_constant and packed_int16.suits(walk)
 
     @property
     def sum_bytes(self) -> int:
@@ -117,6 +127,12 @@ def layer_task(
     blocked = _block_channels(layer, window, cpu) if form == Form.DEPTHWISE else 0
     walk = Walk(form, window, layer.channels, groups, blocked, tile)
     quantization = _quantization(layer, weights, cpu)
+    bias, kernel = _bias(layer), f"layer_{kind}"
+    if layer.packs(walk, cpu):
+        weights = _packed(layer, walk, bias, cpu)
+        bias, kernel, cost, quantization["scales"] = weights, f"layer_{packed_int16.KIND}", packed_int16.cost(walk), 0
+    else:
+        cost = walk.cost(kind, cpu, has_weight_zero=bool(quantization["weight_zero"]))
     params = {
         **walk.params(),
         "batched_weights": int(batched),
@@ -130,15 +146,22 @@ def layer_task(
     accumulates = form == Form.ACCUMULATING
     return Task(
         layer.node,
-        f"layer_{kind}",
+        kernel,
         params,
-        (read, weight_read, Access.whole(_bias(layer), units)),
+        (read, weight_read, Access.whole(bias, units)),
         ((Access.at_end if accumulates else Access.by_rows)(layer.node.output, units),),
-        walk.cost(kind, cpu, has_weight_zero=bool(quantization["weight_zero"])),
+        cost,
         layer.channels * layer.sum_bytes if accumulates else walk.scratch_bytes(kind),
         scratch_alignment=layer.sum_bytes if accumulates else POINTER_BYTES,
         keeps_scratch=accumulates,
     )
+
+
+def _packed(layer: GeneralLayer, walk: Walk, bias: Tensor, cpu: Processor) -> Tensor:
+    weights = layer.weights
+    assert weights.data is not None and bias.data is not None
+    values = packed_int16.constants(walk, weights.data, bias.data, np.array(_scales(layer, cpu)[1]))
+    return Tensor(f"{weights.name} (packed)", DType.INT32, (values.size // 4,), data=values.view("<i4"))
 
 
 def _check_reach(node: Node, window: dict[str, int]) -> None:

@@ -52,6 +52,17 @@ class Walk:
         return range(-(-pad // stride), (self.window["width"] + pad - (size - 1) * dilation - 1) // stride + 1)
 
     @property
+    def always_meets_image(self) -> bool:
+        """Whether every window surely has a tap on the input."""
+
+        def meets(axis: str, side: str) -> bool:
+            size, stride, dilation, pad = self._along(axis)
+            last_start = (self.window[f"out_{side}"] - 1) * stride - pad
+            return dilation <= self.window[side] and pad <= (size - 1) * dilation and last_start < self.window[side]
+
+        return meets("y", "height") and meets("x", "width")
+
+    @property
     def depth(self) -> int:
         return self.window["channels"] // self.groups
 
@@ -80,7 +91,7 @@ class Walk:
         }
 
     def cost(self, kind: str, cpu: Processor, has_weight_zero: bool) -> Cost:
-        rows, columns = (1.0, 1.0) if self.form == Form.ACCUMULATING else map(self._mean_taps, "yx")
+        rows, columns = (1.0, 1.0) if self.form == Form.ACCUMULATING else map(self.mean_taps, "yx")
         if self.tile > 1:
             return unit_cost(f"layer_{kind}", rows=rows) + Cost(per_unit=self._tiled_row(kind, cpu, rows, columns))
         if self.form == Form.DEPTHWISE:
@@ -147,7 +158,7 @@ class Walk:
     def _along(self, axis: str) -> list[int]:
         return [self.window[f"{name}_{axis}"] for name in ("size", "stride", "dilation", "pad")]
 
-    def _mean_taps(self, axis: str) -> float:
+    def mean_taps(self, axis: str) -> float:
         """How many of the kernel's taps along an axis lie on the input, for the average output."""
         size, stride, dilation, pad = self._along(axis)
         inputs, outputs = (self.window[prefix + ("height" if axis == "y" else "width")] for prefix in ("", "out_"))

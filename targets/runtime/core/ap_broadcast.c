@@ -2,7 +2,8 @@
 
 static const uint8_t *input_row(const ap_call *call, int slot, int32_t unit) {
   const ap_broadcast *walk = call->params;
-  return ap_row(call, slot, unit / walk->input[slot].units_per_row);
+  const int32_t units_per_row = walk->input[slot].units_per_row;
+  return ap_row(call, slot, units_per_row > 1 ? unit / units_per_row : unit);
 }
 
 int ap_broadcast_spans(const ap_call *call, ap_span *span) {

@@ -67,6 +67,25 @@ typedef struct {
   void *carry;         /* where unfinished sums go, or NULL to write the output */
 } ap_patch;
 
+/* Where a tap's values and weights are, in bytes from those of the patch's first tap. */
+typedef struct {
+  int32_t input, weights;
+} ap_layer_tap;
+
+/* Lists the taps of a patch, whose weights lie `weight_step` bytes apart, and returns the list's end. */
+static inline const ap_layer_tap *ap_layer_list_taps(const ap_patch *patch, int32_t value_bytes, int32_t weight_step,
+                                                     ap_layer_tap *tap) {
+  const int32_t input_step = patch->column_step * value_bytes;
+  for (int32_t row = 0; row < patch->row_count; row++) {
+    int32_t input = (int32_t)((const uint8_t *)patch->rows[row] - (const uint8_t *)patch->rows[0]);
+    int32_t weights = row * patch->tap_step_y * weight_step;
+    for (const ap_layer_tap *end = tap + patch->columns; tap != end; input += input_step, weights += weight_step) {
+      *tap++ = (ap_layer_tap){input, weights};
+    }
+  }
+  return tap;
+}
+
 typedef void (*ap_layer_pixel)(const ap_patch *patch, void *output);
 
 /* `several` is for patches of more than one pixel. */

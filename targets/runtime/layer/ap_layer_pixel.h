@@ -98,25 +98,6 @@ static void mix_tile(const ap_patch *patch, void *output) {
 #define mix_tile NULL
 #endif
 
-/* Where a tap's values and weights are, in bytes from those of the patch's first tap. */
-typedef struct {
-  int32_t input, weights;
-} ap_layer_tap;
-
-/* Lists the taps of a patch, and returns the list's end. */
-static const ap_layer_tap *list_taps(const ap_patch *patch, ap_layer_tap *tap) {
-  const int32_t input_step = patch->column_step * (int32_t)sizeof(ap_value);
-  const int32_t weight_step = patch->layer->out_channels * (int32_t)sizeof(ap_weight);
-  for (int32_t row = 0; row < patch->row_count; row++) {
-    int32_t input = (int32_t)((const uint8_t *)patch->rows[row] - (const uint8_t *)patch->rows[0]);
-    int32_t weights = row * patch->tap_step_y * weight_step;
-    for (const ap_layer_tap *end = tap + patch->columns; tap != end; input += input_step, weights += weight_step) {
-      *tap++ = (ap_layer_tap){input, weights};
-    }
-  }
-  return tap;
-}
-
 static inline const void *shifted(const void *start, int32_t bytes) { return (const uint8_t *)start + bytes; }
 
 /* A block of neighbouring channels, from at least one tap. Only a vector's may have fewer than AP_BLOCK_CHANNELS. */
@@ -142,7 +123,8 @@ static inline ap_sum depthwise_single(const ap_layer_params *p, const ap_value *
 static void depthwise(const ap_patch *patch, void *output) {
   const ap_layer_params *p = patch->layer;
   ap_layer_tap own[AP_LAYER_STACK_TAPS], *const taps = p->filter_size <= AP_LAYER_STACK_TAPS ? own : patch->spare;
-  const ap_layer_tap *taps_end = list_taps(patch, taps);
+  const ap_layer_tap *taps_end =
+      ap_layer_list_taps(patch, sizeof(ap_value), p->out_channels * (int32_t)sizeof(ap_weight), taps);
   const ap_value *input = taps == taps_end ? NULL : (const ap_value *)patch->rows[0] + patch->offset;
   const ap_weight *weights = (const ap_weight *)patch->weights + patch->tap * p->out_channels;
   for (int32_t first = 0; first < p->out_channels; first += AP_CHUNK) {

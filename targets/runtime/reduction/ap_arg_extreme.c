@@ -10,17 +10,30 @@ typedef struct {
   int32_t index;
 } candidate;
 
-static candidate best_of(const ap_arg_extreme_params *p, candidate best, const void *in, int32_t at, int32_t index) {
-  for (const int32_t end = index + p->walk.slices; index != end; index++, at += p->walk.lanes) {
-    if (p->type == AP_TYPE_FLOAT32) {
-      float x = ((const float *)in)[at];
-      if (!index || (p->finds_least ? x < best.value.real : x > best.value.real)) best.value.real = x, best.index = index;
-    } else {
-      int32_t x = ap_load(p->type, in, at) ^ -p->finds_least;
-      if (!index || x > best.value.whole) best.value.whole = x, best.index = index;
-    }
+/* A loop for each type and direction, which never falls through. The first of equal values wins. */
+#define AP_SCAN(type, best_value, BEATS)                                     \
+  for (const type *next = (const type *)in + at;; next += step) {            \
+    if (BEATS(*next, best_value)) best_value = *next, best.index = end - left; \
+    if (!--left) return best;                                                \
   }
-  return best;
+#define AP_SCAN_EITHER(type, best_value)                      \
+  if (!index) best_value = ((const type *)in)[at];            \
+  if (p->finds_least) AP_SCAN(type, best_value, AP_IS_LESS)   \
+  AP_SCAN(type, best_value, AP_IS_MORE)
+#define AP_IS_LESS(a, b) ((a) < (b))
+#define AP_IS_MORE(a, b) ((a) > (b))
+
+static candidate best_of(const ap_arg_extreme_params *p, candidate best, const void *in, int32_t at, int32_t index) {
+  const int32_t step = p->walk.lanes, end = index + p->walk.slices;
+  int32_t left = p->walk.slices;
+  if (!left) return best;
+  switch (p->type) {
+    case AP_TYPE_INT8: AP_SCAN_EITHER(int8_t, best.value.whole)
+    case AP_TYPE_UINT8: AP_SCAN_EITHER(uint8_t, best.value.whole)
+    case AP_TYPE_INT16: AP_SCAN_EITHER(int16_t, best.value.whole)
+    case AP_TYPE_FLOAT32: AP_SCAN_EITHER(float, best.value.real)
+    default: AP_SCAN_EITHER(int32_t, best.value.whole)
+  }
 }
 
 static void find(const ap_call *call, const void *in, int32_t part, void *out) {
