@@ -27,6 +27,7 @@ def suits(walk: Walk) -> bool:
 
 def constants(walk: Walk, weights: Array, bias: Array, scales: Array) -> Array:
     """From the model's weights, and scales in the form `AP_SHRINK_ONCE`."""
+    words: Array
     if walk.form == Form.DEPTHWISE:
         lanes, words = _WORD, weights.reshape(-1, walk.channels // _WORD, _WORD).transpose(1, 0, 2)
     else:
