@@ -59,6 +59,8 @@ def _add_pairs(b, other_shapes):
     for dtype in ("int8", "int16", "int32", "float32"):
         for op in ("ADD", "MUL"):
             b.add(*pair(dtype), op=op)
+    for op in ("ADD", "MUL"):
+        b.add(*pair("uint8"), op=op)
     for op, dtype in [("SQUARED_DIFFERENCE", "int8"), ("MAXIMUM", "int8"), ("MAXIMUM", "float32")]:
         b.op(op, pair(dtype))
     for scale in (0.004, 0.6):

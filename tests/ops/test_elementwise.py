@@ -321,3 +321,20 @@ def test_thousands_of_short_rows_are_joined():
     b.op("SOFTMAX", [scores], beta=1.0)
     steps = assert_matches(b.build(), runs=1).executables[0].program.steps
     assert [step.task.units for step in steps] == [600] * 3
+
+
+@pytest.mark.parametrize("board", ["host", "cortex-m4"])
+def test_int16_sums_and_products_round_ties_and_saturate(board):
+    b = Builder(31)
+    x, y = (b.input((1, 8, 8, 8), "int16", scale=2.0**-10) for _ in range(2))
+    others = [y, *(b.input((8,), "int16", scale=scale) for scale in (2.0**-13, 0.0007, 0.03))]
+    for other in others:
+        for op, scale in (("ADD", 2.0**-9), ("SUB", 0.0011), ("MUL", 2.0**-8)):
+            b.op(op, [x, other], b.like(x, scale=scale))
+            b.op(op, [other, x], b.like(x, scale=scale), fused_activation_function="RELU6")
+    model = b.build()
+    inputs = random_inputs(model, 2)
+    for first, second in ((-32768, -32768), (32767, -32768), (-32768, 32767)):
+        inputs.append([np.full(each.shape, second if slot else first, np.int16) for slot, each in enumerate(inputs[0])])
+    steps = assert_matches(model, board=board, inputs=inputs).executables[0].program.steps
+    assert {step.task.kernel for step in steps} == {"add_int16", "mul_int16"}

@@ -1,13 +1,14 @@
 """Kernels for quantised arithmetic on two inputs.
 
-Each formula has one that takes every type. int8 ADD, SUB, MUL and PRELU, which are common, have fast ones too.
+Each formula has one that takes every type. int8 ADD, SUB, MUL and PRELU, which are common, have fast ones too, as do
+int16 ADD, SUB and MUL.
 """
 
 from itertools import product
 
 import numpy as np
 
-from planner.ir.graph import DType, Node
+from planner.ir.graph import DType, Node, Tensor
 from planner.kernels.elementwise.kernel import ElementKernel
 from planner.kernels.lowering import Lowering
 from planner.kernels.params import Params, result_params, stored_params
@@ -23,9 +24,15 @@ _PLANE_BITS = 22
 def quantized_kernel(node: Node, formula: Formula, lowering: Lowering) -> ElementKernel | None:
     match formula:
         case Terms():
-            return _add_on_plane(node, formula) or _add_tabled(node, formula, lowering) or _add_scaled(formula)
+            return (
+                _add_on_plane(node, formula)
+                or _add_tabled(node, formula, lowering)
+                or _add_int16(formula)
+                or _add_scaled(formula)
+            )
         case Product(result=result):
-            return _multiply_int8(node, result) or _on_any_type("mul_scaled", node, result=result)
+            fast = _multiply_int8(node, result) or _multiply_int16(node, result)
+            return fast or _on_any_type("mul_scaled", node, result=result)
         case Quotient(result=result):
             return _on_any_type("div_scaled", node, result=result)
         case Prelu(above=above, below=below):
@@ -53,6 +60,31 @@ def _narrowing(result: Rescaling) -> Params | None:
     if not _fills_int8(result) or not 1 <= -shift <= 22:
         return None
     return {"multiplier": factor, "offset": (2 * result.output.zero_point + 1) << (-shift - 1), "right_shift": -shift}
+
+
+def _narrowing16(result: Rescaling, *inputs: Tensor) -> Params | None:
+    """An `ap_narrowing16`, if all operands are int16 and the step shrinks."""
+    (factor, shift), (low, high) = result.factor, result.limits
+    if any(tensor.dtype != DType.INT16 for tensor in (result.output, *inputs)) or shift >= 0 or factor <= 0:
+        return None
+    return {"multiplier": factor, "right_shift": -shift - 1, "low": low, "range": high - low}
+
+
+def _add_int16(terms: Terms) -> ElementKernel | None:
+    narrowing = _narrowing16(terms.result, terms.first.tensor, terms.second.tensor)
+    slot = int(terms.first.tensor.scale >= terms.second.tensor.scale)
+    signed = (terms.first, 1), (terms.second, terms.sign)
+    (rescaled, sign), (exact, exact_sign) = signed[slot], signed[1 - slot]
+    if narrowing is None or terms.squares:
+        return None
+    factor, shift = rescaled.factor
+    params: Params = {"rescaled": slot, "multiplier": factor, "right_shift": -shift, "sign": 2 * sign}
+    return ElementKernel("add_int16", params | {"slope": exact_sign << exact.left_shift, "narrowing": narrowing})
+
+
+def _multiply_int16(node: Node, result: Rescaling) -> ElementKernel | None:
+    narrowing = _narrowing16(result, *node.reads)
+    return ElementKernel("mul_int16", {"narrowing": narrowing}) if narrowing else None
 
 
 def _on_any_type(name: str, node: Node, **results: Rescaling) -> ElementKernel:

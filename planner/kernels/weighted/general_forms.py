@@ -9,6 +9,7 @@ from planner.ir.task import Access, Task
 from planner.kernels.lowering import Lowering
 from planner.kernels.sliding import Sliding
 from planner.kernels.weighted import packed_int16
+from planner.kernels.weighted.frugal import WORTH_SHARING_BYTES
 from planner.kernels.weighted.general_layer import GeneralLayer, layer_task
 from planner.kernels.weighted.general_walk import FLOAT_TILE, Form
 from planner.machine.processor import Feature, Processor
@@ -28,7 +29,9 @@ def lower_general(node: Node, lowering: Lowering) -> list[Task]:
     if not source.count or not weights.count:
         raise UnsupportedError(f"{node} with an empty input or no weights")
     layer = GeneralLayer(node, source, weights, node.optional(2), node.output.shape[-1], may_be_narrow=True)
-    layer = replace(layer, may_be_packed=not lowering.thrift(node) & ~Thrift.EXPANDED)
+    thrift = lowering.thrift(node)
+    is_shared = lowering.repeated_bytes(node) >= WORTH_SHARING_BYTES
+    layer = replace(layer, may_be_packed=Thrift.EXPANDED in thrift or not (thrift or is_shared))
     if node.op == "FULLY_CONNECTED":
         return [_dense(replace(layer, channels=weights.shape[-2], is_product=True), lowering)]
     if node.op == "DEPTHWISE_CONV_2D":
