@@ -25,7 +25,7 @@ LEAST_RANK = 3
 
 
 def channels_last(graph: Graph) -> Graph:
-    """Turns each port for which that leaves less to transpose. If there is none, it is the same graph."""
+    """Turns each port that then needs no transpose. If there is none, it is the same graph."""
     simple = simplify(resolve_variables(update_lists(graph)))
     turned = set(_better_turned(simple))
     first, last = list[Node](), list[Node]()
@@ -68,11 +68,13 @@ def _better_turned(graph: Graph) -> Iterator[Tensor]:
         if port not in both
     ]
     sites = [_caller(port, port in graph.inputs) for port in ports]
-    Layouts(graph, sites).search()
+    layouts = Layouts(graph, sites)
+    layouts.search()
     for port, site in zip(ports, sites, strict=True):
         order = _to_channels_last(port)
         if port.shape[1] > 1 and site.choice and site.choice.order == order:
-            yield port
+            if not layouts.member(port).family.transposed:
+                yield port
         elif port.shape[1] == 1 < port.shape[-1] and permuted(port.shape, order) in _views(graph, port):
             yield port  # with one channel no byte moves, so converters write a reshape
 
