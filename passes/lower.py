@@ -63,6 +63,7 @@ class _Context:
         self._plan = plan
         self._workload = limits.Workload()
         self._row_bytes: dict[Tensor, int] = {}
+        self._resident = set(graph.inputs[options.feed_rows :])
 
     def plan(self, subgraph: Graph) -> Program:
         return self._plan(subgraph)
@@ -82,6 +83,9 @@ class _Context:
         self._luxury_bytes -= size_bytes
         return self._luxury_bytes >= 0
 
+    def is_resident(self, tensor: Tensor) -> bool:
+        return tensor in self._resident
+
     def rows(self, tensor: Tensor) -> int:
         row_bytes = self._row_bytes.get(tensor, 0)
         if 0 < row_bytes < tensor.size_bytes and not tensor.size_bytes % row_bytes:
@@ -95,6 +99,8 @@ class _Context:
         elif work.source_offset == work.target_offset == 0 and work.size_bytes == work.target.size_bytes:
             row_bytes = work.source.size_bytes // self.rows(work.source)
             self._row_bytes[work.target] = row_bytes
+            if work.source in self._resident:
+                self._resident.add(work.target)
 
 
 def lower(graph: Graph, options: Options, plan: Callable[[Graph], Program]) -> Lowered:

@@ -39,6 +39,13 @@ class Lowering(Protocol):
         """
         ...
 
+    def is_resident(self, tensor: Tensor) -> bool:
+        """Whether it is an input that is whole in the arena from the start, or a view of one.
+
+        Sums that are carried from row to row then save nothing, and are larger than their results.
+        """
+        ...
+
     def plan(self, subgraph: Graph) -> Program:
         """A verified program for a subgraph, to be run with a task's scratch as its arena."""
         ...

@@ -4,6 +4,7 @@ import pytest
 
 import planner
 from tests.support import Builder, assert_matches
+from tests.support.judges import head_and_tail
 
 
 def resident(plan, tensor):
@@ -103,3 +104,19 @@ def test_a_flat_input_is_quantised_where_it_lies_though_it_is_then_read_by_rows(
     flat = b.op("QUANTIZE", [b.input((1, 490), "float32")], b.tensor((1, 490), "int8", 0.01, 0))
     plan = assert_matches(b.build(b.dense(b.conv(b.reshape(flat, (1, 49, 10, 1)), 4, 3), 4)))
     assert plan.arena_bytes == 490 * 4
+
+
+@pytest.mark.parametrize(
+    ("dtype", "layers"),
+    [
+        ("int8", lambda b, x: b.dense(b.dense(b.reshape(x, (1, 200)), 32), 3)),
+        ("int8", lambda b, x: b.conv(x, 16, 5, padding="VALID")),
+        ("int16", lambda b, x: b.dense(b.dense(x, 16), 16)),
+        ("float32", lambda b, x: b.dense(b.dense(x, 16), 16)),
+        ("float32", lambda b, x: b.conv(x, 16, 5, padding="VALID")),
+    ],
+)
+def test_a_small_model_needs_no_more_than_on_tflite_micro(dtype, layers):
+    b = Builder()
+    model = b.build(layers(b, b.input((1, 5, 5, 8), dtype)))
+    assert assert_matches(model, runs=1).arena_bytes <= head_and_tail(model)[0]

@@ -96,6 +96,9 @@ class _InWholeVectors:
             return rows
         return math.gcd(rows, tensor.count // self.node.input(1).shape[-1])
 
+    def is_resident(self, tensor: Tensor) -> bool:
+        return self.outer.is_resident(tensor)
+
     def plan(self, subgraph: Graph) -> Program:
         return self.outer.plan(subgraph)
 

@@ -72,13 +72,20 @@ def _layer(node: Node, sliding: Sliding, weights: Array) -> Int8Layer:
 
 def _as_layer(node: Node, lowering: Lowering) -> Int8Layer:
     source, weights = node.input(0), filters(node)
+    is_resident = lowering.is_resident(source)
     if node.op == "FULLY_CONNECTED":
         layer = _layer(node, _dense_sliding(source, weights.shape[1], lowering.rows(source)), weights)
-        if layer.is_pointwise or layer.accumulates:
-            return layer
-        return replace(layer, sliding=_dense_sliding(source, layer.depth, 1), weights=weights[:, None, None])
+        return layer if layer.is_pointwise or (layer.accumulates and not is_resident) else _on_whole_vectors(layer)
     layer = _layer(node, Sliding.of(node, *weights.shape[1:3]), weights)
+    is_dense = weights.shape[1:] == source.shape[1:] and node.output.count == len(weights) and not layer.is_padded
+    if is_resident and is_dense and layer.accumulates:
+        return _on_whole_vectors(layer)
     return layer.with_strides_as_rows() if _has_tiny_rows(layer) else layer
+
+
+def _on_whole_vectors(layer: Int8Layer) -> Int8Layer:
+    weights = layer.weights.reshape(layer.out_channels, 1, 1, -1)
+    return replace(layer, sliding=_dense_sliding(layer.sliding.source, weights.shape[3], 1), weights=weights)
 
 
 def _has_tiny_rows(layer: Int8Layer) -> bool:

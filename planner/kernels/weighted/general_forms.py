@@ -98,7 +98,7 @@ def _depthwise(layer: GeneralLayer, cpu: Processor) -> Task:
 def _dense(layer: GeneralLayer, lowering: Lowering) -> Task:
     source, depth = layer.source, layer.weights.shape[-1]
     rows = lowering.rows(source)
-    saved_bytes = source.size_bytes - source.size_bytes // rows
+    saved_bytes = 0 if lowering.is_resident(source) else source.size_bytes - source.size_bytes // rows
     if source.count == depth and saved_bytes > layer.channels * layer.sum_bytes and depth // rows >= 8:
         column = Sliding(source, 1, rows, 1, depth // rows, Window(size=rows), Window())
         return layer_task(layer, Form.ACCUMULATING, column.params(), Access.by_rows(source, rows), lowering.cpu)
