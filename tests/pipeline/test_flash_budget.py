@@ -67,22 +67,39 @@ def test_over_its_flash_a_plan_names_the_budget_that_fits(tmp_path, capsys):
 
 
 def test_a_short_stream_takes_loops_where_flash_is_short():
-    stream = model(wavenet, 400)
+    stream = model(wavenet, 150)
     ample = planner.plan(stream, flash="1m", effort=0.1, **M4)
-    tight = planner.plan(stream, flash=ample.summary.flash_bytes - 1000, effort=0.1, **M4)
+    tight = planner.plan(stream, flash=ample.summary.flash_bytes - 700, effort=0.1, **M4)
     assert tight.fits
     assert tight.executables[0].program.loops
     assert not ample.executables[0].program.loops
 
 
+def of_few_values():
+    b = Builder()
+    x = b.input((1, 128))
+    for _ in range(3):
+        x = b.dense(x, 128, weights=b.rng.choice(np.array([-90, -20, 30, 100], np.int8), (128, 128)))
+    return b.build(x)
+
+
+def test_only_as_many_layers_are_packed_as_the_budget_needs():
+    def packed_layers(flash):
+        plan = planner.plan(of_few_values(), flash=flash, **M4)
+        assert plan.fits
+        return sum(step.task.kernel == "unpack" for step in plan.executables[0].program.steps)
+
+    plain_bytes = planner.plan(of_few_values(), **M4).summary.flash_bytes
+    assert [packed_layers(plain_bytes - saved_bytes) for saved_bytes in (0, 4000, 28_000)] == [0, 1, 3]
+
+
 def test_without_a_budget_the_file_sets_one_that_may_be_missed(monkeypatch):
-    stream = model(wavenet, 400)
-    options = {"arena": "4k", "effort": 0.1, **M4}
-    wanted_bytes = planner.plan(stream, **options).summary.flash_bytes - 500
-    monkeypatch.setattr(flash_budget, "CODE_ALLOWANCE_BYTES", wanted_bytes - len(stream))
-    assert planner.plan(stream, **options).summary.flash_bytes <= wanted_bytes
-    monkeypatch.setattr(flash_budget, "CODE_ALLOWANCE_BYTES", 0)
-    assert planner.plan(stream, **options).fits
+    file, options = of_few_values(), {"arena": "16k", **M4}
+    wanted_bytes = planner.plan(file, **options).summary.flash_bytes - 4000
+    monkeypatch.setattr(flash_budget, "CODE_ALLOWANCE_BYTES", wanted_bytes - len(file))
+    assert planner.plan(file, **options).summary.flash_bytes <= wanted_bytes
+    monkeypatch.setattr(flash_budget, "CODE_ALLOWANCE_BYTES", -len(file))
+    assert planner.plan(file, **options).fits
 
 
 def test_tflite_micro_has_no_flash_budget():

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from planner.ir.graph import Shape, Tensor
-from planner.ir.task import Access
+from planner.ir.task import Access, Records
 from planner.kernels.params import Params
 from planner.kernels.rows import in_step, split_rows
 
@@ -42,7 +42,7 @@ class Broadcast:
         filler = _Axis(1, (True,) * len(inputs))
         *blocks, repeat, span = [filler] * (2 - len(inner)) + inner
         units = _extent(outer)
-        reads, operands, strides = [], [], []
+        reads, strides, per_row, per_repeat = [], [], [], []
         for slot, tensor in enumerate(inputs):
             in_rows = next((i for i, axis in enumerate(outer) if not axis.moves[slot]), len(outer))
             units_per_row = _extent(outer[in_rows:])
@@ -51,20 +51,25 @@ class Broadcast:
             reads.append(Access(tensor, tensor.size_bytes * units_per_row // units, row, row + 1, sweep=sweep))
             *block_bytes, repeat_bytes, _ = _strides([*outer[in_rows:], *blocks, repeat, span], slot, tensor)
             strides.append([0] * in_rows + block_bytes)
-            step = int(span.moves[slot])
-            operands.append({"units_per_row": units_per_row, "repeat_bytes": repeat_bytes, "step": step})
+            per_row.append(units_per_row)
+            per_repeat.append(repeat_bytes)
 
         table = np.zeros((len(outer) + len(blocks), 1 + _MAX_INPUTS), np.int32)
         table[:, : 1 + len(inputs)] = np.transpose([[axis.size for axis in outer + blocks], *strides])
         while len(table) and not table[0, 1:].any():
             table = table[1:]
-        params: Params = {
+        route: Params = {
             "inputs": len(inputs),
-            "input": operands + [dict.fromkeys(operands[0], 0)] * (_MAX_INPUTS - len(inputs)),
+            "units_per_row": per_row,
+            "repeat_bytes": per_repeat,
             "axes": np.ascontiguousarray(table[::-1]) if len(table) else None,
             "axis_count": len(table),
             "blocks": _extent(blocks),
             "repeats": repeat.size,
+        }
+        params: Params = {
+            "route": Records("ap_broadcast_route", [route]),
+            "input": [{"step": int(moves)} for moves in span.moves],
             "count": span.size,
             "span_bytes": span.size * output.dtype.item_bytes,
         }

@@ -8,18 +8,24 @@
 
 #include "ap_runtime.h"
 
+/* The way from span to span. Operators of one shape share it. */
 typedef struct {
-  int32_t units_per_row;
-  int32_t repeat_bytes; /* from a span to the next in its block */
-  int32_t step;         /* elements from one to the next in a span: 1 or 0 */
+  int32_t inputs;
+  int32_t units_per_row[3];
+  int32_t repeat_bytes[3]; /* from a span to the next in its block */
+  ap_constant axes; /* int32_t[axis_count][4], innermost first: the blocks along it, then each input's stride in bytes */
+  int32_t axis_count;
+  int32_t blocks, repeats;
+} ap_broadcast_route;
+
+typedef struct {
+  int32_t step; /* elements from one to the next in a span: 1 or 0 */
 } ap_broadcast_input;
 
 typedef struct {
-  int32_t inputs;
+  ap_constant route;
   ap_broadcast_input input[3];
-  ap_constant axes; /* int32_t[axis_count][4], innermost first: the blocks along it, then each input's stride in bytes */
-  int32_t axis_count;
-  int32_t blocks, repeats, count;
+  int32_t count;
   int32_t span_bytes; /* of the output */
 } ap_broadcast;
 
