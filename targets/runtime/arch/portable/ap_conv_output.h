@@ -2,13 +2,11 @@
 #ifndef AP_CONV_OUTPUT_H
 #define AP_CONV_OUTPUT_H
 
-/* sum * multiplier / 2^30, rounded down. Thumb-1 has no long multiplication, and its library's computes all 64 bits. */
+/* sum * multiplier / 2^30, rounded down. */
 static inline int32_t halves_of(int32_t sum, int32_t multiplier) {
-#if defined(__thumb__) && !defined(__thumb2__)
-  const int32_t a = (int32_t)((uint32_t)sum << 2), a_low = a & 0xFFFF, low = multiplier & 0xFFFF, high = multiplier >> 16;
-  if (!(sum >> 16)) return (sum * high + (int32_t)((uint32_t)sum * (uint32_t)low >> 16)) >> 14;
-  const int32_t middle = (a >> 16) * low + (int32_t)((uint32_t)a_low * (uint32_t)low >> 16);
-  return (a >> 16) * high + (middle >> 16) + ((a_low * high + (middle & 0xFFFF)) >> 16);
+#if AP_MULTIPLIES_HALVES
+  if (sum >> 16) return ap_product_by_halves(sum, multiplier, 30, 0);
+  return (sum * (multiplier >> 16) + (int32_t)((uint32_t)sum * (uint32_t)(multiplier & 0xFFFF) >> 16)) >> 14;
 #else
   return (int32_t)((int64_t)(int32_t)((uint32_t)sum << 2) * multiplier >> 32);
 #endif
