@@ -18,7 +18,9 @@ typedef struct {
 #endif
 
 /* A pixel's sums that wait on the stack. There are fewer in the builds whose frames are largest. */
-#if !defined(__OPTIMIZE__) || (defined(__clang__) && defined(__thumb__) && !defined(__thumb2__))
+#if !defined(__OPTIMIZE__)
+#define AP_HELD_SUMS 4
+#elif defined(__clang__) && defined(__thumb__) && !defined(__thumb2__)
 #define AP_HELD_SUMS 8
 #else
 #define AP_HELD_SUMS AP_MAX_LANES

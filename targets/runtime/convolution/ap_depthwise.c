@@ -10,6 +10,8 @@ typedef struct {
 
 #include "ap_depthwise_loops.h"
 
+enum { AP_HELD = (int)AP_HELD_SUMS < AP_DEPTHWISE_LANES ? AP_DEPTHWISE_LANES : (int)AP_HELD_SUMS };
+
 static inline const int8_t *weights_of(const ap_taps *taps, int32_t channel) {
   return taps->weights + (channel & -AP_DEPTHWISE_LANES) * taps->count + (channel & (AP_DEPTHWISE_LANES - 1));
 }
@@ -41,10 +43,10 @@ AP_APART void multiply(const ap_call *call, const int8_t *const *first_tap, int8
   const int32_t channels = p->out_channels, multiplier = channels / p->groups;
   const ap_taps taps = {first_tap, p->window.size_y * p->window.size_x, ap_data(call, p->weights),
                         ap_data(call, p->bias)};
-  ap_sum sums[AP_MAX_LANES];
+  ap_sum sums[AP_HELD];
   for (int32_t pixel = 0; pixels > 0; pixels--, pixel += p->window.stride_x * p->groups, out += channels) {
-    for (int32_t first = 0, at = pixel, repeats = 0; first < channels; first += AP_MAX_LANES) {
-      const int32_t count = channels - first < AP_MAX_LANES ? channels - first : AP_MAX_LANES;
+    for (int32_t first = 0, at = pixel, repeats = 0; first < channels; first += AP_HELD) {
+      const int32_t count = channels - first < AP_HELD ? channels - first : AP_HELD;
       int32_t i = multiplier == 1 ? count & -AP_DEPTHWISE_LANES : 0;
       if (i) sum_lanes(sums, &taps, at, first, i), at += i;
       for (; multiplier % 2 == 0 && i + 4 <= count; i += 4) {

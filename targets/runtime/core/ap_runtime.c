@@ -18,6 +18,13 @@ void ap_fill_bytes(void *to, int value, size_t size_bytes) {
 
 #endif
 
+/* The runner lies under every kernel, so its parts share one frame at every level of optimisation. */
+#if defined(__GNUC__)
+#define AP_RUNNER_PART static inline __attribute__((always_inline))
+#else
+#define AP_RUNNER_PART static inline
+#endif
+
 static const void *at(const void *image, ap_constant offset) { return (const uint8_t *)image + offset; }
 
 #if AP_SLIDES
@@ -55,7 +62,7 @@ static inline uint32_t call_at(const ap_pace *pace, uint32_t lap, uint32_t turn)
   return since % pace->every ? UINT32_MAX : since / pace->every;
 }
 
-static inline int make_call(ap_call *call, const uint8_t *image, const ap_step *step, uint32_t number) {
+AP_RUNNER_PART int make_call(ap_call *call, const uint8_t *image, const ap_step *step, uint32_t number) {
   const int32_t first = (int32_t)number * step->band, end = first + step->band;
   call->first = first;
   call->end = end < step->units ? end : step->units;
@@ -66,7 +73,7 @@ static inline int make_call(ap_call *call, const uint8_t *image, const ap_step *
 }
 
 /* Makes the rest of a lap's calls, up to one that does not return 0, where the position then stands. */
-static inline int run_lap(ap_call *call, const ap_stretch *stretch, ap_position *position) {
+AP_RUNNER_PART int run_lap(ap_call *call, const ap_stretch *stretch, ap_position *position) {
   const uint8_t *image = call->base[AP_IMAGE];
   const ap_step *steps = at(image, stretch->steps);
   const uint16_t *entries = at(image, stretch->entries), *end = entries + stretch->entry_count;
@@ -90,7 +97,7 @@ static inline int run_lap(ap_call *call, const ap_stretch *stretch, ap_position 
 }
 
 /* Likewise, the rest of a program's calls. */
-static inline int run(ap_call *call, ap_position *position) {
+AP_RUNNER_PART int run(ap_call *call, ap_position *position) {
   call->base[AP_ARENA] = call->session->arena + position->work;
   for (;; position->entry = 0) {
     const ap_stretch *stretch = ap_data(call, position->stretch);

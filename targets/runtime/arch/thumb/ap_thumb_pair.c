@@ -83,5 +83,5 @@ int ap_conv_thumb_pixels(const ap_call *call) { return ap_conv_by_pixels(call, m
 
 int ap_conv_thumb_patches(const ap_call *call) {
   const ap_thumb_params *p = call->params;
-  return ap_conv_by_patches(call, p->conv.tile > 1 ? 3 : 0, (p->shape.count + 3) & -4, gather, multiply);
+  return ap_conv_by_patches(call, 3 * (p->conv.tile - 1), (p->shape.count + 3) & -4, gather, multiply);
 }
