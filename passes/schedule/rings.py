@@ -8,6 +8,7 @@ contiguous, and is born or dies in a few *phases* of the loop, which stand for i
 from __future__ import annotations
 
 import math
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -36,9 +37,11 @@ class LoopLayout:
     def __init__(self, flow: Flow, first: int, modes: Sequence[Mode]) -> None:
         self._flow, self._first, self._modes = flow, first, modes
         self.pacing = pacing = Pacing(flow, modes)
-        self.phase_count = min(PHASES, pacing.ticks)
-        self._edges = -(np.arange(self.phase_count + 1) * -pacing.ticks // self.phase_count)
-        """The first tick of each phase, and the end of the last."""
+        even_edges = (phase * pacing.ticks // (PHASES - 1) for phase in range(PHASES))
+        self._edge_list = sorted({*even_edges, pacing.ticks - 1})
+        """The first tick of each phase, and the end of the last. In the last tick, a result can take a ring's place."""
+        self._edges = np.array(self._edge_list)
+        self.phase_count = len(self._edges) - 1
         self.rings: dict[Tensor, Held] = {}
         passing: dict[Tensor | int, Held] = {}
         for root in filter(self._is_inside, pacing.users):
@@ -96,11 +99,8 @@ class LoopLayout:
 
     def phases(self, task: int) -> range:
         """From that of its first call to that of its last."""
-        pacing = self.pacing
-        first, last = (
-            tick * self.phase_count // pacing.ticks for tick in (pacing.delays[task], pacing.last_tick(task))
-        )
-        return range(first, last + 1)
+        first, last = self.pacing.delays[task], self.pacing.last_tick(task)
+        return range(bisect_right(self._edge_list, first) - 1, bisect_right(self._edge_list, last))
 
     def ring_phases(self, root: Tensor) -> range:
         each = [self.phases(task) for task, _ in self.pacing.users[root]]
