@@ -120,3 +120,9 @@ def test_a_small_model_needs_no_more_than_on_tflite_micro(dtype, layers):
     b = Builder()
     model = b.build(layers(b, b.input((1, 5, 5, 8), dtype)))
     assert assert_matches(model, runs=1).arena_bytes <= head_and_tail(model)[0]
+
+
+def test_a_pointwise_layer_replaces_each_step_of_a_sequence():
+    b = Builder()
+    model = b.build(b.conv(b.conv(b.input((1, 9, 1, 48)), 48), 48))
+    assert assert_matches(model, runs=2).arena_bytes == 9 * 48

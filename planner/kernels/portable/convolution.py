@@ -36,7 +36,10 @@ def tasks(layer: Int8Layer, lanes: int = LANES) -> list[Task]:
         patches = (convolution.patches(tile, holds) for tile in tiles for holds in (False, True))
         return [*packed, *patches, *convolution.blocks()]
     leaner = convolution.patches if layer.sliding.out_width > 1 else convolution.pixels
-    return [*packed, convolution.pixels(tiles[0]), *map(leaner, tiles)]
+    # A sequence's step that is copied to the stack first can be replaced where it lies.
+    is_sequence = layer.sliding.out_width == 1 < layer.pixels and layer.depth <= STACK_SCRATCH_BYTES
+    in_place = [convolution.patches(1)] if is_sequence else []
+    return [*packed, convolution.pixels(tiles[0]), *map(leaner, tiles), *in_place]
 
 
 def by_blocks(layer: Int8Layer) -> list[Task]:
