@@ -6,7 +6,7 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 
-from planner.kernels.dsp import convolution, dense, lines, tiles
+from planner.kernels.dsp import convolution, dense, direct, lines, tiles
 from planner.kernels.weighted import convolution as weighted
 from targets.library import constants
 from tests.support import Builder, random_inputs, run_tflm
@@ -14,6 +14,7 @@ from tests.support.variants import run_variants
 
 RELU = {"activation": "RELU", "zero_point": -128}
 KERNELS = {
+    "conv_dsp_direct",
     "conv_dsp_tile",
     "conv_dsp_narrow_tile",
     "conv_dsp_winograd",
@@ -39,7 +40,7 @@ def _random_kinds(rng):
     for _ in range(20):
         window = {"size": pick(1, 1, 3, 3, (2, 5), (4, 1), (1, 2)), "stride": pick(1, 1, 2, (1, 3))}
         window |= {"dilation": pick(1, 1, 1, 2), "channels": pick(4, 6, 9)}
-        yield "conv", image(pick(1, 2, 3, 4, 7, 13, 28), pick(1, 1, 2)), window | ending()
+        yield "conv", image(pick(1, 2, 3, 4, 7, 8, 13, 28), pick(1, 1, 2)), window | ending()
     for _ in range(6):
         window = {"size": 3, "padding": pick("SAME", "VALID"), "channels": pick(8, 10)}
         yield "conv", (1, pick(6, 9, 11), pick(3, 4, 7, 12), pick(8, 12, 20)), window | ending()
@@ -79,7 +80,7 @@ def _cases():
 def test_each_matches_and_keeps_its_promises(build):
     kinds, model, inputs, expected = _cases()
     with (
-        patch.object(convolution, "_ahead_of", lambda general, special, cpu: special or general[:1]),
+        patch.object(convolution, "_ahead_of", lambda general, special, cpu: [*special, *general]),
         patch.object(weighted, "_ever_leaner", list),
     ):
         trials, run = run_variants(model, inputs, "cortex-m4", bands=(1, 3, 10), **build)
@@ -92,5 +93,7 @@ def test_each_matches_and_keeps_its_promises(build):
 
 def test_the_compiler_agrees_with_the_headers():
     ours = {"AP_TILE_ROWS": tiles.MAX_ROWS, "AP_DENSE_STACK_BYTES": dense.STACK_BYTES}
+    ours |= {"AP_NARROW_STACK_BYTES": tiles.NARROW_STACK_BYTES}
+    ours |= {"AP_DIRECT_WORDS": direct.STACK_WORDS}
     ours |= {"AP_LINE_RUN": lines.RUNS[1], "AP_STRIDED_LINE_RUN": lines.RUNS[2]}
     assert {name: constants().get(name) for name in ours} == ours

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from planner.ir.graph import Array
-from planner.kernels.int8.layer import Int8Layer
+from planner.kernels.int8.layer import Int8Layer, stream
 from planner.ops.numeric.clamping import activation_range
 
 LANES = 4
@@ -72,6 +72,12 @@ class Scaling:
     @property
     def flags(self) -> dict[str, int]:
         return {"is_signed": int(self.is_signed), "settles": int(self.clamps)}
+
+    def pair_stream(self, weights: Array) -> Array:
+        """The blocks of `ap_conv_dsp_tile.h`, from weights by output channel in the order of the widened inputs."""
+        blocks = covering(self.layer.out_channels)
+        words, bias = paired(weights.reshape(len(weights), -1)[blocks]), self.layer.bias[blocks]
+        return stream(bias[:, 0::2], words, bias[:, 1::2], self.multipliers[blocks], self.divisors[blocks])
 
     @cached_property
     def multipliers(self) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from planner.ir.cost import Cost, Counts, counts
 from planner.ir.graph import Array
 from planner.ir.task import Task
-from planner.kernels.dsp import dense, lines, winograd
+from planner.kernels.dsp import dense, direct, lines, winograd
 from planner.kernels.dsp.blocks import (
     LANES,
     Scaling,
@@ -27,6 +27,7 @@ from planner.machine.catalogue import EXAMPLE
 from planner.machine.processor import Processor
 
 TILE = 8
+NEGLIGIBLE_SHARE = 0.02
 
 
 def tasks(layer: Int8Layer, cpu: Processor = EXAMPLE) -> list[Task]:
@@ -42,7 +43,7 @@ def tasks(layer: Int8Layer, cpu: Processor = EXAMPLE) -> list[Task]:
         return [*(plain.taps()[:1] if layer.group_channels >= 4 else []), _accumulate(layer)]
     if layer.groups > 1:
         return plain.taps() if layer.group_channels >= 4 else conv_portable.tasks(layer)
-    return _ahead_of(plain.tasks(), plain.special_tasks(), cpu)
+    return _ahead_of(plain.tasks(cpu), plain.special_tasks(), cpu)
 
 
 def _ahead_of(general: list[Task], special: list[Task], cpu: Processor) -> list[Task]:
@@ -156,15 +157,28 @@ class _DspConvolution(_Streamed):
             return dense.tasks(layer, self) if layer.is_pointwise else []
         return [*winograd.tasks(layer, self), *(TiledConvolution(layer, self).tasks() if self.is_quick else [])]
 
-    def tasks(self) -> list[Task]:
+    def tasks(self, cpu: Processor) -> list[Task]:
         layer = self.layer
         if layer.group_channels < 4:
             return [self._patches(tile, holds) for tile in (2, 1) for holds in (False, True)]
         if layer.pixels == 1:
             return self.taps()
+        pairs = direct.tasks(layer, self) if self.is_quick else []
         if layer.is_pointwise:
-            return [self._pixels(TILE), *([self._pixels(1)] if layer.sliding.out_width > 1 else self.taps())]
-        return [self._patches(2, False), self._patches(2, True), *self.taps()]
+            singles = [self._pixels(1)] if layer.sliding.out_width > 1 else self.taps()
+            return _ahead_of(_ahead_of(singles, pairs, cpu), [self._pixels(TILE)], cpu)
+        if pairs and self._overlaps_enough(pairs[-1]):
+            return pairs
+        return _ahead_of(self.taps(), pairs or [self._patches(2, False), self._patches(2, True)], cpu)
+
+    def _overlaps_enough(self, pair: Task) -> bool:
+        """Whether single pixels could save only a negligible share of the rows under the window."""
+        (read,), sliding = pair.reads, self.layer.sliding
+        assert read.sweep is not None
+        growth_bytes = max(pair.writes[0].row_bytes - read.row_bytes, 0)
+        window_bytes = min(sliding.y.extent, sliding.height) * read.row_bytes + growth_bytes
+        single_lead_bytes = (sliding.x.before + sliding.x.stride) * sliding.channels * bool(growth_bytes)
+        return read.sweep.distance_bytes - growth_bytes - single_lead_bytes <= NEGLIGIBLE_SHARE * window_bytes
 
     def _words(self, loop: str, words: int) -> Counts:
         return counts(loop, quick_words=words) if self.is_quick else counts(loop, words=words)

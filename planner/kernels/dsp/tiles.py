@@ -6,11 +6,13 @@ from functools import cached_property
 from planner.ir.cost import Cost, Counts, Tiles, counts
 from planner.ir.graph import Array
 from planner.ir.task import Task
-from planner.kernels.dsp.blocks import LANES, Scaling, as_widened, covering, in_words, paired, row_alignment
-from planner.kernels.int8.layer import Int8Layer, Loops, pad_axis, round_up, stream
+from planner.kernels.dsp.blocks import LANES, Scaling, as_widened, in_words, row_alignment
+from planner.kernels.int8.layer import Int8Layer, Loops, pad_axis, round_up
 
 MAX_ROWS = 16
 """`AP_TILE_ROWS`"""
+NARROW_STACK_BYTES = 224
+"""`AP_NARROW_STACK_BYTES`"""
 UNROLL = 12
 PAIR_BYTES = 12
 """Of an entry in the table of pairs."""
@@ -35,7 +37,8 @@ class TiledConvolution:
         layer = self.layer
         if layer.out_channels < LANES or layer.sliding.y.size > MAX_ROWS or self.steps < 2:
             return []
-        tiles = dict.fromkeys(self._tile(*size) for size in SIZES)
+        sizes = [*SIZES, (SIZES[0][0], NARROW_STACK_BYTES)] if self.is_narrow else SIZES
+        tiles = dict.fromkeys(self._tile(*size) for size in sizes)
         return [self._task(tile) for tile in tiles if tile > 2]
 
     @property
@@ -63,15 +66,10 @@ class TiledConvolution:
 
     @cached_property
     def _stream(self) -> Array:
-        layer, blocks = self.layer, covering(self.layer.out_channels)
-        by_column = layer.weights.transpose(0, 2, 1, 3)
+        by_column = self.layer.weights.transpose(0, 2, 1, 3)
         if self.is_narrow:
-            weights = pad_axis(by_column.reshape(*by_column.shape[:2], -1), 2, 2)
-        else:
-            weights = as_widened(in_words(by_column))
-        words, bias = paired(weights.reshape(layer.out_channels, -1)[blocks]), layer.bias[blocks]
-        scales = self.scaling.multipliers[blocks], self.scaling.divisors[blocks]
-        return stream(bias[:, 0::2], words, bias[:, 1::2], *scales)
+            return self.scaling.pair_stream(pad_axis(by_column.reshape(*by_column.shape[:2], -1), 2, 2))
+        return self.scaling.pair_stream(as_widened(in_words(by_column)))
 
     def _tile(self, most_pixels: int, most_bytes: int) -> int:
         """Pairs of whole rows, or else equal parts of one."""
@@ -134,6 +132,6 @@ class TiledConvolution:
     def _task(self, tile: int) -> Task:
         kernel = "conv_dsp_narrow_tile" if self.is_narrow else "conv_dsp_tile"
         loops = Loops(kernel, self._cost(tile), self._stream, tile=tile, row_alignment=row_alignment(self.layer))
-        task = self.layer.by_copies(loops, self._scratch_bytes(tile))
+        task = self.layer.by_copies(loops, self._scratch_bytes(tile), NARROW_STACK_BYTES * self.is_narrow)
         shape = {"steps": self.steps, "column_steps": self.column_steps, "copy_bytes": self._copy_bytes(tile)}
         return replace(task, params={"conv": task.params, **self.scaling.flags, **shape, **self._strips})

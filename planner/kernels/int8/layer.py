@@ -176,9 +176,15 @@ class Int8Layer:
         sweep = self._sweep(-1 if scratch_bytes else _lag(loops))
         return _small_on_stack(self.by_rows(loops, sweep, scratch_bytes, alignment))
 
-    def by_copies(self, loops: Loops, scratch_bytes: int, stack_bytes: int = 0) -> Task:
+    def by_copies(self, loops: Loops, scratch_bytes: int, stack_bytes: int) -> Task:
         """For a kernel that copies windows to scratch before it writes their pixels, and has that much on the stack."""
         return _small_on_stack(self.by_rows(loops, self._sweep(-1), scratch_bytes), stack_bytes)
+
+    def by_neighbours(self, loops: Loops, room_bytes: int) -> list[Task]:
+        """For a kernel that reads a tile's windows in place: as it is, then holding pixels if it has the room."""
+        task = self.by_rows(loops, self._sweep(_lag(loops)))
+        holding = self._holding(task, loops, room_bytes)
+        return [task] if holding is task else [task, holding]
 
     def by_blocks(self, loops: Loops, holds: bool = False) -> Task:
         task = self.by_rows(loops, self._sweep(0), 0, 4)

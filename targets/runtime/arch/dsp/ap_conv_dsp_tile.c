@@ -23,8 +23,6 @@ typedef struct {
   AP_BOTH("r2", "r4", "r10", a0, b0) AP_BOTH("r3", "r8", "r12", a2, b2)
 #define AP_LOADS(at) \
   "ldr r0, [r6, #" at "]\n ldr r1, [r6, #" at " + 4]\n ldr r2, [r7, #" at " + 8]\n ldr r3, [r7, #" at " + 12]\n"
-#define AP_SCALE_BOTH(first, second, by) AP_SCALE(first, by) AP_SCALE(second, by)
-#define AP_DIVIDE_BOTH(first, second, by) AP_DIVIDE(first, by, "r7") AP_DIVIDE(second, by, "r7")
 
 #define AP_UNROLL "12"
 #define AP_STEP_BYTES "48"
@@ -67,30 +65,17 @@ AP_ASSEMBLY(ap_dsp_tile_block, (const block_shape *shape, const pair *pairs, int
   "ldr r0, " AP_SLOT(AP_END) "\n"
   "cmp r7, r0\n"
   "blo 3b\n"
-  "ldr r0, [r7, #8]\n ldr r1, [r7, #12]\n ldr r2, [r7, #16]\n ldr r3, [r7, #20]\n ldr r6, [r7, #24]\n"
-  AP_PART_QUICK("r4", "r5", "r0") AP_PART_QUICK("r8", "r9", "r1")
-  AP_PART_QUICK("r10", "r11", "r0") AP_PART_QUICK("r12", "lr", "r1")
-  AP_SCALE_BOTH("r4", "r10", "r2") AP_SCALE_BOTH("r5", "r11", "r3") AP_SCALE_BOTH("r8", "r12", "r6")
-  "ldr r0, [r7, #28]\n ldr r1, [r7, #32]\n ldr r2, [r7, #36]\n ldr r3, [r7, #40]\n ldr r6, [r7, #44]\n"
-  "ldr r7, " AP_SLOT(AP_ZERO) "\n"
-  AP_SCALE_BOTH("r9", "lr", "r0")
-  "bhi 6f\n"
-  "5:\n"
-  AP_DIVIDE_BOTH("r4", "r10", "r1") AP_DIVIDE_BOTH("r5", "r11", "r2")
-  AP_DIVIDE_BOTH("r8", "r12", "r3") AP_DIVIDE_BOTH("r9", "lr", "r6")
-  AP_EACH_SUM(AP_SATURATE)
+  AP_PAIR_OUTPUTS(AP_SLOT(AP_ZERO))
   "ldr r0, " AP_SLOT(AP_PAIR) "\n ldr r3, " AP_SLOT(AP_CHANNEL) "\n ldr r7, " AP_SLOT(AP_BLOCK) "\n"
   "ldr r1, [r0]\n ldr r2, [r0, #4]\n ldr r6, [r0, #8]\n"
   "add r1, r3\n add r2, r3\n adds r0, #12\n"
   "str r0, " AP_SLOT(AP_PAIR) "\n"
-  "strb r4, [r1]\n strb r5, [r1, #1]\n strb r8, [r1, #2]\n strb r9, [r1, #3]\n"
-  "strb r10, [r2]\n strb r11, [r2, #1]\n strb r12, [r2, #2]\n strb lr, [r2, #3]\n"
+  AP_STORE_PAIR
   "cmp r6, #0\n"
   "bne 2b\n"
   "add sp, #" AP_TEXT(AP_FRAME_BYTES) "\n"
   "pop {r4-r11, pc}\n"
-  "6:\n" AP_EACH_SUM(AP_AWAY)
-  "b 5b\n")
+  AP_PAIR_AWAY)
 
 /* Copies a multiple of eight bytes, and at least 48. The last 48 overlap those before them. */
 #define AP_COPY_48 ".rept 2\n ldm r1!, {r3-r6, r12, lr}\n stm r0!, {r3-r6, r12, lr}\n .endr\n"
@@ -173,52 +158,63 @@ static inline int32_t alike(const ap_conv_dsp_tile_params *p, int32_t x, int32_t
   return (edge - x + p->spacing - 1) / p->spacing;
 }
 
-/* The input pixels of a lane from column x on, and the bytes between them. Padding is the same pixel again. */
-static inline const int8_t *source(const ap_call *call, const int8_t *row, int32_t x, int32_t *step) {
+/* A lane's columns, all on one side of the image's edges. Padding is the same pixel again. */
+typedef struct {
+  const int8_t *padding;
+  int32_t offset, step;
+} columns_at;
+
+AP_STEP columns_at find_columns(const ap_call *call, int32_t x) {
   const ap_conv_dsp_tile_params *p = call->params;
-  const int is_inside = row && (uint32_t)x < (uint32_t)p->conv.window.width;
-  *step = is_inside ? p->spacing * p->conv.window.channels : 0;
-  return is_inside ? row + x * p->conv.window.channels : ap_data(call, p->conv.padding);
+  const int32_t channels = p->conv.window.channels;
+  return (columns_at){ap_data(call, p->conv.padding), x < p->conv.window.width ? x * channels : -1, p->spacing * channels};
 }
 
-static inline void widen_words(const ap_call *call, const lane *lanes, const int32_t *xs, int32_t columns,
-                               ap_halves *to) {
+AP_STEP const int8_t *source(const columns_at *at, const int8_t *row, int32_t *step) {
+  *step = row && at->offset >= 0 ? at->step : 0;
+  return ap_conv_run(row, at->offset, at->padding);
+}
+
+static void widen_words(const ap_call *call, const lane *lanes, const int32_t *xs, int32_t columns, ap_halves *to) {
   const ap_conv_dsp_tile_params *p = call->params;
+  const columns_at firsts = find_columns(call, xs[0]), seconds = find_columns(call, xs[1]);
   const int32_t last_word = p->conv.window.channels - 4, tap_halves = (last_word + 7) & ~3;
   pixel_run run = {last_word, 8 * p->column_steps - 4 * tap_halves, 0, 0, columns};
-  for (int32_t y = 0; y < p->conv.window.size_y; y++, to += tap_halves) {
-    const int8_t *const first = source(call, lanes[0].rows[y], xs[0], &run.first_step);
-    const int8_t *const second = source(call, lanes[1].rows[y], xs[1], &run.second_step);
+  for (int32_t y = 0, height = p->conv.window.size_y; y < height; y++, to += tap_halves) {
+    const int8_t *const first = source(&firsts, lanes[0].rows[y], &run.first_step);
+    const int8_t *const second = source(&seconds, lanes[1].rows[y], &run.second_step);
     run.first_step -= last_word, run.second_step -= last_word;
     ap_dsp_tile_widen(to, first, second, &run);
   }
 }
 
-/* One channel of one kernel row, down the columns. */
-AP_STEP void widen_channels(int16_t *to, int32_t to_step, const int8_t *first, int32_t first_step, const int8_t *second,
-                            int32_t second_step, int32_t columns, int channels, int is_odd) {
-  typedef int16_t half __attribute__((may_alias));
-  for (half *at = to;; at += to_step, first += first_step, second += second_step) {
-    const int a0 = first[0], b0 = second[0];
-    const int a1 = channels > 1 ? first[1] : 0, b1 = channels > 1 ? second[1] : 0;
-    const int a2 = channels > 2 ? first[2] : 0, b2 = channels > 2 ? second[2] : 0;
-    at[is_odd] = (int16_t)a0, at[is_odd + 2] = (int16_t)b0;
-    if (channels > 1) at[1 + 3 * is_odd] = (int16_t)a1, at[3 + 3 * is_odd] = (int16_t)b1;
-    if (channels > 2) at[4 + is_odd] = (int16_t)a2, at[6 + is_odd] = (int16_t)b2;
-    if (--columns == 0) return;
-  }
+typedef int16_t half __attribute__((may_alias));
+
+/* One kernel row of each column. Its first input is the first of a step, or else the second. */
+AP_STEP void widen_channels(half *to, int32_t to_step, const int8_t *first, int32_t first_step, const int8_t *second,
+                            int32_t second_step, const half *end, int channels, int is_second) {
+  do {
+    const half a0 = first[0], b0 = second[0];
+    const half a1 = channels > 1 ? first[1] : 0, b1 = channels > 1 ? second[1] : 0;
+    const half a2 = channels > 2 ? first[2] : 0, b2 = channels > 2 ? second[2] : 0;
+    to[is_second] = a0, to[is_second + 2] = b0;
+    if (channels > 1) to[1 + 3 * is_second] = a1, to[3 + 3 * is_second] = b1;
+    if (channels > 2) to[4 + is_second] = a2, to[6 + is_second] = b2;
+    first += first_step, second += second_step;
+  } while ((to += to_step) < end);
 }
 
-static inline void widen_bytes(const ap_call *call, const lane *lanes, const int32_t *xs, int32_t columns,
-                               ap_halves *to) {
+static void widen_bytes(const ap_call *call, const lane *lanes, const int32_t *xs, int32_t columns, ap_halves *to) {
   const ap_conv_dsp_tile_params *p = call->params;
+  const columns_at firsts = find_columns(call, xs[0]), seconds = find_columns(call, xs[1]);
   const int32_t channels = p->conv.window.channels, to_step = 4 * p->column_steps;
-  for (int32_t y = 0, input = 0; y < p->conv.window.size_y; y++, input += channels) {
+  const half *const end = (half *)to + columns * to_step;
+  for (int32_t y = 0, height = p->conv.window.size_y, input = 0; y < height; y++, input += channels) {
     int32_t first_step, second_step;
-    const int8_t *const first = source(call, lanes[0].rows[y], xs[0], &first_step);
-    const int8_t *const second = source(call, lanes[1].rows[y], xs[1], &second_step);
-    int16_t *const at = (int16_t *)(to + (input & ~1));
-#define AP_WIDEN_CHANNELS(at, ...) widen_channels(at, to_step, first, first_step, second, second_step, columns, __VA_ARGS__)
+    const int8_t *const first = source(&firsts, lanes[0].rows[y], &first_step);
+    const int8_t *const second = source(&seconds, lanes[1].rows[y], &second_step);
+    half *const at = (half *)(to + (input & ~1));
+#define AP_WIDEN_CHANNELS(at, ...) widen_channels(at, to_step, first, first_step, second, second_step, end, __VA_ARGS__)
     if (channels == 1) {
       AP_WIDEN_CHANNELS(at + (input & 1), 1, 0);
     } else if (channels == 2) {
@@ -232,7 +228,7 @@ static inline void widen_bytes(const ap_call *call, const lane *lanes, const int
 }
 
 /* Widens a strip of at most `most` pairs, lists them, and moves the lanes on. Returns how many there were. */
-AP_WALK int32_t add_strip(const ap_call *call, lane *lanes, int32_t most, pair *pairs, ap_halves **space,
+AP_STEP int32_t add_strip(const ap_call *call, lane *lanes, int32_t most, pair *pairs, ap_halves **space,
                           widening *widen) {
   const ap_conv_dsp_tile_params *p = call->params;
   const ap_window *w = &p->conv.window;
@@ -267,9 +263,8 @@ AP_WALK int32_t add_strip(const ap_call *call, lane *lanes, int32_t most, pair *
 }
 
 /* Tiles run on from one row of the band into the next. Of an odd count, both lanes take the middle pixel. */
-AP_WALK int by_tiles(const ap_call *call, widening *widen) {
+AP_APART int by_tiles(const ap_call *call, ap_halves *scratch, widening *widen) {
   const ap_conv_dsp_tile_params *p = call->params;
-  ap_halves *const scratch = call->scratch;
   pair *const pairs = (pair *)(scratch + p->copy_bytes / 4);
   lane lanes[2];
   lanes[1].unit = call->first, lanes[1].column = 0;
@@ -286,6 +281,9 @@ AP_WALK int by_tiles(const ap_call *call, widening *widen) {
   return 0;
 }
 
-int ap_conv_dsp_tile(const ap_call *call) { return by_tiles(call, widen_words); }
+int ap_conv_dsp_tile(const ap_call *call) { return by_tiles(call, call->scratch, widen_words); }
 
-int ap_conv_dsp_narrow_tile(const ap_call *call) { return by_tiles(call, widen_bytes); }
+int ap_conv_dsp_narrow_tile(const ap_call *call) {
+  ap_halves own[AP_NARROW_STACK_BYTES / 4];
+  return by_tiles(call, ((const ap_conv_params *)call->params)->on_stack ? own : call->scratch, widen_bytes);
+}

@@ -35,6 +35,28 @@ AP_STEP uint32_t ap_dsp_odd(uint32_t four) {
 /* Eight sums leave r0 to r3, r6 and r7, whose loads are the short ones, to operands and pointers. */
 #define AP_EACH_SUM(DO) DO("r4") DO("r5") DO("r8") DO("r9") DO("r10") DO("r11") DO("r12") DO("lr")
 
+/* From the sums of two pixels, each with four channels in the quick form, to outputs. The block's weights end 8 bytes
+ * above r7. The flags must say "higher" just if the layer is signed; AP_PAIR_AWAY then runs, from out of the way. */
+#define AP_SCALE_BOTH(first, second, by) AP_SCALE(first, by) AP_SCALE(second, by)
+#define AP_DIVIDE_BOTH(first, second, by) AP_DIVIDE(first, by, "r7") AP_DIVIDE(second, by, "r7")
+#define AP_PAIR_OUTPUTS(zero_slot)                                                                      \
+  "ldr r0, [r7, #8]\n ldr r1, [r7, #12]\n ldr r2, [r7, #16]\n ldr r3, [r7, #20]\n ldr r6, [r7, #24]\n"  \
+  AP_PART_QUICK("r4", "r5", "r0") AP_PART_QUICK("r8", "r9", "r1")                                       \
+  AP_PART_QUICK("r10", "r11", "r0") AP_PART_QUICK("r12", "lr", "r1")                                    \
+  AP_SCALE_BOTH("r4", "r10", "r2") AP_SCALE_BOTH("r5", "r11", "r3") AP_SCALE_BOTH("r8", "r12", "r6")    \
+  "ldr r0, [r7, #28]\n ldr r1, [r7, #32]\n ldr r2, [r7, #36]\n ldr r3, [r7, #40]\n ldr r6, [r7, #44]\n" \
+  "ldr r7, " zero_slot "\n"                                                                             \
+  AP_SCALE_BOTH("r9", "lr", "r0")                                                                       \
+  "bhi 6f\n"                                                                                            \
+  "5:\n"                                                                                                \
+  AP_DIVIDE_BOTH("r4", "r10", "r1") AP_DIVIDE_BOTH("r5", "r11", "r2")                                   \
+  AP_DIVIDE_BOTH("r8", "r12", "r3") AP_DIVIDE_BOTH("r9", "lr", "r6")                                    \
+  AP_EACH_SUM(AP_SATURATE)
+#define AP_PAIR_AWAY "6:\n" AP_EACH_SUM(AP_AWAY) "b 5b\n"
+#define AP_STORE_PAIR                                                              \
+  "strb r4, [r1]\n strb r5, [r1, #1]\n strb r8, [r1, #2]\n strb r9, [r1, #3]\n"    \
+  "strb r10, [r2]\n strb r11, [r2, #1]\n strb r12, [r2, #2]\n strb lr, [r2, #3]\n"
+
 /* The address of a label in Thumb code, `count` times `bytes` further on. It takes r0. */
 #define AP_ENTRY_AT(to, label, count, bytes) \
   "adr.w " to ", " label " + 1\n movs r0, #" bytes "\n mla " to ", " count ", r0, " to "\n"
