@@ -92,7 +92,7 @@ def test_each_matches_and_keeps_its_promises(build):
 
 
 def test_the_compiler_agrees_with_the_headers():
-    ours = {"AP_TILE_ROWS": tiles.MAX_ROWS, "AP_DENSE_STACK_BYTES": dense.STACK_BYTES}
+    ours = {"AP_DENSE_STACK_BYTES": dense.STACK_BYTES}
     ours |= {"AP_NARROW_STACK_BYTES": tiles.NARROW_STACK_BYTES}
     ours |= {"AP_DIRECT_WORDS": direct.STACK_WORDS}
     ours |= {"AP_LINE_RUN": lines.RUNS[1], "AP_STRIDED_LINE_RUN": lines.RUNS[2]}

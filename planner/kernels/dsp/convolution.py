@@ -23,14 +23,13 @@ from planner.kernels.dsp.tiles import TiledConvolution
 from planner.kernels.int8 import work
 from planner.kernels.int8.layer import Int8Layer, Loops, pad_axis, round_up, stream
 from planner.kernels.portable import convolution as conv_portable
-from planner.machine.catalogue import EXAMPLE
 from planner.machine.processor import Processor
 
 TILE = 8
 NEGLIGIBLE_SHARE = 0.02
 
 
-def tasks(layer: Int8Layer, cpu: Processor = EXAMPLE) -> list[Task]:
+def tasks(layer: Int8Layer, cpu: Processor) -> list[Task]:
     """The ways to run a layer, fastest first."""
     if (layer.multipliers < 0).any():
         return conv_portable.tasks(layer)

@@ -7,11 +7,9 @@ from planner.ir.cost import Cost, Counts, Tiles, counts
 from planner.ir.graph import Array
 from planner.ir.task import Task
 from planner.kernels.dsp.blocks import LANES, Scaling, as_widened, in_words, row_alignment
-from planner.kernels.int8.layer import Int8Layer, Loops, pad_axis, round_up
+from planner.kernels.int8.layer import STACK_ROWS, Int8Layer, Loops, pad_axis, round_up
 
-MAX_ROWS = 16
-"""`AP_TILE_ROWS`"""
-NARROW_STACK_BYTES = 224
+NARROW_STACK_BYTES = 208
 """`AP_NARROW_STACK_BYTES`"""
 UNROLL = 12
 PAIR_BYTES = 12
@@ -35,7 +33,7 @@ class TiledConvolution:
 
     def tasks(self) -> list[Task]:
         layer = self.layer
-        if layer.out_channels < LANES or layer.sliding.y.size > MAX_ROWS or self.steps < 2:
+        if layer.out_channels < LANES or layer.sliding.y.size > STACK_ROWS or self.steps < 2:
             return []
         sizes = [*SIZES, (SIZES[0][0], NARROW_STACK_BYTES)] if self.is_narrow else SIZES
         tiles = dict.fromkeys(self._tile(*size) for size in sizes)

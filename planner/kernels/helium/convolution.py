@@ -38,12 +38,12 @@ MAX_SLOWDOWN = 1.5
 def tasks(layer: Int8Layer, cpu: Processor) -> list[Task]:
     """The ways to run a layer, fastest first."""
     if layer.is_depthwise:
-        return _depthwise(layer) if _suits_lanes(layer) else conv_dsp.tasks(layer)
+        return _depthwise(layer) if _suits_lanes(layer) else conv_dsp.tasks(layer, cpu)
     if layer.accumulates:
         fills_lanes = _shifts_right(layer) and layer.group_channels >= STEP
         return [*(_taps(layer)[:1] if fills_lanes else ()), _accumulate(layer)]
     if not _shifts_right(layer):
-        return conv_dsp.tasks(layer)
+        return conv_dsp.tasks(layer, cpu)
     if layer.is_pointwise:
         return _pixels(layer)
     taps = _taps(layer)

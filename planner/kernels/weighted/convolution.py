@@ -37,7 +37,7 @@ def _offers(layer: Int8Layer, cpu: Processor) -> list[Task]:
     if cpu.has(Feature.HELIUM):
         return conv_m55.tasks(layer, cpu)
     if cpu.has(Feature.DSP):
-        return conv_dsp.tasks(layer)
+        return conv_dsp.tasks(layer, cpu)
     if "thumb" in cpu.instruction_sets:
         return conv_thumb.tasks(layer)
     return conv_portable.tasks(layer, conv_portable.HOST_LANES if cpu.has(Feature.HOSTED) else conv_portable.LANES)

@@ -109,7 +109,7 @@ AP_APART void multiply(const ap_call *call, const pair *pairs, void *room) {
 typedef struct {
   int32_t unit, column, listed_unit;
   int8_t *out_row;
-  const int8_t *rows[AP_TILE_ROWS];
+  const int8_t *rows[AP_STACK_ROWS];
 } lane;
 
 /* Widens `columns` columns, from input column `xs[i]` of each lane on. */

@@ -13,7 +13,7 @@
 
 #include "ap_conv_dsp.h"
 
-enum { AP_TILE_ROWS = 16, AP_NARROW_STACK_BYTES = 224 };
+enum { AP_NARROW_STACK_BYTES = 208 };
 
 typedef struct {
   ap_conv_params conv;
