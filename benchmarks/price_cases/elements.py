@@ -97,6 +97,7 @@ def add_reductions(b):
     reduce("MEAN", "int8", (1, int(b.rng.integers(12, 20)), int(b.rng.integers(22, 50)), int(b.rng.choice([3, 8, 40]))))
     x = b.input(_shape(b))
     b.pool(x, "AVERAGE", x.shape[1:3])
+    b.pool(b.input((1, *map(int, b.rng.integers(4, 12, 2)), int(b.rng.choice([4, 8, 24, 64])))), "MAX", 2, 2, "VALID")
     x = b.input(_shape(b))
     b.op("REDUCE_MAX", [x, [3]], x.shape[:3])
     x, axis = b.input(_shape(b)), int(b.rng.integers(1, 4))

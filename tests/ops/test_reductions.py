@@ -140,3 +140,14 @@ def test_a_global_reduction_holds_one_row_and_its_accumulators(op, accumulator_b
     b = Builder()
     reduce(b, op, b.input((1, 16, 16, 32)), [1, 2], False)
     assert assert_matches(b.build(), feed_rows=True).arena_bytes == 16 * 32 + 32 * accumulator_bytes
+
+
+def test_small_maximum_pools_take_four_channels_at_a_time():
+    b = Builder(21)
+    for channels in (4, 12):
+        x = b.input((2, 7, 6, channels))
+        for size, stride, padding in [(2, 2, "SAME"), (2, 1, "VALID"), ((2, 1), 3, "VALID"), ((1, 2), (1, 2), "SAME")]:
+            b.pool(x, "MAX", size, stride, padding)
+        b.pool(b.input((1, 1, 9, channels)), "MAX", (1, 2), (1, 2), "SAME")
+    steps = assert_matches(b.build(), board="cortex-m4").executables[0].program.steps
+    assert {step.task.kernel for step in steps} == {"max_pool_2x2"}

@@ -14,7 +14,7 @@ from planner.kernels.params import Params, type_code
 from planner.kernels.reducing.lanes import CHUNK_LANES, lane_passes
 from planner.kernels.reducing.reduction import NARROW_TERMS, Reducer, Reduction, plain, stored_sum
 from planner.kernels.sliding import Sliding
-from planner.machine.processor import Processor
+from planner.machine.processor import Feature, Processor
 from planner.ops.elementwise.arithmetic import Operation
 from planner.ops.numeric.clamping import float_range, stored_range
 from planner.ops.numeric.stored import common_type
@@ -68,7 +68,9 @@ def _sliding_task(kind: _Kind, node: Node, sliding: Sliding, cpu: Processor) -> 
     source, (low, high) = node.input(0), _limits(node)
     params: Params = {"window": sliding.params(), "low": low, "high": high}
     rows, columns = min(sliding.y.size, sliding.height), min(sliding.x.size, sliding.width)
-    if source.dtype == DType.INT8 and (kind == _Kind.MAX or rows * columns <= NARROW_TERMS):
+    if kind == _Kind.MAX and _suits_words(sliding, cpu) and (low, high) == (-128, 127):
+        kernel, params = "max_pool_2x2", {"window": sliding.params()}
+    elif source.dtype == DType.INT8 and (kind == _Kind.MAX or rows * columns <= NARROW_TERMS):
         kernel = f"{kind.name.lower()}_pool_int8"
     elif source.dtype == DType.FLOAT32:
         kernel = f"{kind.name.lower()}_pool_float"
@@ -85,6 +87,13 @@ def _sliding_task(kind: _Kind, node: Node, sliding: Sliding, cpu: Processor) -> 
     )
 
 
+def _suits_words(sliding: Sliding, cpu: Processor) -> bool:
+    """For `ap_max_pool_2x2`."""
+    y, x = sliding.y, sliding.x
+    is_plain = max(y.size, x.size) <= 2 and not (y.before or x.before or x.after) and sliding.channels % 4 == 0
+    return is_plain and sliding.source.dtype == DType.INT8 and cpu.has(Feature.DSP) and not cpu.has(Feature.HELIUM)
+
+
 def _mean_taps(window: Window, size: int) -> float:
     first = np.arange(window.outputs(size)) * window.stride - window.before
     return float(np.mean(np.minimum(first + window.size, size) - np.maximum(first, 0)))
@@ -93,6 +102,8 @@ def _mean_taps(window: Window, size: int) -> float:
 def _cost(kernel: str, sliding: Sliding, cpu: Processor) -> Cost:
     rows, columns = _mean_taps(sliding.y, sliding.height), _mean_taps(sliding.x, sliding.width)
     pixels, channels = sliding.out_width, sliding.channels
+    if kernel == "max_pool_2x2":
+        return unit_cost(kernel, pixels=pixels, words=pixels * channels // 4)
     passes = lane_passes(
         kernel, cpu, channels, passes=pixels, pass_rows=pixels * rows, pass_taps=pixels * rows * columns
     )

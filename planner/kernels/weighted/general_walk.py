@@ -16,7 +16,7 @@ STACK_ROWS, STACK_TAPS = 7, 9
 """`AP_LAYER_STACK_ROWS` and `AP_LAYER_STACK_TAPS`: longer lists are kept in scratch."""
 FLOAT_TILE = 3
 """`AP_TILE`."""
-_TILE_ROWS = 16
+_TILE_ROWS = 8
 _LISTED_TAP_BYTES = 8
 _VALUE_BYTES = {"f32": 4, "s8": 1, "u8": 1, "s16": 2, "s16_wide": 2, "s16x16": 2}
 

@@ -1,5 +1,6 @@
 #include "ap_layer.h"
 
+#include "ap_dot_loads.h"
 #include "ap_runs.h"
 
 /* Along one axis, `count` inputs from `first` lie under the kernel, the first of them at `tap`. */
@@ -51,46 +52,67 @@ static void gather(ap_patch *patch, int32_t value_bytes) {
   patch->offset = patch->tap = 0;
 }
 
-static void slide(const ap_call *call, ap_patch *patch, ap_layer_pixel pixel, ap_layer_pixel several,
-                  int32_t value_bytes) {
-  const void *own[AP_LAYER_STACK_ROWS];
+/* Lists the input rows under a unit's kernel. Unoptimised, this and `aim` have left the stack before a pixel starts. */
+static inline ap_layer_span start_row(const ap_call *call, ap_patch *patch, const void **rows, int32_t unit) {
   const ap_window *w = &patch->layer->window;
-  const int32_t pixel_bytes = patch->layer->out_channels * value_bytes, tile = patch->layer->tile;
-  const void **rows = w->size_y <= AP_LAYER_STACK_ROWS ? own : call->scratch;
-  const void *gathered = patch->spare = rows == own ? call->scratch : (uint8_t *)rows + w->size_y * AP_POINTER_BYTES;
+  const int32_t batch = unit / w->out_height, y = unit % w->out_height;
+  const ap_layer_span down = patch->layer->form == AP_LAYER_TRANSPOSED
+                                 ? transposed_span(y + w->pad_y, w->height, w->size_y, w->stride_y)
+                                 : sliding_span(y * w->stride_y - w->pad_y, w->height, w->size_y, w->dilation_y);
+  for (int32_t row = 0; row < down.count; row++) {
+    rows[row] = ap_row(call, AP_LAYER_INPUT, batch * w->height + down.first + row * w->dilation_y);
+  }
+  if (patch->layer->batched_weights) patch->weights = ap_row(call, AP_LAYER_WEIGHTS, batch);
+  return down;
+}
+
+/* Makes the patch that of output column x, and of the neighbours that can share it. */
+static inline void aim(ap_patch *patch, const ap_layer_span *down, int32_t x) {
+  const ap_layer_params *p = patch->layer;
+  const ap_window *w = &p->window;
+  const ap_layer_span across = p->form == AP_LAYER_TRANSPOSED
+                                   ? transposed_span(x + w->pad_x, w->width, w->size_x, w->stride_x)
+                                   : sliding_span(x * w->stride_x - w->pad_x, w->width, w->size_x, w->dilation_x);
+  patch->row_count = across.count > 0 ? down->count : 0;
+  patch->columns = across.count;
+  if (p->tile > 1) {
+    const int32_t inside = across.count == w->size_x ? p->end_inside - x : 1;
+    patch->pixels = inside < p->tile ? inside : p->tile;
+  }
+  if (patch->row_count > 0) {
+    patch->offset = across.first * w->channels;
+    patch->tap = down->tap * w->size_x + across.tap;
+  }
+}
+
+static inline void set_steps(ap_patch *patch) {
+  const ap_window *w = &patch->layer->window;
   const int transposed = patch->layer->form == AP_LAYER_TRANSPOSED;
   patch->column_step = w->dilation_x * w->channels;
   patch->pixel_step = w->stride_x * w->channels;
   patch->tap_step_x = transposed ? -w->stride_x : 1;
   patch->tap_step_y = transposed ? -w->stride_y * w->size_x : w->size_x;
+}
+
+AP_INLINED void slide(const ap_call *call, ap_patch *patch, ap_layer_pixel pixel, ap_layer_pixel several,
+                      int32_t value_bytes) {
+  const void *own[AP_LAYER_STACK_ROWS];
+  const ap_layer_params *p = patch->layer;
+  const void **rows = p->window.size_y <= AP_LAYER_STACK_ROWS ? own : call->scratch;
+  const void *gathered = patch->spare =
+      rows == own ? call->scratch : (uint8_t *)rows + p->window.size_y * AP_POINTER_BYTES;
+  set_steps(patch);
   for (int32_t unit = call->first; unit < call->end; unit++) {
-    int32_t batch = unit / w->out_height, y = unit % w->out_height;
-    ap_layer_span down = transposed ? transposed_span(y + w->pad_y, w->height, w->size_y, w->stride_y)
-                                    : sliding_span(y * w->stride_y - w->pad_y, w->height, w->size_y, w->dilation_y);
-    for (int32_t row = 0; row < down.count; row++) {
-      rows[row] = ap_row(call, AP_LAYER_INPUT, batch * w->height + down.first + row * w->dilation_y);
-    }
-    if (patch->layer->batched_weights) patch->weights = ap_row(call, AP_LAYER_WEIGHTS, batch);
+    const ap_layer_span down = start_row(call, patch, rows, unit);
     uint8_t *output = ap_row(call, AP_LAYER_OUTPUT, unit);
-    for (int32_t x = 0; x < w->out_width; x += patch->pixels, output += patch->pixels * pixel_bytes) {
-      ap_layer_span across = transposed ? transposed_span(x + w->pad_x, w->width, w->size_x, w->stride_x)
-                                        : sliding_span(x * w->stride_x - w->pad_x, w->width, w->size_x, w->dilation_x);
+    for (int32_t x = 0; x < p->window.out_width; x += patch->pixels) {
+      aim(patch, &down, x);
       patch->rows = rows;
-      patch->row_count = across.count > 0 ? down.count : 0;
-      patch->columns = across.count;
-      if (tile > 1) {
-        const int32_t inside = across.count == w->size_x ? patch->layer->end_inside - x : 1;
-        patch->pixels = inside < tile ? inside : tile;
-      }
-      if (patch->row_count > 0) {
-        patch->offset = across.first * w->channels;
-        patch->tap = down.tap * w->size_x + across.tap;
-      }
-      if (patch->layer->form == AP_LAYER_GATHERED) {
+      if (p->form == AP_LAYER_GATHERED) {
         gather(patch, value_bytes);
         patch->rows = &gathered;
       }
-      (patch->pixels > 1 ? several : pixel)(patch, output);
+      (patch->pixels > 1 ? several : pixel)(patch, output + x * p->out_channels * value_bytes);
     }
   }
   patch->rows = NULL;

@@ -20,7 +20,7 @@
 #if defined(__OPTIMIZE__)
 enum { AP_CHUNK = sizeof(ap_sum) == 8 ? AP_DOT_WIDE_ROWS : AP_DOT_ROWS };
 #else
-enum { AP_CHUNK = AP_DOT_WIDE_ROWS };
+enum { AP_CHUNK = sizeof(ap_sum) == 8 ? 4 : 8 };
 #endif
 
 /* What the weights' zero point adds to each sum of a group: it is left out of the dot products. */

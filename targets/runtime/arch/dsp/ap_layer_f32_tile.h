@@ -8,11 +8,7 @@
 #include "ap_layer.h"
 
 #define AP_TILE 3
-#if defined(__OPTIMIZE__)
-#define AP_TILE_ROWS 16
-#else
-#define AP_TILE_ROWS 4
-#endif
+#define AP_TILE_ROWS 8
 
 #if defined(__ARM_FP)
 

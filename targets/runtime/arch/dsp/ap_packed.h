@@ -15,6 +15,13 @@ static inline int32_t ap_high_word(int32_t a, int32_t b) {
   return a;
 }
 
+/* The larger int8 in each of four lanes. */
+static inline uint32_t ap_larger_bytes(uint32_t a, uint32_t b) {
+  uint32_t difference;
+  __asm__("ssub8 %1, %0, %2\n sel %0, %0, %2" : "+r"(a), "=&r"(difference) : "r"(b) : "cc");
+  return a;
+}
+
 /* Four bytes at any address. */
 typedef uint32_t ap_quad __attribute__((aligned(1), may_alias));
 
