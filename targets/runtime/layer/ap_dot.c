@@ -20,16 +20,18 @@ void ap_dot_s16(uint32_t *sums, const int16_t *input, const int8_t *weights, con
 }
 
 void ap_dot_s16_wide(int64_t *sums, const int16_t *input, const int8_t *weights, const ap_dot_shape *shape) {
+#if defined(__OPTIMIZE__)
   ap_dot_shape part = *shape;
   for (int32_t done = 0; done < shape->count; done += part.count) {
     uint32_t parts[AP_DOT_WIDE_ROWS];
     part.count = shape->count - done < AP_NARROW_COUNT ? shape->count - done : AP_NARROW_COUNT;
     for (int32_t row = 0; row < part.rows; row += 4) parts[row] = parts[row + 1] = parts[row + 2] = parts[row + 3] = 0;
-#if defined(__OPTIMIZE__)
     ap_dot_s16(parts, input + done, weights + done, &part);
-#else /* one frame fewer */
-    dot(AP_S16, parts, input + done, weights + done, &part);
-#endif
     for (int32_t row = 0; row < part.rows; row++) sums[row] += (int32_t)parts[row];
   }
+#else /* the frames of the loops above would take a layer past 1 KiB */
+  for (int32_t row = 0; row < shape->rows; row++) {
+    for (int32_t at = 0; at < shape->count; at++) sums[row] += input[at] * weights[row * shape->stride + at];
+  }
+#endif
 }

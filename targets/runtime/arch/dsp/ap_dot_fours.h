@@ -48,8 +48,8 @@ AP_FOUR_ROWS(ap_dot_four_rows_s16,
              "ldr r0, [r1, #4]\n ldr lr, [r1], #8\n pkhbt r12, lr, r0, lsl #16\n pkhtb lr, r0, lr, asr #16\n")
 
 /* Takes the inputs in whole fours, and returns how many those are. */
-AP_INLINED int32_t add_fours(ap_input_type type, uint32_t *sums, const void *input, const int8_t *weights,
-                             const ap_dot_shape *all) {
+AP_SPECIALISED int32_t add_fours(ap_input_type type, uint32_t *sums, const void *input, const int8_t *weights,
+                                 const ap_dot_shape *all) {
   const ap_four_rows shape = {all->count & ~3, all->stride, pair_offsets(all->zero), sums + (all->rows & ~3)};
   if (!shape.count) return 0;
   if (shape.end != sums) {

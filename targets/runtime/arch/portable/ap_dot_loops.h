@@ -29,8 +29,8 @@ AP_SPECIALISED void add_singly(ap_input_type type, int rows, uint32_t *totals, c
   copy_sums(rows, totals, sums);
 }
 
-AP_INLINED void dot(ap_input_type type, uint32_t *sums, const void *input, const int8_t *weights,
-                    const ap_dot_shape *shape) {
+AP_SPECIALISED void dot(ap_input_type type, uint32_t *sums, const void *input, const int8_t *weights,
+                        const ap_dot_shape *shape) {
   const int32_t done = add_fours(type, sums, input, weights, shape), count = shape->count - done;
   const int32_t stride = shape->stride, zero = shape->zero;
   const int32_t rows = count ? shape->rows : 0;
