@@ -28,20 +28,20 @@ def drop_dead(graph: Graph) -> Graph:
     wanted = set(graph.outputs)
     kept = []
     for node in reversed(graph.nodes):
-        if not wanted.isdisjoint(node.outputs) or _has_effects(node):
+        if not wanted.isdisjoint(node.outputs) or has_effects(node):
             kept.append(node)
             wanted.update(node.reads)
     return replace(graph, nodes=tuple(reversed(kept)))
 
 
-def _has_effects(node: Node) -> bool:
+def has_effects(node: Node) -> bool:
     op = definitions().get(node.op)
     if op.has_effects if op else not node.outputs:
         return True
     only_computes = op is not None and op.fold is not None
     if not only_computes and any(tensor.is_variable for tensor in node.reads):
         return True
-    return any(_has_effects(inner) for subgraph in node.subgraphs for inner in subgraph.nodes)
+    return any(has_effects(inner) for subgraph in node.subgraphs for inner in subgraph.nodes)
 
 
 def _simplify(graph: Graph, resolved: dict[Tensor, Tensor], allowance: limits.Allowance) -> Graph:

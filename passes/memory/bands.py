@@ -16,7 +16,7 @@ import numpy as np
 
 from planner.ir.graph import Array, Graph, Node, Tensor
 from planner.ops import banding_along
-from planner.ops.bands import Banding, BandRows
+from planner.ops.bands import Banding, BandRows, with_rows
 from planner.ops.movement.boxes import slice_node
 from planner.ops.movement.concatenation import concatenation_node
 
@@ -111,12 +111,6 @@ def cut_into_bands(
 
 def row_bytes(tensor: Tensor, axis: int) -> int:
     return tensor.size_bytes // tensor.shape[axis]
-
-
-def with_rows(tensor: Tensor, axis: int, rows: range) -> Tensor:
-    shape = (*tensor.shape[:axis], len(rows), *tensor.shape[axis + 1 :])
-    name = f"{tensor.name[-24:]}[{rows.start}:{rows.stop}]"
-    return Tensor(name, tensor.dtype, shape, tensor.quantization)
 
 
 class _Band:

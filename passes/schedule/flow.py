@@ -7,6 +7,7 @@ for each call, and afterwards no longer needs it below some byte. So a value's l
 from __future__ import annotations
 
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -228,7 +229,9 @@ class Flow:
         jobs = [_job(task, values) for task in shared.tasks]
         chosen = best_order(jobs, self.sizes, self.kept)
         self.jobs = [jobs[i] for i in chosen]
-        self.runs_alone = [job.is_barrier or bool(job.state) for job in self.jobs]
+        users = Counter(variable for job in jobs for variable in set(job.state))
+        self.runs_alone = [job.is_barrier or any(users[variable] > 1 for variable in job.state) for job in self.jobs]
+        """State that one task has to itself, as a recurrent layer's, sets no order among calls."""
         tasks, tallness = [shared.tasks[i] for i in chosen], Tallness(shared.tasks, lowered.short_loops)
         self.is_tall = [task in tallness for task in tasks]
         self.ladders = [

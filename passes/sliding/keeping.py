@@ -8,11 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 
-import numpy as np
-
 from passes.sliding.streams import Stream, Streams, row_elements
 from planner.ir.graph import Node
-from planner.ops.bands import Banding, BandRows
 
 PART_CYCLES = 200
 """Roughly what a call costs before its kernel does any work, so that no history is kept to save less."""
@@ -91,7 +88,7 @@ class Divider:
             shares[stream] = share
             for part in share.computed if stream.layer else ():
                 assert stream.layer
-                rows = reach(stream.layer, range(part.start // stream.row, part.stop // stream.row))[0]
+                rows = stream.layer.rows_for(range(part.start // stream.row, part.stop // stream.row))[0]
                 for source in stream.layer.sources:
                     wanted[self._sliding[source]].append(elements(rows, row_elements(source, stream.layer.axis)))
         return Division(self._streams, self._hop, keeps, dict(reversed(shares.items())))
@@ -137,14 +134,8 @@ def _share(stream: Stream, hop: int, wanted: list[range], keep: Keep) -> Share:
         return Share(kept, stored, (range(interior.stop - shift, interior.stop),))
     parts = [stored, *(part for each in wanted for part in around(each, kept))]
     rows = _merged(range(part.start // stream.row, -(-part.stop // stream.row)) for part in parts if part)
-    written = _merged(reach(stream.layer, part)[1] for part in rows)
+    written = _merged(stream.layer.rows_for(part)[1] for part in rows)
     return Share(kept, stored, tuple(elements(part, stream.row) for part in written))
-
-
-def reach(layer: Banding, rows: range) -> tuple[range, range]:
-    """The rows that it reads to give those, and all that it then writes."""
-    read, written = layer.reach(BandRows(np.array([rows.start]), np.array([rows.stop])), standard=False)
-    return read.of(0), written.of(0)
 
 
 def elements(rows: range, row: int) -> range:

@@ -8,12 +8,11 @@ from dataclasses import replace
 from itertools import accumulate
 
 from passes.graph.simplify import drop_dead
-from passes.memory.bands import with_rows
-from passes.sliding.keeping import Division, around, elements, overlap, reach
+from passes.sliding.keeping import Division, around, elements, overlap
 from passes.sliding.streams import Stream, row_elements
 from planner.ir.graph import Graph, Node, Tensor
 from planner.ir.history import History, Span
-from planner.ops.bands import Banding
+from planner.ops.bands import Banding, with_rows
 from planner.ops.control.history import recall_node, remember_node
 from planner.ops.families import RESHAPES
 from planner.ops.movement.boxes import slice_node
@@ -74,16 +73,13 @@ class _Rewriter:
         layer = stream.layer
         assert layer
         rows = range(part.start // stream.row, part.stop // stream.row)
-        read = reach(layer, rows)[0]
+        read = layer.rows_for(rows)[0]
         is_whole = len(part) == stream.tensor.count
         result = stream.tensor if is_whole else with_rows(stream.tensor, layer.axis, rows)
         if is_whole:
             self._whole.add(stream)
         band = layer.node.substitute({tensor: self._rows(layer, tensor, read) for tensor in layer.sources})
-        band = replace(band, outputs=(result,))
-        top, bottom = layer.window.span(rows.start, rows.stop)
-        fitted = layer.fitted(band, (read.start - top, bottom - read.stop), standard=False)
-        return self._add(fitted or reshape_node(band.input(0), result, band.index))
+        return self._add(layer.band(replace(band, outputs=(result,)), read, rows))
 
     def _hold(self, stream: Stream, parts: list[Tensor]) -> None:
         """Joins the computed parts, and adds the newest to the history."""

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from passes.memory.bands import Run, cut_into_bands, with_rows
+from passes.memory.bands import Run, cut_into_bands
 from planner.ir.graph import Node
+from planner.ops.bands import with_rows
 from planner.ops.movement.concatenation import joined_axis
 from planner.tflm.arena import ALIGNMENT, MAX_CONCATENATION_INPUTS
 

@@ -20,14 +20,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from passes.memory.bands import Run, Spans, row_bytes, with_rows
+from passes.memory.bands import Run, Spans, row_bytes
 from passes.tflm.bands import standard_bands
 from passes.tflm.sharing import Layout, overwritable
 from planner.ir.graph import Array, DType, Graph, Node, Tensor
 from planner.ir.spans import live_profile
 from planner.ops import banding_along
 from planner.ops.arguments import index_constant
-from planner.ops.bands import Banding, BandRows, Upsampling
+from planner.ops.bands import Banding, BandRows, Upsampling, with_rows
 from planner.ops.families import WEIGHTED
 from planner.ops.movement.boxes import slice_node
 from planner.ops.movement.concatenation import concatenation_node

@@ -54,11 +54,28 @@ class Banding:
         """
         return band
 
+    def rows_for(self, wanted: range) -> tuple[range, range]:
+        """`reach` for one band that states its own padding."""
+        read, written = self.reach(BandRows(np.array([wanted.start]), np.array([wanted.stop])), standard=False)
+        return read.of(0), written.of(0)
+
+    def band(self, node: Node, read: range, written: range) -> Node:
+        """`fitted` for such a band, given the node on its tensors."""
+        top, bottom = self.window.span(written.start, written.stop)
+        fitted = self.fitted(node, (read.start - top, bottom - read.stop), standard=False)
+        return fitted or Node("RESHAPE", node.inputs[:1], node.outputs, index=node.index)
+
     def under_windows(self, wanted: BandRows) -> BandRows:
         window = self.window
         first = wanted.first * window.stride - window.before
         end = (wanted.end - 1) * window.stride - window.before + window.extent
         return BandRows(np.maximum(first, 0), np.minimum(end, self.height))
+
+
+def with_rows(tensor: Tensor, axis: int, rows: range) -> Tensor:
+    shape = (*tensor.shape[:axis], len(rows), *tensor.shape[axis + 1 :])
+    name = f"{tensor.name[-24:]}[{rows.start}:{rows.stop}]"
+    return Tensor(name, tensor.dtype, shape, tensor.quantization)
 
 
 def row_for_row(node: Node, axis: int) -> Banding | None:

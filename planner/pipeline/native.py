@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from passes.graph.compact_weights import decode_weights, keep_steps
+from passes.graph.crops import crop_to_reads
 from passes.graph.fold_padding import fold_padding
 from passes.graph.fold_spreads import fold_spreads
 from passes.graph.fold_transposes import fold_transposes
@@ -13,6 +14,7 @@ from passes.graph.list_updates import update_lists
 from passes.graph.planes import split_planes
 from passes.graph.ports import fed_in_rows
 from passes.graph.prune_channels import prune_channels
+from passes.graph.scans import fuse_scans
 from passes.graph.simplify import simplify
 from passes.graph.variables import resolve_variables
 from passes.graph.walk import Rewrite
@@ -41,6 +43,8 @@ GRAPH_PASSES = (
     fold_padding,
     fold_spreads,
     fold_transposes,
+    fuse_scans,
+    crop_to_reads,
     prune_channels,
     split_planes,
 )

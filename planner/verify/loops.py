@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from planner.ir.graph import Tensor
 from planner.ir.program import Loop, Pace, Program, Ring, Rows, Space, Step
 from planner.ir.task import Access, Indices
 from planner.machine.runner import MAX_ENTRIES, MAX_TURNS
@@ -50,10 +51,12 @@ def replay_loop(program: Program, loop: Loop, numbering: Numbering, contents: Co
     if not 0 < len(lap) <= MAX_ENTRIES or set(loop.paces) != set(lap.tolist()):
         fail("a loop does not pace its own steps")
     uses: list[_Use] = []
+    owners: dict[Tensor, int] = {}
     for number, pace in loop.paces.items():
         step = program.steps[number]
-        if len(loop.paces) > 1 and any(operand.space is Space.STATE for operand in step.operands):
-            fail(f"{step.task.node} touches state in a loop with other steps")
+        for access in step.task.reads + step.task.writes:
+            if access.tensor.is_variable and owners.setdefault(access.tensor, number) != number:
+                fail(f"{step.task.node} shares {access.tensor} with another step of its loop")
         times = _times(step, pace, np.flatnonzero(lap == number), len(lap), loop.laps)
         uses += _uses(step, times, program.work_bytes)
     for region in _regions(uses):

@@ -69,6 +69,11 @@ def _gather(node: Node) -> Gather:
     return Gather(node, source, indices, batch_axes, axis, 1, indices.shape[batch_axes:])
 
 
+def picks_on_first_axis(node: Node) -> bool:
+    """Whether it is a GATHER of one entry of its source's first axis."""
+    return node.op == "GATHER" and node.input(1).count == 1 and _gather(node).axis == 0
+
+
 def _gather_nd(node: Node) -> Gather:
     source, indices = node.input(0), index_tensor(node, 1)
     if not indices.shape or not 0 < indices.shape[-1] <= len(source.shape):

@@ -1,5 +1,6 @@
 """Operators that take parts of one tensor."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -21,6 +22,7 @@ from planner.ops.freedoms import (
     with_listed_axes,
     with_options,
 )
+from planner.ops.movement.boxes import slice_pieces
 from planner.ops.movement.pieces import Piece, View, along, at, mover
 
 _Parts = tuple[Tensor, list[View]]
@@ -68,6 +70,21 @@ def _strided_axis(node: Node, entry: int, length: int, begin: int, end: int, str
     if node.options.get("offset"):
         end += first
     return slice(start, None if _masked(node, "end", entry) else end, stride)
+
+
+def taken_box(node: Node) -> tuple[range, ...] | None:
+    """For a slice that takes a known box of an activation, in order: its indices along each axis."""
+    if node.op not in ("SLICE", "STRIDED_SLICE") or node.input(0).data is not None or not node.output.count:
+        return None
+    source, pieces = node.input(0), slice_pieces(node) if node.op == "SLICE" else None
+    if node.op == "SLICE" and not pieces:
+        return None
+    view = pieces[0].take if pieces else _strided_slice(node)[1][0]
+    sides = []
+    for places in np.indices(source.shape, sparse=True):
+        taken = view(np.broadcast_to(places, source.shape))
+        sides.append(range(taken.flat[0], taken.flat[-1] + 1))
+    return tuple(sides) if sides and math.prod(map(len, sides)) == node.output.count else None
 
 
 def _masked(node: Node, mask: str, entry: int) -> bool:
