@@ -4,6 +4,7 @@ A tensor is written once, so sharing never changes a value. Each tensor ends up 
 that cannot be shared (of a constant, of state, at a misaligned offset, or into a second place) becomes a task.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -42,15 +43,32 @@ def variants(task: Task | None) -> Iterator[Task]:
 
 def share(lowered: Lowered) -> Shared:
     forest = _Forest(lowered)
-    tasks, views = [], []
+    tasks, views, apart = [], [], _small_outputs(lowered)
     for work in lowered.work:
         if isinstance(work, Task):
             tasks.append(work)
-        elif work.size_bytes and forest.join(work):
+        elif work.size_bytes and work not in apart and forest.join(work):
             views.append(work)
         elif work.size_bytes:
             tasks.append(_copy_task(work))
     return Shared(lowered, tuple(tasks), tuple(views), {tensor: forest.home(tensor) for tensor in list(forest.parents)})
+
+
+def _small_outputs(lowered: Lowered) -> set[Copy]:
+    """The copies by which outputs take less than half of a tensor. As views they would keep all of it to the end."""
+    lasting, parts = set(lowered.outputs), defaultdict[Tensor, list[Copy]](list)
+    for work in reversed(lowered.work):
+        if isinstance(work, Copy) and work.target in lasting and work.size_bytes == work.target.size_bytes:
+            if work.size_bytes == work.source.size_bytes:
+                lasting.add(work.source)
+            else:
+                parts[work.source].append(work)
+    return {
+        copy
+        for source, copies in parts.items()
+        if source not in lasting and 2 * sum(each.size_bytes for each in copies) < source.size_bytes
+        for copy in copies
+    }
 
 
 class _Forest:
