@@ -146,6 +146,9 @@ def add_layers(b):
         lstm(b, b.input((1, 2, pick(3, 16, 41, 128)), dtype), pick(2, 8, 19, 48))
     lstm(b, b.input((1, 2, pick(3, 4))), pick(2, 8, 19, 48))
     lstm(b, b.input((1, 2, pick(8, 41, 128))), pick(5, 16, 40))
+    for dtype, scale in (("uint8", None), ("int16", None), ("int16", 1.0), ("float32", None)):
+        arriving = b.conv(b.input((1, pick(6, 9), pick(2, 4), 1), dtype), pick(8, 22))
+        b.dense(arriving, pick(2, 8, 13), weight_scale=scale)
     for dtype, state_type in [("int8", "int8"), ("int8", "int16"), ("float32", "float32")]:
         svdf(b, b.input((1, pick(8, 21, 96)), dtype), filters(), pick(1, 2), pick(2, 8, 10, 32), state_type)
         svdf(b, b.input((1, pick(3, 4)), dtype), filters(), pick(1, 2), pick(2, 8, 11, 32), state_type)
