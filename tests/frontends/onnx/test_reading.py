@@ -1,5 +1,6 @@
 """Ports, shapes, files and refusals."""
 
+import re
 import subprocess
 import sys
 
@@ -9,6 +10,8 @@ import pytest
 from onnx import helper
 
 import planner
+from planner.frontends.onnx.idioms import DYNAMIC_CONV
+from planner.frontends.onnx.translate import SUPPORTED
 from planner.ir import limits
 from tests.frontends.onnx.models import Net, assert_matches_onnxruntime, operators
 from tests.support.project import EXAMPLES, ROOT
@@ -160,3 +163,14 @@ def test_functions_are_inlined_within_the_limit():
 def test_planning_a_tflite_file_does_not_import_onnx():
     script = f"import sys, planner; planner.plan({str(EXAMPLES / 'digits.tflite')!r}, arena='1m').to_text(); "
     subprocess.run([sys.executable, "-c", script + "assert 'onnx' not in sys.modules"], cwd=ROOT, check=True)
+
+
+def test_the_manual_lists_the_operators_that_are_read():
+    table = (ROOT / "docs/onnx.md").read_text().split("## Operators")[1].split("\n\n")[2]
+    rows = [row.split("|")[1:3] for row in table.splitlines()[2:]]
+    listed = {
+        ("com.microsoft." if "`" in family else "") + kind
+        for family, kinds in rows
+        for kind in re.findall(r"\w+", kinds)
+    }
+    assert listed == SUPPORTED - {DYNAMIC_CONV}

@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from onnx import TensorProto
 
 from planner.frontends.onnx.builder import constant, values_of
 from planner.frontends.onnx.call import Call, Translator
@@ -24,7 +25,7 @@ from planner.frontends.onnx.codes import (
     encode,
     plain,
 )
-from planner.frontends.onnx.file import inner_type
+from planner.frontends.onnx.file import PORT_TYPES, inner_type
 from planner.frontends.onnx.idioms import DYNAMIC_CONV
 from planner.frontends.onnx.operators import elementwise, layers, movement, normalising, pooling, recurrent, reductions
 from planner.ir.errors import InputError, UnsupportedError
@@ -53,6 +54,8 @@ def on_codes(translator: Translator, call: Call) -> Sequence[Value | None]:
 
 def _on_real_values(call: Call) -> Call | None:
     first, kind = call.value(0), call.operator.kind
+    if kind == "Cast" and isinstance(first, Coded) and PORT_TYPES.get(call.get("to", 0)) is first.code.dtype:
+        return call.on(first.real, to=TensorProto.FLOAT)  # PyTorch writes this idle cast after each QuantizeLinear
     if kind not in _KEEP_CODES or not isinstance(first, Coded):
         return None
     if kind == "Concat":
