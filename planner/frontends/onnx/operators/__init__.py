@@ -2,6 +2,7 @@
 
 from planner.frontends.onnx.call import Translator
 from planner.frontends.onnx.operators import (
+    einsum,
     elementwise,
     indexing,
     layers,
@@ -14,5 +15,17 @@ from planner.frontends.onnx.operators import (
     resize,
 )
 
-_FAMILIES = (elementwise, indexing, layers, movement, normalising, pooling, quantized, recurrent, reductions, resize)
+_FAMILIES = (
+    einsum,
+    elementwise,
+    indexing,
+    layers,
+    movement,
+    normalising,
+    pooling,
+    quantized,
+    recurrent,
+    reductions,
+    resize,
+)
 TRANSLATORS: dict[str, Translator] = {kind: each for family in _FAMILIES for kind, each in family.OPERATORS.items()}

@@ -1,12 +1,15 @@
 """Operators that read or write items by index. An index may count from the end."""
 
 import math
+from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from planner.frontends.onnx.builder import Builder, constant, indices, values_of
 from planner.frontends.onnx.call import Call, Translator, same_type
-from planner.ir.errors import InputError, UnsupportedError
+from planner.frontends.onnx.codes import Value
+from planner.ir.errors import InputError
 from planner.ir.graph import Array, DType, Shape, Tensor
 
 _COMBINATIONS = {"add": "ADD", "mul": "MUL", "max": "MAXIMUM", "min": "MINIMUM"}
@@ -54,8 +57,7 @@ def _scatter_nd(call: Call) -> Tensor:
     count = places.count // depth
     places = b.reshape(_from_the_front(b, places, x.shape[:depth]), (count, depth))
     reduction = call.choice("reduction", "none", *_COMBINATIONS)
-    if not places.is_constant:
-        raise UnsupportedError(f"it needs the values of {call.input(1)}, which are known only at run time")
+    call.constant(1)
     known, updates = values_of(places), b.reshape(updates, (count, *inner))
     if count and reduction == "none" and (box := _box(known)):
         corner = indices((*known[0], *[0] * len(inner)))
@@ -82,4 +84,24 @@ def _box(places: Array) -> Shape | None:
     return sizes if np.array_equal(np.indices(sizes).reshape(len(sizes), -1).T, places - places[0]) else None
 
 
-OPERATORS: dict[str, Translator] = {"Gather": _gather, "GatherND": _gather_nd, "ScatterND": _scatter_nd}
+def _by_elements(translator: Translator, call: Call) -> Value | Sequence[Value | None]:
+    """An index along one axis is a full index whose other entries are its own place."""
+    b, x, picks = call.b, call.input(0), call.input(1)
+    axis = call.axis(len(x.shape), 0)
+    if len(picks.shape) != len(x.shape):
+        raise InputError(f"{picks} and {x} differ in rank")
+    if translator is _scatter_nd:
+        call.constant(1)
+    b.shared.made_bytes.spend(len(x.shape) * picks.count * DType.INT64.item_bytes)
+    entries = [constant(places[..., None], picks.dtype) for places in np.indices(picks.shape)]
+    entries[axis] = b.reshape(picks, (*picks.shape, 1))
+    return translator(call.on(x, b.concatenate(entries, len(x.shape)), call.value(2)))
+
+
+OPERATORS: dict[str, Translator] = {
+    "Gather": _gather,
+    "GatherElements": partial(_by_elements, _gather_nd),
+    "GatherND": _gather_nd,
+    "ScatterElements": partial(_by_elements, _scatter_nd),
+    "ScatterND": _scatter_nd,
+}
