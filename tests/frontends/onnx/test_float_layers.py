@@ -41,6 +41,13 @@ def test_gelu_is_found_in_the_nodes_that_exporters_write_for_it():
     assert_matches_onnxruntime(model)
 
 
+def test_einsum_matches():
+    net = Net()
+    x, y, z = net.input([2, 3, 4]), net.input([2, 4, 5]), net.input([5])
+    equations = {"bij,bjk->kib": (x, y), "...ij,...jk,k": (x, y, z), "aib->i": (x,), "bij,k->ki": (x, z), "k,k": (z, z)}
+    assert_matches_onnxruntime(net.build(*(net.Einsum(*terms, equation=text) for text, terms in equations.items())))
+
+
 def recurrent(net, kind, steps, **attributes):
     gates, ways = {"LSTM": 4, "GRU": 3, "RNN": 1}[kind], 1 + (attributes.get("direction") == "bidirectional")
     weights = [net.random(ways, gates * 3, *rest, spread=0.6) for rest in ([4], [3])]

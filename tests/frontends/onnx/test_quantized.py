@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from onnx import TensorProto
 
 import planner
 from planner.frontends.onnx.grids import find_grid
@@ -64,6 +65,12 @@ def test_layers_run_on_the_fast_kernels(is_symmetric):
     assert not [step for step in plan.executables[0].program.steps if step.task.kernel.startswith("layer_")]
 
 
+def test_the_cast_that_pytorch_writes_after_a_quantiser_costs_nothing():
+    net, code = Net(), (0.01, np.uint8(7))
+    codes = net.Cast(net.QuantizeLinear(net.input([1, 4]), *code), to=TensorProto.UINT8)
+    assert operators(net.build(net.DequantizeLinear(codes, *code))) == ["QUANTIZE", "DEQUANTIZE"]
+
+
 def test_a_bias_that_dwarfs_its_weights_does_not_overflow():
     net = Net()
     x = net.rounded(net.input([1, 8]), 1 / 128)
@@ -79,7 +86,7 @@ def test_what_has_no_integer_form_is_still_right():
     outputs = [
         net.rounded(unrounded, 1e-4, 30000, "uint16"),
         net.DequantizeLinear(net.QuantizeLinear(x, *by_channel), *by_channel),
-        net.Cast(net.QuantizeLinear(x, 1 / 128, np.uint8(128)), to=1),
+        net.Cast(net.QuantizeLinear(x, 1 / 128, np.uint8(128)), to=TensorProto.FLOAT),
     ]
     assert_matches_onnxruntime(net.build(*outputs), tolerance=2e-4)
 
@@ -92,7 +99,7 @@ def test_dynamically_quantised_layers_round_as_onnxruntime_does_and_keep_int8_we
     y = net.DynamicQuantizeLSTM(*operands, hidden_size=3, domain="com.microsoft")
     codes, scale, zero_point = net.DynamicQuantizeLinear(y, outputs=3)
     sums = net.MatMulInteger(codes, net.rng.integers(-63, 64, (3, 5), np.int8), zero_point, np.int8(0))
-    model = net.build(net.Mul(net.Cast(sums, to=1), net.Mul(scale, 0.01)))
+    model = net.build(net.Mul(net.Cast(sums, to=TensorProto.FLOAT), net.Mul(scale, 0.01)))
     assert_matches_onnxruntime(model)
     graphs = planner.frontends.load_bytes(model).graph.walk()
     layers = [(graph, node) for graph in graphs for node in graph.nodes if node.op == "FULLY_CONNECTED"]

@@ -7,7 +7,7 @@ import planner
 from planner.frontends.onnx.translate import SUPPORTED
 from tests.frontends.onnx.standard_cases import cases, in_batches, readable, wrong_among
 
-ONLY_ON_OTHER_FLOATS = {"Cast", "CastLike"}
+ONLY_ON_OTHER_FLOATS = {"Cast", "CastLike", "Einsum"}
 """Each of their cases has a port of a type that is refused."""
 
 
