@@ -4,6 +4,7 @@ The result has only operators that the input had, each with its `index`. A tenso
 same object. Every operator is visited a fixed number of times.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -19,8 +20,12 @@ SMALL_CONSTANT_ITEMS = 256
 """A fold may always make this many items. Beyond that it may make no more than it reads, to spare flash."""
 
 
-def simplify(graph: Graph) -> Graph:
-    return _simplify(graph, {}, limits.Allowance(limits.MAX_FOLDED_BYTES, "bytes of folded constants"))
+Stays = Callable[[Node], bool]
+
+
+def simplify(graph: Graph, stays: Stays = lambda _: False) -> Graph:
+    """No operator is folded that `stays`."""
+    return _simplify(graph, {}, limits.Allowance(limits.MAX_FOLDED_BYTES, "bytes of folded constants"), stays)
 
 
 def drop_dead(graph: Graph) -> Graph:
@@ -44,15 +49,15 @@ def has_effects(node: Node) -> bool:
     return any(has_effects(inner) for subgraph in node.subgraphs for inner in subgraph.nodes)
 
 
-def _simplify(graph: Graph, resolved: dict[Tensor, Tensor], allowance: limits.Allowance) -> Graph:
+def _simplify(graph: Graph, resolved: dict[Tensor, Tensor], allowance: limits.Allowance, stays: Stays) -> Graph:
     """`resolved` gives the inputs that have new shapes, and grows by each tensor that changes."""
     inputs = tuple(resolved.get(tensor, tensor) for tensor in graph.inputs)
     for tensor in inputs:
         limits.check_tensor(tensor)
     nodes = []
     for stored in drop_dead(graph).nodes:
-        node = _with_shapes(_with_simple_subgraphs(stored.substitute(resolved), allowance))
-        constants = _folded(node, allowance)
+        node = _with_shapes(_with_simple_subgraphs(stored.substitute(resolved), allowance, stays))
+        constants = None if stays(node) else _folded(node, allowance)
         if constants is None:
             nodes.append(node)
         resolved.update(zip(stored.outputs, constants or node.outputs, strict=True))
@@ -60,7 +65,7 @@ def _simplify(graph: Graph, resolved: dict[Tensor, Tensor], allowance: limits.Al
     return drop_dead(replace(graph, nodes=tuple(nodes), inputs=inputs, outputs=outputs))
 
 
-def _with_simple_subgraphs(node: Node, allowance: limits.Allowance) -> Node:
+def _with_simple_subgraphs(node: Node, allowance: limits.Allowance, stays: Stays) -> Node:
     """A subgraph receives the node's last operands: IF keeps its condition to itself."""
 
     def simple(subgraph: Graph) -> Graph:
@@ -68,7 +73,7 @@ def _with_simple_subgraphs(node: Node, allowance: limits.Allowance) -> Node:
         resized = {own: replace(own, shape=given.shape) for own, given in passed if own.shape != given.shape}
         if any(own.data is not None or own.is_variable for own in resized):
             raise InputError(f"{node} passes an operand of another shape to a constant or variable of its subgraph")
-        return _simplify(subgraph, resized, allowance)
+        return _simplify(subgraph, resized, allowance, stays)
 
     return rewrite_subgraphs(node, simple)
 

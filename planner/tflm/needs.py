@@ -11,6 +11,7 @@ from planner.ir.errors import InputError
 from planner.ir.graph import DType, Node
 from planner.machine.processor import Feature, Processor
 from planner.ops.control.custom import custom_code, custom_options
+from planner.ops.control.decode import is_decode
 from planner.ops.families import CONVOLUTIONS, DETECTION, WEIGHTED
 from planner.ops.weighted.batch_matmul import transposed_operands
 from planner.options import Kernels
@@ -101,10 +102,14 @@ _PREPARED_FOR_INT8 = {"ADD_N": 40, "CUMSUM": 36, "LOG_SOFTMAX": 40}
 _SOFTMAX_TABLE_BYTES = 513 * 2
 _MATMUL_QUANTIZATION_BYTES = 28
 _DETECTION_STATE_BYTES = 112
+_DECODER_BYTES = 80
+"""As on the host, which bounds it on 32-bit processors."""
 
 
 def needs(node: Node, build: Build) -> Needs:
-    """Nothing is counted for a custom operator, other than the detection one that TFLite Micro ships."""
+    """Nothing is counted for a custom operator, other than the detection and decoding ones that TFLite Micro ships."""
+    if is_decode(node):
+        return Needs(0, 1, 0, _decoders(node, build), ())
     if node.op == "CUSTOM":
         known = custom_code(node) == DETECTION
         return Needs(0, 1, _DETECTION_STATE_BYTES, (), _detection_scratch(node)) if known else Needs(0, 1, 0, (), ())
@@ -117,6 +122,13 @@ def needs(node: Node, build: Build) -> Needs:
     if build.kernels == "cmsis-nn" and structs.cmsis_state:
         return Needs(*options, structs.cmsis_state, *tflm_cmsis.buffers(node, build.cpu, prepared, scratch))
     return Needs(*options, state, prepared, scratch)
+
+
+def _decoders(node: Node, build: Build) -> tuple[int, ...]:
+    """A list of them, and one for each output. Pruning copies the zero points of several channels."""
+    channels = (len(tensor.quantization.scales) for tensor in node.outputs if tensor.quantization)
+    zero_points = (count for count in channels if count > 1)
+    return build.pointer_bytes * len(node.outputs), *[_DECODER_BYTES] * len(node.outputs), *zero_points
 
 
 def looks_twice(node: Node) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from planner.ir.graph import Node
+from planner.ops.control.decode import DECODE
 from planner.ops.families import DETECTION
 from planner.tflm.arena import ALIGNMENT, Interpreter
 from targets.c_text import BANNER, comment, identifier, values_text
@@ -19,6 +20,7 @@ _SIGNAL_OPERATORS = """Delay Energy FftAutoScale FilterBank FilterBankLog Filter
     FilterBankSquareRoot Framer Irfft OverlapAdd PCAN Rfft Stacker Window"""
 _SHIPPED_CUSTOM_METHODS = {f"Signal{method}": method for method in _SIGNAL_OPERATORS.split()} | {
     DETECTION: "DetectionPostprocess",
+    DECODE: "Decode",
     "CIRCULAR_BUFFER": "CircularBuffer",
 }
 

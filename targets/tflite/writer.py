@@ -182,6 +182,8 @@ class _Writer:
         if node.op in _NEW_OPTIONS:
             kind = _NEW_OPTIONS[node.op]
             operator = _changed(operator, builtin_options_type=kind, builtin_options=Table(kind, node.options))
+        if node.op == "CUSTOM":
+            code = _changed(code, custom_code=node.options["custom_code"].encode())
         if node.index is not None:
             old = subgraph.values["operators"][node.index]
             old_code = self._root["operator_codes"][old.values.get("opcode_index", 0)]

@@ -10,7 +10,7 @@ from planner.kernels.compact.blocks import INNER_CALL_BYTES, OPERAND_BYTES
 from planner.kernels.compact.formats import Kind
 from planner.ops.weighted.compact import in_reals, is_stepped
 from targets.library import constants, resolve
-from tests.support import assert_matches, assert_same, random_inputs, run_litert, run_plan, weighted
+from tests.support import assert_matches, assert_same, random_inputs, run_litert, run_plan, run_tflm, weighted
 from tests.support.compact import FLOAT_FORMS, INT8_FORMS, builder, decode, network
 
 ROUNDED = 2e-4
@@ -153,3 +153,32 @@ def test_coded_weights_that_cannot_be_read_are_refused(byte, value, error, words
 def test_the_compiler_and_the_runtime_agree_on_their_numbers():
     assert {kind.name: constants()[f"AP_{kind.name}"] for kind in Kind} == Kind.__members__
     assert (constants()["AP_INNER_CALL_BYTES"], 4 * len(resolve("ap_operand"))) == (INNER_CALL_BYTES, OPERAND_BYTES)
+
+
+@pytest.mark.parametrize("form", ["hybrid", "dequantized", "float16", "sparse16"])
+def test_a_file_for_tflite_micro_keeps_its_weights_small(form):
+    def make(form):
+        b = builder(form)
+        image = b.pool(b.input((1, 128, 96, 8), "float32"), size=32)
+        return b.build(b.conv(b.conv(b.conv(image, 96, 3), 96), 96))
+
+    model = make(form)
+    plan = planner.plan(model, target="tflite", cpu="host")
+    file, inputs = plan.files("net")["net.tflite"], random_inputs(model, 1)
+    assert len(file) < len(model) * (0.6 if form == "sparse16" else 1) + 6000
+    assert plan.summary.arena_bytes < 1.05 * 128 * 96 * 8 * 4
+    expected = run_litert(make("dequantized") if form == "hybrid" else model, inputs)
+    assert_same(run_tflm(file, inputs, plan.summary.arena_bytes), expected)
+
+
+@pytest.mark.parametrize("form", ["coded", "pruned"])
+def test_the_arena_for_tflite_micro_has_room_for_its_decoders(form):
+    model = network(form)
+    plan, inputs = planner.plan(model, target="tflite", cpu="host"), random_inputs(model, 1)
+    assert_same(run_tflm(plan.files("net")["net.tflite"], inputs, plan.summary.arena_bytes), run_tflm(model, inputs))
+
+
+@pytest.mark.parametrize("form", ["hybrid", "sparse16", "coded"])
+def test_the_check_has_tflite_micro_judge_every_layer(form):
+    [check] = planner.plan(network(form)).check()
+    assert (check.reference, check.tensors >= 2) == ("TFLite Micro", True)

@@ -24,6 +24,8 @@ from planner.ops.weighted.batch_matmul import transposed_operands
 from planner.ops.weighted.int8_layers import weights_format
 from planner.ops.window import Window
 
+STRIP_PIXELS = 6
+"""Neighbours whose windows overlap are rounded together, this many at a time."""
 LEAST_ACCUMULATED_DEPTH = 16
 _FLOAT_BYTES, _ROUNDED_BYTES = 4, 2
 _NO_LIMITS = {"low": -FLOAT_MAX, "high": FLOAT_MAX}
@@ -63,7 +65,7 @@ def lower_hybrid(node: Node, lowering: Lowering) -> Sequence[Work]:
     if node.op == "CONV_2D":
         filters = node.constant(1)
         sliding = Sliding.of(node, *filters.shape[1:3])
-        return [_sliding_task(node, sliding, filters.reshape(len(filters), -1), lowering.cpu)]
+        return [_sliding_task(node, sliding, filters.swapaxes(1, 2).reshape(len(filters), -1), lowering.cpu)]
     return [(_lstm if node.op == compact.LSTM else _svdf)(node, lowering.cpu)]
 
 
@@ -85,8 +87,17 @@ def _product_counts(rows: int, count: int, cpu: Processor) -> Counts:
     return counts("hybrid", products=1, results=rows) + dot_counts("hybrid", "s16", rows, count, cpu)
 
 
-def _rounding_counts(values: float, runs: float = 1) -> Counts:
-    return counts("hybrid", vectors=1, runs=runs, values=values)
+def _rounding_counts(values: int) -> Counts:
+    return counts("hybrid", vectors=1, values=values)
+
+
+def _strip(sliding: Sliding) -> int:
+    x = sliding.x
+    return min(STRIP_PIXELS, sliding.out_width) if x.dilation == 1 and x.stride < x.size else 1
+
+
+def _is_pointwise(sliding: Sliding) -> bool:
+    return all(window.size == 1 and not (window.before or window.after) for window in (sliding.y, sliding.x))
 
 
 def _layer_params(node: Node, sliding: Sliding, filters: Array) -> Params:
@@ -96,6 +107,8 @@ def _layer_params(node: Node, sliding: Sliding, filters: Array) -> Params:
         "bias": weights(node, 2, DType.FLOAT32) if node.optional(2) else None,
         "levels": _levels(filters),
         "batch_stride": math.prod(filters.shape[1:]) if filters.ndim == 3 else 0,
+        "strip": _strip(sliding),
+        "is_pointwise": int(_is_pointwise(sliding)),
         "accumulates": 0,
         **float_limits(node),
     }
@@ -106,10 +119,19 @@ def _sliding_task(node: Node, sliding: Sliding, filters: Array, cpu: Processor) 
     (channels, depth), y, x = filters.shape[-2:], sliding.y, sliding.x
     sweep = sliding.sweep(replace(node.output, shape=(1, 1, 1, channels)), lag=-1)
     reads, writes = (sliding.read(sweep),), (Access.by_rows(node.output, sliding.units),)
-    runs = y.size * (1 if x.dilation == 1 else x.size)
-    pixel = counts("hybrid", pixels=1) + _rounding_counts(depth, runs) + _product_counts(channels, depth, cpu)
-    cost = unit_cost("hybrid", rows=y.size) + Cost(per_unit=pixel * sliding.out_width)
-    scratch_bytes = y.size * POINTER_BYTES + depth * _ROUNDED_BYTES
+    pixels, strip = sliding.out_width, _strip(sliding)
+    if _is_pointwise(sliding):
+        rounding = _rounding_counts(depth) * pixels
+    else:
+        strips = -(-pixels // strip)
+        runs = ((pixels - strips) * x.stride + strips * x.size) * y.size
+        rounding = counts(
+            "hybrid", strips=strips, strip_rows=strips * y.size, runs=runs, values=runs * sliding.channels
+        )
+    products = (counts("hybrid", pixels=1) + _product_counts(channels, depth, cpu)) * pixels
+    cost = unit_cost("hybrid", rows=y.size) + Cost(per_unit=rounding + products)
+    strip_values = ((strip - 1) * x.stride + x.size) * y.size * sliding.channels
+    scratch_bytes = y.size * POINTER_BYTES + strip_values * _ROUNDED_BYTES
     return Task(
         node, "hybrid", _layer_params(node, sliding, filters), reads, writes, cost, scratch_bytes, POINTER_BYTES
     )

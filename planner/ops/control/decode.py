@@ -3,12 +3,15 @@
 Its inputs are pairs: the coded values of one output, and 16 bytes that name the method, followed by its table.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Array, DType, Node, Tensor
 from planner.ops.control.custom import custom_code
 
+DECODE = "TFLM_DECODE"
 _HEADER_BYTES = 16
 _METHOD, _VERSION, _METHOD_VERSION, _WIDTH, _STRIDE = 0, 1, 4, 5, 6
 """Bytes of the header."""
@@ -18,7 +21,17 @@ _TYPES = (DType.BOOL, DType.INT8, DType.INT16, DType.INT32, DType.INT64, DType.F
 
 
 def is_decode(node: Node) -> bool:
-    return node.op == "CUSTOM" and custom_code(node) == "TFLM_DECODE"
+    return node.op == "CUSTOM" and custom_code(node) == DECODE
+
+
+def pruned_node(is_kept: Array, values: Sequence[Array], outputs: Sequence[Tensor]) -> Node:
+    """It gives each output its values where they are kept, and its zero point elsewhere."""
+    header = np.zeros(_HEADER_BYTES, np.uint8)
+    header[[_METHOD, _VERSION, _METHOD_VERSION]] = _PRUNED, 1, 1
+    arrays = [np.packbits(is_kept), *(np.concatenate([header, each[is_kept].view(np.uint8)]) for each in values)]
+    mask, *tables = (Tensor("pruned", DType.UINT8, array.shape, data=array) for array in arrays)
+    inputs = tuple(tensor for table in tables for tensor in (mask, table))
+    return Node("CUSTOM", inputs, tuple(outputs), {"custom_code": DECODE, "custom_options": b""})
 
 
 def decoded(node: Node) -> list[Array]:

@@ -7,6 +7,7 @@ from passes.graph.simplify import simplify
 from passes.graph.walk import Rewrite
 from passes.schedule.order import order
 from passes.tflm.forms import check_kernels, lean, runnable, with_layouts
+from passes.tflm.small_weights import small_weights, stays_in_file
 from passes.tflm.tiling import macs
 from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Graph, Model, Node, Shape, Tensor
@@ -64,7 +65,7 @@ def _rewritten(
     graphs = each(runnable, each(corrected, simple))
     check_kernels(graphs)
     progress("ordering")
-    unordered = each(lean, each(with_layouts, graphs))
+    unordered = each(small_weights, each(lean, each(with_layouts, graphs)))
     ordered = each(order, unordered)
 
     nodes = [node for graph in graphs for node in graph.nodes]
@@ -108,7 +109,7 @@ def _shapes(tensors: Sequence[Tensor]) -> list[Shape]:
 def _simplified(main: Graph, stored: Sequence[Graph]) -> list[Graph]:
     found: dict[int, Graph] = {}
     for root in (main, *stored[1:]):
-        for graph in simplify(root).walk() if root.index not in found else ():
+        for graph in simplify(root, stays_in_file).walk() if root.index not in found else ():
             if _shapes(found.setdefault(graph.index, graph).inputs) != _shapes(graph.inputs):
                 raise UnsupportedError(f"subgraph {graph.index} is called with several shapes, and a file stores one")
     return [found[index] for index in range(len(stored))]

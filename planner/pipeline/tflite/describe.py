@@ -9,6 +9,7 @@ from planner.ir.spans import live_profile
 from planner.machine.catalogue import GENERIC
 from planner.machine.processor import Feature
 from planner.ops.control.custom import custom_code
+from planner.ops.control.decode import DECODE
 from planner.ops.families import DETECTION
 from planner.options import Options
 from planner.pipeline.describe import composition, step_name
@@ -63,7 +64,7 @@ def validity(interpreter: Interpreter, options: Options) -> list[str]:
         processor = "a 32-bit processor" if options.cpu is GENERIC else options.cpu
         lines = [f"The size holds for TFLite Micro {VERSION} with {kernels} on {processor}."]
     lines.append("Other vendors' kernels run the file too, but their scratch is not counted.")
-    names = {custom_code(node) for node in interpreter.needs if node.op == "CUSTOM"} - {DETECTION}
+    names = {custom_code(node) for node in interpreter.needs if node.op == "CUSTOM"} - {DETECTION, DECODE}
     if names:
         unknown = "What custom operators take from the arena is unknown"
         if options.custom_op_bytes is None:

@@ -17,27 +17,28 @@ static void accumulate(const ap_call *call, const ap_hybrid_params *p, const flo
   }
 }
 
-/* The window whose first tap is at column `left`. Taps that lie side by side are one run. */
-static void round_window(const ap_hybrid_params *p, const float *const *rows, int32_t left, ap_rounded *vector) {
+/* Rounds the `columns` under a strip, from column `left`, into `values` as [column][kernel row][channel]. */
+static void round_strip(const ap_hybrid_params *p, const float *const *rows, int32_t left, int32_t columns,
+                        int16_t *values, ap_rounded *vector) {
   const ap_window *w = &p->window;
-  int32_t first = 0, end = w->size_x;
+  const int32_t channels = w->channels, across = w->size_y * channels, step = w->dilation_x * channels;
+  int32_t first = 0, end = columns;
   while (first < end && left + first * w->dilation_x < 0) first++;
   while (first < end && left + (end - 1) * w->dilation_x >= w->width) end--;
-  const int32_t taps = w->dilation_x == 1 ? end - first : 1, count = taps * w->channels;
-  int is_padded = end - first < w->size_x;
+  const int32_t run = w->dilation_x == 1 ? end - first : 1;
+  int is_padded = end - first < columns;
   uint32_t peak = AP_LEAST_PEAK;
   for (int32_t row = 0; row < w->size_y; row++) {
     is_padded |= !rows[row];
-    for (int32_t tap = first; rows[row] && tap < end; tap += taps) {
-      peak = ap_peak(rows[row] + (left + tap * w->dilation_x) * w->channels, count, peak);
+    for (int32_t column = first; rows[row] && column < end; column += run) {
+      peak = ap_peak(rows[row] + (left * channels + column * step), run * channels, peak);
     }
   }
-  if (is_padded) ap_fill_bytes(vector->values, 0, (size_t)vector->count * sizeof(int16_t));
+  if (is_padded) ap_fill_bytes(values, 0, (size_t)(columns * across) * sizeof *values);
   const float inverse_step = ap_choose_step(vector, peak, p->levels);
-  for (int32_t row = 0; row < w->size_y; row++) {
-    for (int32_t tap = first; rows[row] && tap < end; tap += taps) {
-      int16_t *to = vector->values + (row * w->size_x + tap) * w->channels;
-      ap_round_run(to, rows[row] + (left + tap * w->dilation_x) * w->channels, count, inverse_step);
+  for (int32_t row = 0; row < w->size_y; row++, values += channels) {
+    for (int32_t column = first; rows[row] && column < end; column++) {
+      ap_round_run(values + column * across, rows[row] + (left * channels + column * step), channels, inverse_step);
     }
   }
 }
@@ -46,15 +47,23 @@ static void round_window(const ap_hybrid_params *p, const float *const *rows, in
 static void slide(const ap_call *call, const ap_hybrid_params *p, const float *bias) {
   const ap_window *w = &p->window;
   const float **rows = call->scratch;
-  void *values = (uint8_t *)call->scratch + w->size_y * AP_HYBRID_POINTER_BYTES;
+  int16_t *values = (void *)((uint8_t *)call->scratch + w->size_y * AP_HYBRID_POINTER_BYTES);
   ap_rounded vector = {values, p->matrix.stride, 0, 0};
   for (int32_t unit = call->first; unit < call->end; unit++) {
     for (int32_t row = 0; row < w->size_y; row++) rows[row] = ap_window_row(call, w, unit, row);
     if (p->batch_stride) vector.offset = unit / w->out_height * p->batch_stride;
     float *output = ap_row(call, AP_HYBRID_OUTPUT, unit);
-    for (int32_t x = 0; x < w->out_width; x++, output += p->matrix.rows) {
-      round_window(p, rows, x * w->stride_x - w->pad_x, &vector);
-      ap_add_product(call, &p->matrix, &vector, bias, output);
+    for (int32_t x = 0; x < w->out_width; x += p->strip) {
+      const int32_t pixels = w->out_width - x < p->strip ? w->out_width - x : p->strip;
+      if (p->is_pointwise) {
+        ap_round_vector(&vector, rows[0] + x * w->stride_x * w->channels, p->levels);
+      } else {
+        round_strip(p, rows, x * w->stride_x - w->pad_x, (pixels - 1) * w->stride_x + w->size_x, values, &vector);
+      }
+      for (int32_t pixel = 0; pixel < pixels; pixel++, output += p->matrix.rows) {
+        vector.values = values + pixel * w->stride_x * w->size_y * w->channels;
+        ap_add_product(call, &p->matrix, &vector, bias, output);
+      }
     }
   }
 }
