@@ -171,6 +171,14 @@ def test_a_file_for_tflite_micro_keeps_its_weights_small(form):
     assert_same(run_tflm(file, inputs, plan.summary.arena_bytes), expected)
 
 
+def test_a_file_expands_its_weights_only_if_the_arena_needs_it():
+    b = builder("dequantized")
+    model = b.build(b.dense(b.input((1, 64), "float32"), 64))
+    ample, tight = (planner.plan(model, target="tflite", cpu="host", arena=size) for size in ("64k", "4k"))
+    assert tight.summary.fits
+    assert ample.summary.flash["model"] < 64 * 64 * 2 < tight.summary.flash["model"]
+
+
 @pytest.mark.parametrize("form", ["coded", "pruned"])
 def test_the_arena_for_tflite_micro_has_room_for_its_decoders(form):
     model = network(form)

@@ -11,7 +11,19 @@ from tests.support.stateful import repeat
 
 SCHEDULING = ["stages", "lower", "fuse_tables", "share", "flow", "schedule", "lifetimes"]
 NATIVE = ["read", *(rewrite.__name__ for rewrite in GRAPH_PASSES), *SCHEDULING, "problem", "placement", "program"]
-TFLITE = ["read", "simplify", "corrected", "runnable", "with_layouts", "lean", "order", "tile", "problem", "placement"]
+TFLITE = [
+    "read",
+    "simplify",
+    "corrected",
+    "runnable",
+    "with_layouts",
+    "lean",
+    "small_weights",
+    "order",
+    "tile",
+    "problem",
+    "placement",
+]
 
 
 def padded():

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from passes.graph.simplify import simplify
 from passes.graph.walk import Rewrite
@@ -40,7 +41,10 @@ def plan_tflite(model: Model, options: Options, progress: Progress, after: After
         raise InputError("this model is already cut into bands for its input shape; resize the one it was planned from")
     is_current = record is not None and record.options == fingerprint(options) and not _is_edited(model, stored)
     if record is None or not is_current or not stored.is_sound(options.keep_inputs):
-        stored, record = _rewritten(model, stored, record, options, progress, after)
+        rewritten = partial(_rewritten, model, stored, record, options, progress, after)
+        stored, record = rewritten(expands=False)
+        if options.budget_bytes is not None and record.min_arena_bytes > options.budget_bytes and _came_compact(model):
+            stored, record = min((stored, record), rewritten(expands=True), key=lambda each: each[1].min_arena_bytes)
     progress("verifying")
     written = stored.verified(options.keep_inputs)
     interpreter = written.layout.interpreter
@@ -51,21 +55,28 @@ def plan_tflite(model: Model, options: Options, progress: Progress, after: After
 
 
 def _rewritten(
-    model: Model, stored: StoredFile, earlier: Record | None, options: Options, progress: Progress, after: AfterPass
+    model: Model,
+    stored: StoredFile,
+    earlier: Record | None,
+    options: Options,
+    progress: Progress,
+    after: AfterPass,
+    expands: bool,
 ) -> tuple[StoredFile, Record]:
-    """The passes, in order."""
+    """The passes, in order. If it `expands` compact weights in the file, they take no room in the arena."""
 
     def each(rewrite: Rewrite, graphs: Sequence[Graph]) -> list[Graph]:
         result = [rewrite(graph) for graph in graphs]
         after(rewrite.__name__, result)
         return result
 
-    simple = _simplified(model.graph, stored.graphs)
+    simple = _simplified(model.graph, stored.graphs, expands)
     after("simplify", simple)
     graphs = each(runnable, each(corrected, simple))
     check_kernels(graphs)
     progress("ordering")
-    unordered = each(small_weights, each(lean, each(with_layouts, graphs)))
+    unordered = each(lean, each(with_layouts, graphs))
+    unordered = unordered if expands else each(small_weights, unordered)
     ordered = each(order, unordered)
 
     nodes = [node for graph in graphs for node in graph.nodes]
@@ -102,14 +113,20 @@ def _is_edited(model: Model, stored: StoredFile) -> bool:
     return str(stored.graphs[0]) != str(model.graph)
 
 
+def _came_compact(model: Model) -> bool:
+    nodes = [node for graph in model.graph.walk() for node in graph.nodes]
+    return any(map(stays_in_file, nodes)) or any(tensor.came_compact for node in nodes for tensor in node.reads)
+
+
 def _shapes(tensors: Sequence[Tensor]) -> list[Shape]:
     return [tensor.shape for tensor in tensors]
 
 
-def _simplified(main: Graph, stored: Sequence[Graph]) -> list[Graph]:
+def _simplified(main: Graph, stored: Sequence[Graph], expands: bool) -> list[Graph]:
+    stays = (lambda _: False) if expands else stays_in_file
     found: dict[int, Graph] = {}
     for root in (main, *stored[1:]):
-        for graph in simplify(root, stays_in_file).walk() if root.index not in found else ():
+        for graph in simplify(root, stays).walk() if root.index not in found else ():
             if _shapes(found.setdefault(graph.index, graph).inputs) != _shapes(graph.inputs):
                 raise UnsupportedError(f"subgraph {graph.index} is called with several shapes, and a file stores one")
     return [found[index] for index in range(len(stored))]
