@@ -10,17 +10,18 @@ from planner.ir.cost import Cost, Counts, counts
 from planner.ir.errors import UnsupportedError
 from planner.ir.graph import Array, DType, Node, Tensor
 from planner.ir.task import Access, Task, Work
-from planner.kernels import lower_as
 from planner.kernels.lowering import Lowering, unit_cost
 from planner.kernels.params import POINTER_BYTES, Params, float_limits
 from planner.kernels.recurrent.operands import require_types, state_access, weights
 from planner.kernels.sliding import Sliding
+from planner.kernels.weighted.batch_matmul import with_sums_last
 from planner.kernels.weighted.dots import dot_counts
+from planner.kernels.weighted.general_forms import vectors
+from planner.kernels.weighted.general_layer import GeneralLayer
 from planner.machine.processor import Processor
 from planner.ops.numeric.clamping import FLOAT_MAX
 from planner.ops.recurrent import lstm, svdf
 from planner.ops.weighted import compact
-from planner.ops.weighted.batch_matmul import transposed_operands
 from planner.ops.weighted.int8_layers import weights_format
 from planner.ops.window import Window
 
@@ -137,20 +138,14 @@ def _sliding_task(node: Node, sliding: Sliding, filters: Array, cpu: Processor) 
     )
 
 
-def _vectors(source: Tensor, depth: int, rows: int, batches: int = 1) -> Sliding:
-    """The input's vectors as pixels, in about that many rows."""
-    count = source.count // depth // batches
-    height = math.gcd(count, rows // math.gcd(rows, batches))
-    return Sliding(source, batches, height, count // height, depth, Window(), Window())
-
-
 def _dense(node: Node, lowering: Lowering) -> Task:
     """A single vector is summed as its rows arrive, if the sums are smaller than it."""
     source, filters = node.input(0), node.constant(1)
     (channels, depth), rows = filters.shape, lowering.rows(source)
     part = depth // rows
     if source.count != depth or part < LEAST_ACCUMULATED_DEPTH or channels >= depth - part:
-        return _sliding_task(node, _vectors(source, depth, rows), filters, lowering.cpu)
+        layer = GeneralLayer(node, source, node.input(1), None, channels)
+        return _sliding_task(node, vectors(layer, depth, rows), filters, lowering.cpu)
     params = _layer_params(node, Sliding(source, 1, rows, 1, part, Window(size=rows), Window()), filters)
     params |= {
         "matrix": _matrix(node.input(1), filters),
@@ -165,25 +160,9 @@ def _dense(node: Node, lowering: Lowering) -> Task:
 
 
 def _matrix_product(node: Node, lowering: Lowering) -> list[Work]:
-    left, outer, turned = node.input(0), node.output.shape[:-2], transposed_operands(node)
-    filters = node.constant(1) if turned.right else node.constant(1).swapaxes(-1, -2)
-    work: list[Work] = []
-
-    def rearranged(op: str, argument: Sequence[int], shape: Sequence[int]) -> Tensor:
-        result = Tensor(f"{left.name} ({op.lower()})", left.dtype, tuple(shape))
-        steering = Tensor("argument", DType.INT32, (len(argument),), data=np.array(argument, np.int32))
-        work.extend(lower_as(node, op, (left, steering), result, lowering))
-        return result
-
-    if turned.left:
-        order = (*range(len(left.shape) - 2), len(left.shape) - 1, len(left.shape) - 2)
-        left = rearranged("TRANSPOSE", order, [left.shape[axis] for axis in order])
-    if left.count != math.prod(shape := (*outer, *left.shape[-2:])):
-        left = rearranged("BROADCAST_TO", shape, shape)
-    matrix, batches = filters.shape[-2:], 1 if math.prod(filters.shape[:-2]) == 1 else math.prod(outer)
-    filters = filters.reshape(matrix) if batches == 1 else np.broadcast_to(filters, outer + matrix).reshape(-1, *matrix)
-    rows = lowering.rows(left) if left is node.input(0) and batches == 1 else left.count // left.shape[-1]
-    return [*work, _sliding_task(node, _vectors(left, left.shape[-1], rows, batches), filters, lowering.cpu)]
+    work, sliding, right = with_sums_last(node, lowering)
+    filters = np.asarray(right.data).reshape(sliding.batches, *right.shape[-2:])
+    return [*work, _sliding_task(node, sliding, filters if sliding.batches > 1 else filters[0], lowering.cpu)]
 
 
 def _lstm(node: Node, cpu: Processor) -> Task:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,17 +12,22 @@ from planner.ir.graph import DType, Node, Shape, Tensor
 from planner.ir.task import Work
 from planner.kernels import lower_as
 from planner.kernels.lowering import Lowering
+from planner.kernels.sliding import Sliding
 from planner.kernels.weighted.general_forms import sliding_task, vectors
 from planner.kernels.weighted.general_layer import GeneralLayer
 from planner.ops.weighted.batch_matmul import transposed_operands
 
 
-def _lower(node: Node, lowering: Lowering) -> list[Work]:
+class Product(NamedTuple):
+    work: list[Work]
+    """That which rearranges the operands."""
+    sliding: Sliding
+    """The left operand's vectors. It has several batch entries only if each has weights of its own."""
+    weights: Tensor
+
+
+def with_sums_last(node: Node, lowering: Lowering) -> Product:
     left, right, outer = node.input(0), node.input(1), node.output.shape[:-2]
-    if not left.count:
-        raise UnsupportedError(f"{node} with empty matrices")
-    if right.quantization and len(right.quantization.scales) > 1:
-        raise UnsupportedError(f"{node} with a scale for each channel")
     work: list[Work] = []
 
     def rearranged(op: str, tensor: Tensor, argument: Shape, shape: Shape) -> Tensor:
@@ -46,11 +52,22 @@ def _lower(node: Node, lowering: Lowering) -> list[Work]:
     left = broadcast(transposed(left) if transposed_operands(node).left else left)
     right = right if transposed_operands(node).right else transposed(right)
     batches = 1 if math.prod(right.shape[:-2]) == 1 else math.prod(outer)
-    layer = GeneralLayer(node, left, broadcast(right) if batches > 1 else right, None, right.shape[-2], is_product=True)
+    right = broadcast(right) if batches > 1 else right
     keeps_rows = left is node.input(0) and batches == 1
     rows = lowering.rows(left) if keeps_rows else left.count // left.shape[-1]
-    sliding = vectors(layer, left.shape[-1], rows, batches)
-    return [*work, sliding_task(layer, sliding, lowering.cpu, batched=batches > 1)]
+    layer = GeneralLayer(node, left, right, None, right.shape[-2])
+    return Product(work, vectors(layer, left.shape[-1], rows, batches), right)
+
+
+def _lower(node: Node, lowering: Lowering) -> list[Work]:
+    if not node.input(0).count:
+        raise UnsupportedError(f"{node} with empty matrices")
+    quantization = node.input(1).quantization
+    if quantization and len(quantization.scales) > 1:
+        raise UnsupportedError(f"{node} with a scale for each channel")
+    work, sliding, weights = with_sums_last(node, lowering)
+    layer = GeneralLayer(node, sliding.source, weights, None, weights.shape[-2], is_product=True)
+    return [*work, sliding_task(layer, sliding, lowering.cpu, batched=sliding.batches > 1)]
 
 
 LOWERINGS = {"BATCH_MATMUL": _lower}
