@@ -39,7 +39,7 @@ def small_weights(graph: Graph) -> Graph:
     room_bytes = max((tensor.size_bytes for tensor in graph.tensors if is_activation(tensor)), default=0)
     nodes = []
     for node in graph.nodes:
-        made = {}
+        made: dict[Tensor, Tensor] = {}
         for weights in dict.fromkeys(map(node.optional, WEIGHT_SLOTS.get(node.op, ()))):
             is_expanded = weights and weights.is_constant and weights.is_compact and weights.dtype is DType.FLOAT32
             live_bytes = sum(tensor.size_bytes for tensor in (*node.reads, *node.outputs) if is_activation(tensor))

@@ -6,16 +6,17 @@ import pytest
 import planner
 from planner.frontends import load_bytes
 from planner.ir.errors import InputError, UnsupportedError
-from planner.kernels.compact.blocks import INNER_CALL_BYTES, OPERAND_BYTES
 from planner.kernels.compact.formats import Kind
+from planner.kernels.compact.scratch import INNER_CALL_BYTES, OPERAND_BYTES
 from planner.ops.weighted.compact import in_reals, is_stepped
 from targets.library import constants, resolve
-from tests.support import assert_matches, assert_same, random_inputs, run_litert, run_plan, run_tflm, weighted
+from tests.support import Builder, assert_matches, assert_same, random_inputs, run_litert, run_plan, run_tflm, weighted
 from tests.support.compact import FLOAT_FORMS, INT8_FORMS, builder, decode, network
 
 ROUNDED = 2e-4
 """Of the largest value, for a few layers that round their inputs to 16 bits."""
 BYTES_PER_WEIGHT = {"float16": 2, "sparse16": 1, "sparse32": 1.8, "clustered": 0.85, "int4": 0.5, "coded": 0.7}
+BYTES_PER_WEIGHT |= {"coded_rows": 0.4, "pruned": 0.6}
 
 
 def kernels(plan):
@@ -33,7 +34,7 @@ def assert_hybrid_matches(make, board="host"):
 @pytest.mark.parametrize("form", [*FLOAT_FORMS[1:], *INT8_FORMS])
 def test_each_form_is_unpacked_a_block_at_a_time(form):
     model = network(form)
-    is_coded = form in ("sparse32", "clustered", "coded", "pruned")
+    is_coded = form in ("sparse32", "clustered", "coded", "coded_rows", "pruned")
     plan = assert_matches(model, "tflm" if is_coded or form == "int4" else "litert")
     assert kernels(plan).count("unpack") >= 2
     weights = 94 * 24 + 94 * 25 + 18 * 6 * 94 + 37 * 20 * 18
@@ -47,6 +48,15 @@ def test_each_form_is_unpacked_a_block_at_a_time(form):
 @pytest.mark.parametrize(("form", "judge"), [("int4", "tflm"), ("sparse16", "litert")])
 def test_each_processors_own_kernels_run_on_unpacked_blocks(form, judge, board):
     assert "unpack" in kernels(assert_matches(network(form, 1), judge, board, runs=1))
+
+
+def test_a_tight_budget_packs_int8_weights_of_few_values():
+    b = Builder()
+    model = b.build(b.dense(b.input((1, 200)), 96, weights=b.rng.choice([-90, -13, 0, 71], (96, 200))))
+    plain = planner.plan(model)
+    budget_bytes = sum(plain.summary.flash.values()) - 96 * 200 // 2
+    packed = assert_matches(model, flash=budget_bytes)
+    assert ("unpack" in kernels(plain), kernels(packed), packed.summary.fits) == (False, ["unpack"], True)
 
 
 def test_wide_bands_unpack_less_often():

@@ -8,8 +8,8 @@ from tests.support import weighted
 from tests.support.layers import Builder
 
 FLOAT_FORMS = ("hybrid", "dequantized", "offset", "float16", "sparse16", "sparse32", "clustered")
-INT8_FORMS = ("int4", "coded", "pruned")
-"""The last two, like "sparse32" and "clustered", are behind TFLM_DECODE."""
+INT8_FORMS = ("int4", "coded", "coded_rows", "pruned")
+"""The last three, like "sparse32" and "clustered", are behind TFLM_DECODE."""
 
 
 def decode(b, values, like, bits=None):
@@ -44,6 +44,10 @@ class CompactBuilder(Builder):
             return super()._weights(dtype, shape, axis, gain, per_channel, weight_dtype="int4")
         scale = gain / 60 * self.rng.uniform(0.6, 1.4, shape[axis] if per_channel else None)
         like = self.tensor(shape, "int8", scale=scale, axis=axis)
+        if self.form == "coded_rows":
+            codes, tables = self.rng.integers(0, 4, shape), self.rng.integers(-127, 128, (shape[axis], 4), np.int8)
+            like = self.tensor(shape, "int8", scale=np.broadcast_to(scale, shape[axis]), axis=axis)
+            return decode(self, tables[np.indices(shape)[axis], codes], like, 2)
         if self.form == "coded":
             bits = int(self.rng.choice((1, 2, 3, 5)))
             return decode(

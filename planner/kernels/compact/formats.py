@@ -21,6 +21,7 @@ MAX_WORDS = (1 << 16) - 32
 """A patch has a 16-bit index."""
 TABLE_BITS = (1, 2, 3, 4, 5, 6, 8)
 """With 7, a word would hold no more codes than with 8."""
+ROW_TABLE_SHARE = 0.8
 _WORD_BITS = 32
 
 
@@ -35,9 +36,10 @@ class Kind(IntEnum):
     SPARSE_WORDS = 5
     TABLED_BYTES = 6
     TABLED_WORDS = 7
+    TABLED_ROWS = 8
 
 
-_OF_BYTES = (Kind.NIBBLES, Kind.SPARSE_BYTES, Kind.TABLED_BYTES)
+_OF_BYTES = (Kind.NIBBLES, Kind.SPARSE_BYTES, Kind.TABLED_BYTES, Kind.TABLED_ROWS)
 _SPARSE = (Kind.SPARSE_BYTES, Kind.SPARSE_HALVES, Kind.SPARSE_WORDS)
 
 
@@ -80,6 +82,7 @@ class Format:
     bits: int
     """Of a code."""
     offset: int = 0
+    """What is added to each step, or the bytes of a row."""
     table: Array | None = None
     """In rising order."""
 
@@ -101,6 +104,8 @@ class Format:
         if self.table is not None:
             codes = np.searchsorted(self.table, items).clip(0, len(self.table) - 1)
             return codes, self.table, self.table[codes]
+        if self.kind is Kind.TABLED_ROWS:
+            return _by_rows(items, self.offset, 1 << self.bits)
         if self.kind is Kind.NIBBLES:
             return items, None, items.view(np.int8).clip(-8, 7)
         if self.kind is Kind.STEPS:
@@ -111,6 +116,28 @@ class Format:
         halves = np.nan_to_num(items.view(np.float32).astype(np.float16)).view(np.uint16)
         given = halves.view(np.float16).astype(np.float32)
         return (halves, None, given) if self.kind is Kind.HALVES else (halves != 0, halves[halves != 0], given)
+
+
+def _ranks(rows: Array) -> Array:
+    """How many distinct values of its row each byte is above."""
+    is_present = np.zeros((len(rows), 256), bool)
+    np.put_along_axis(is_present, rows, True, 1)
+    return np.take_along_axis(is_present.cumsum(1) - 1, rows, 1)
+
+
+def _by_rows(items: Array, row_bytes: int, entries: int) -> tuple[Array, Array, Array]:
+    rows = np.pad(items, (0, -len(items) % row_bytes), "edge").reshape(-1, row_bytes)
+    codes, tables = _ranks(rows).clip(0, entries - 1), np.zeros((len(rows), entries), np.uint8)
+    np.put_along_axis(tables, codes, rows, 1)
+    return codes.ravel()[: len(items)], tables.ravel(), np.take_along_axis(tables, codes, 1).ravel()[: len(items)]
+
+
+def row_format(rows: Array) -> Format | None:
+    """With a table for each row of int8, if that takes far fewer bits than one table for all."""
+    bits = max(int(_ranks(rows.view(np.uint8)).max()).bit_length(), 1)
+    shared_bits = int(np.count_nonzero(np.bincount(rows.view(np.uint8).ravel())) - 1).bit_length()
+    pays = bits in TABLE_BITS and bits + (8 << bits) / rows.shape[1] < ROW_TABLE_SHARE * shared_bits
+    return Format(Kind.TABLED_ROWS, bits, rows.shape[1]) if pays else None
 
 
 def _patches(words: Array, is_wrong: Array) -> Array:
@@ -142,15 +169,14 @@ def _formats(words: Array, are_floats: bool) -> Iterator[Format]:
             break
 
 
-def pack_blocks(blocks: Sequence[Array], are_floats: bool, slack: float) -> tuple[list[Packed], int]:
-    """Blocks of uint32 in one format, the quickest within that share of the smallest, and all their bytes."""
-    words = np.concatenate(blocks)
+def choose_format(words: Array, are_floats: bool, slack: float) -> Format:
+    """The quickest within that share of the smallest."""
     formats = list(_formats(words, are_floats))
-    sizes = [each.pack(words).own_bytes + _table_bytes(each) for each in formats]
-    chosen = next(each for each, size in zip(formats, sizes, strict=True) if size <= min(sizes) * (1 + slack))
-    packed = [chosen.pack(block) for block in blocks]
-    return packed, sum(block.own_bytes for block in packed) + _table_bytes(chosen)
+    sizes = [packed_bytes([each.pack(words)]) for each in formats]
+    return next(each for each, size in zip(formats, sizes, strict=True) if size <= min(sizes) * (1 + slack))
 
 
-def _table_bytes(chosen: Format) -> int:
-    return 0 if chosen.table is None else chosen.table.nbytes
+def packed_bytes(blocks: Sequence[Packed]) -> int:
+    """Of blocks in one format."""
+    table = blocks[0].format.table
+    return sum(block.own_bytes for block in blocks) + (0 if table is None else table.nbytes)

@@ -67,6 +67,18 @@ static inline void tabled(int format, const uint32_t *code, const uint32_t *end,
   }
 }
 
+static void tabled_rows(const uint32_t *code, const uint32_t *end, const uint8_t *table, int32_t bits,
+                        int32_t row_bytes, uint8_t *to) {
+  const uint32_t mask = (1u << bits) - 1;
+  for (int32_t left = row_bytes, per_word = 32 / bits; code != end;) {
+    uint32_t word = *code++;
+    for (const uint8_t *last = to + per_word; to != last; word >>= bits, left--) {
+      if (!left) table += mask + 1, left = row_bytes;
+      *to++ = table[word & mask];
+    }
+  }
+}
+
 void ap_unpack_words(const ap_call *call, const ap_packed_words *packed, uint32_t *words) {
   const void *codes = ap_data(call, packed->codes), *end = (const uint32_t *)codes + packed->code_words;
   const void *values = ap_data(call, packed->values);
@@ -79,7 +91,8 @@ void ap_unpack_words(const ap_call *call, const ap_packed_words *packed, uint32_
     case AP_SPARSE_HALVES: sparse(AP_SPARSE_HALVES, codes, end, values, to); break;
     case AP_SPARSE_WORDS: sparse(AP_SPARSE_WORDS, codes, end, values, to); break;
     case AP_TABLED_BYTES: tabled(AP_TABLED_BYTES, codes, end, values, packed->bits, to); break;
-    default: tabled(AP_TABLED_WORDS, codes, end, values, packed->bits, to); break;
+    case AP_TABLED_WORDS: tabled(AP_TABLED_WORDS, codes, end, values, packed->bits, to); break;
+    default: tabled_rows(codes, end, values, packed->bits, packed->offset, (uint8_t *)words); break;
   }
   for (const uint32_t *patch = ap_data(call, packed->patches); *patch;) {
     const uint32_t run = *patch++;

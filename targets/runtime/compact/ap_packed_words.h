@@ -13,7 +13,8 @@ enum {
   AP_SPARSE_HALVES, /* likewise for floats, whose values are float16 */
   AP_SPARSE_WORDS,
   AP_TABLED_BYTES, /* as many indices into `values` as fit, of `bits` each */
-  AP_TABLED_WORDS
+  AP_TABLED_WORDS,
+  AP_TABLED_ROWS /* bytes, with the next 2^bits `values` as the table for each `offset` of them */
 };
 
 typedef struct {
