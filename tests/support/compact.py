@@ -60,6 +60,8 @@ class CompactBuilder(Builder):
 
     def float_weights(self, shape, axis, gain, per_channel=True):
         reals, values = self.tensor(shape, "float32"), self.rng.normal(0, gain, shape).astype("float32")
+        if self.form == "float":
+            return self.constant(values)
         if self.form in ("float16", "sparse16"):
             halves = self._thinned(values) if self.form == "sparse16" else values
             return self.op("DEQUANTIZE", [self.constant(halves, "float16")], reals)

@@ -51,9 +51,8 @@ def packed_task(node: Node, lowering: Lowering, is_tight: bool) -> Task | None:
     packings = [(blocks, [chosen.pack(block.words) for block in blocks]) for blocks, chosen in ways]
     sizes = [_stored_bytes(*packing) for packing in packings]
     limit_bytes = min(min(sizes, default=0) * (1 + slack), expanded_bytes - LEAST_SAVED_BYTES)
-    return next(
-        (unpack_task(node, *each) for each, size in zip(packings, sizes, strict=True) if size <= limit_bytes), None
-    )
+    fitting = (packing for packing, size in zip(packings, sizes, strict=True) if size <= limit_bytes)
+    return next((unpack_task(node, *packing) for packing in fitting), None)
 
 
 def _blocks(node: Node, lowered: Sequence[Sequence[Work]]) -> list[Block]:
