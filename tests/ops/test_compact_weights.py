@@ -38,7 +38,7 @@ def test_each_form_is_unpacked_a_block_at_a_time(form):
     plan = assert_matches(model, "tflm" if is_coded or form == "int4" else "litert")
     assert kernels(plan).count("unpack") >= 2
     weights = 94 * 24 + 94 * 25 + 18 * 6 * 94 + 37 * 20 * 18
-    for_channels = 16 * (94 + 94 + 18 + 37)
+    for_channels = 36 * (94 + 94 + 18 + 37)
     assert plan.summary.flash["weights"] < BYTES_PER_WEIGHT.get(form, 1) * weights * 1.06 + for_channels
     largest_layer_bytes = 37 * 20 * 18 * (4 if form in FLOAT_FORMS else 1)
     assert plan.summary.arena_bytes < 0.8 * largest_layer_bytes

@@ -22,7 +22,7 @@ from planner.machine.processor import Processor
 from planner.ops.weighted import compact
 from planner.options import Thrift
 
-BLOCK_WEIGHTS = (1024, 2048)
+BLOCK_WEIGHTS = (512, 2048)
 """The least and the most in a block, if its channels allow. Between those, it has one for so many activations:"""
 ACTIVATIONS_PER_WEIGHT = 8
 MAX_BLOCK_BYTES = 16 << 10
