@@ -65,6 +65,10 @@ def _is_quantizer(node: Node) -> bool:
     return node.op == "QUANTIZE" and node.input(0).dtype is DType.FLOAT32 and node.output.dtype is DType.INT8
 
 
+def _shrinks(node: Node, operand: Tensor) -> bool:
+    return sum(result.count for result in node.outputs) < operand.count
+
+
 def _wants(graph: Graph) -> dict[Tensor, _Want | None]:
     """For each float tensor that is read. None if it is needed as it is, or in several quantisations."""
     wants: dict[Tensor, _Want | None] = dict.fromkeys(graph.outputs)
@@ -75,8 +79,7 @@ def _wants(graph: Graph) -> dict[Tensor, _Want | None]:
         elif node.op in _PICKERS:
             own = _agreed([wants[tensor] for tensor in node.outputs if tensor in wants])
         for tensor in _floats(node.reads):
-            shrinks = sum(result.count for result in node.outputs) < tensor.count
-            want = own and replace(own, is_of_a_part=own.is_of_a_part or shrinks)
+            want = own and replace(own, is_of_a_part=own.is_of_a_part or _shrinks(node, tensor))
             wants[tensor] = _agreed([want, wants.get(tensor, want)])
     return wants
 
@@ -184,7 +187,7 @@ class _Rewriter:
         is_alike = len(stored) == len(operands) and len({tensor.quantization for tensor in stored}) == 1
         if is_alike and all(self._holds_exactly(node, value, stored[0]) for value in _known_values(node)):
             like = stored[0]
-        elif want and (stored or not want.is_of_a_part or self._is_early_enough(operands)):
+        elif want and (stored or self._quantizes_early(node, operands, want)):
             like = want.tensor
         else:
             return None
@@ -198,9 +201,10 @@ class _Rewriter:
         twins = {tensor: twin(tensor) for tensor in dict.fromkeys(_floats(node.reads))}
         return b.add(replace(node.substitute(twins), outputs=tuple(b.like(like) for _ in node.outputs)))
 
-    def _is_early_enough(self, operands: Sequence[Tensor]) -> bool:
-        """An input is quantised whole so that --int8-io can take it, and a table of floats so that it shrinks."""
-        return all(tensor in self._graph.inputs for tensor in operands)
+    def _quantizes_early(self, node: Node, operands: Sequence[Tensor], want: _Want) -> bool:
+        """Not where few of the values are kept, as of a loop's steps. But an input is, for --int8-io to take it."""
+        is_whole = not want.is_of_a_part and not any(_shrinks(node, tensor) for tensor in operands)
+        return is_whole or all(tensor in self._graph.inputs for tensor in operands)
 
     def _holds_exactly(self, node: Node, values: Array, like: Tensor) -> bool:
         """The padding of a maximum pool need only be no more than any value."""

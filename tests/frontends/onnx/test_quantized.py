@@ -71,6 +71,13 @@ def test_the_cast_that_pytorch_writes_after_a_quantiser_costs_nothing():
     assert operators(net.build(net.DequantizeLinear(codes, *code))) == ["QUANTIZE", "DEQUANTIZE"]
 
 
+def test_only_the_step_that_is_kept_is_quantised():
+    net = Net()
+    steps = net.GRU(net.input([40, 1, 2]), net.random(1, 48, 2), net.random(1, 48, 16), hidden_size=16)
+    sequence_bytes = 40 * 16 * 4
+    assert planner.plan(net.build(net.rounded(net.Gather(steps, -1), 0.01))).arena_bytes < sequence_bytes
+
+
 def test_a_bias_that_dwarfs_its_weights_does_not_overflow():
     net = Net()
     x = net.rounded(net.input([1, 8]), 1 / 128)
