@@ -16,6 +16,8 @@ RELU = {"activation": "RELU", "zero_point": -128}
 KERNELS = {
     "conv_dsp_direct",
     "conv_dsp_tile",
+    "conv_dsp_triples",
+    "conv_dsp_signed_triples",
     "conv_dsp_narrow_tile",
     "conv_dsp_winograd",
     "dense_dsp",
@@ -60,6 +62,9 @@ def _extreme_kinds(rng):
         for stride in (1, 2):
             yield "depthwise", (1, 9, 9, 8), {"stride": stride, "weights": rng.integers(-1, 2, (1, 3, 3, 8)), **scales}
         yield "dense", (1, 4), {"units": 8, "per_channel": True, "weights": rng.integers(-1, 2, (8, 4)), **scales}
+    for depth in (64, 65):  # sums at the limit of a field, and past it
+        weights = np.repeat(rng.choice([-127, 127], (16, 1, 1, 1)), depth, 3)
+        yield "conv", (1, 6, 9, depth), {"channels": 16, "weights": weights, "weight_scale": 1e-4, "scale": 1.0}
     options = {"weights": rng.choice([-128, 127], (8, 3, 3, 8)), "weight_scale": 5e-4, "scale": 1.0}
     yield "conv", (1, 8, 8, 8), {"channels": 8, "size": 3, **options}
 
@@ -73,6 +78,8 @@ def _cases():
     model = builder.build()
     (inputs,) = random_inputs(model, 1)
     inputs[-1][...] = rng.choice([-128, 127], inputs[-1].shape)
+    for values in inputs[-3:-1]:
+        values[...] = rng.choice([-128, 127], (*values.shape[:3], 1))
     return kinds, model, inputs, run_tflm(model, [inputs])[0]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from planner.ir.cost import Cost, Counts, counts
 from planner.ir.graph import Array
 from planner.ir.task import Task
-from planner.kernels.dsp import dense, direct, lines, winograd
+from planner.kernels.dsp import dense, direct, lines, tiles, winograd
 from planner.kernels.dsp.blocks import (
     LANES,
     Scaling,
@@ -19,7 +19,6 @@ from planner.kernels.dsp.blocks import (
     pairs_are_quick,
     row_alignment,
 )
-from planner.kernels.dsp.tiles import TiledConvolution
 from planner.kernels.int8 import work
 from planner.kernels.int8.layer import Int8Layer, Loops, pad_axis, round_up, stream
 from planner.kernels.portable import convolution as conv_portable
@@ -154,7 +153,7 @@ class _DspConvolution(_Streamed):
             return []
         if layer.pixels == 1:
             return dense.tasks(layer, self) if layer.is_pointwise else []
-        return [*winograd.tasks(layer, self), *(TiledConvolution(layer, self).tasks() if self.is_quick else [])]
+        return [*winograd.tasks(layer, self), *(tiles.tasks(layer, self) if self.is_quick else [])]
 
     def tasks(self, cpu: Processor) -> list[Task]:
         layer = self.layer

@@ -1,19 +1,20 @@
 """Int8 layers by tiles of many pixels (`ap_conv_dsp_tile.h`), which buy speed with scratch."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
 
 from planner.ir.cost import Cost, Counts, Tiles, counts
 from planner.ir.graph import Array
 from planner.ir.task import Task
-from planner.kernels.dsp.blocks import LANES, Scaling, as_widened, in_words, row_alignment
-from planner.kernels.int8.layer import STACK_ROWS, Int8Layer, Loops, pad_axis, round_up
+from planner.kernels.dsp.blocks import LANES, Scaling, as_widened, covering, in_words, row_alignment
+from planner.kernels.int8.layer import STACK_ROWS, Int8Layer, Loops, pad_axis, round_up, stream
 
 NARROW_STACK_BYTES = 208
 """`AP_NARROW_STACK_BYTES`"""
-UNROLL = 12
-PAIR_BYTES = 12
-"""Of an entry in the table of pairs."""
 SCALE_BYTES = 48
 """Of a block's biases, multipliers and divisors."""
 CACHED_BYTES = 112
@@ -22,22 +23,46 @@ LEAST_COPIED_PIXELS = 8
 """For fewer, copying a block takes longer than waiting for flash."""
 SIZES = ((128, 12288), (12, 2048))
 """The most pixels, and the most bytes of scratch, of each tile on offer."""
+TRIPLES_SIZE = (144, 16384)
+MAX_TRIPLES_WEIGHT_SUM = ((1 << 20) - (1 << 12)) // 128
+"""Of the magnitudes of a channel's weights, for its sum to fit a field of `ap_conv_dsp_triples.h`."""
+LEAST_TRIPLES_DEPTH = 12
+"""With fewer products in a sum, taking the fields apart costs what they save."""
+
+
+def tasks(layer: Int8Layer, scaling: Scaling) -> list[Task]:
+    """For an ungrouped layer whose pairs of channels are quick."""
+    pairs = _Pairs(layer, scaling)
+    if layer.out_channels < LANES or layer.sliding.y.size > STACK_ROWS or pairs.steps < 2:
+        return []
+    sizes = [*SIZES, (SIZES[0][0], NARROW_STACK_BYTES)] if pairs.is_narrow else SIZES
+    weight_sum = np.abs(layer.weights.astype(np.int16)).sum((1, 2, 3)).max()
+    has_triples = layer.depth >= LEAST_TRIPLES_DEPTH and weight_sum <= MAX_TRIPLES_WEIGHT_SUM
+    return [*(_Triples(layer, scaling).tasks([TRIPLES_SIZE]) if has_triples else []), *pairs.tasks(sizes)]
 
 
 @dataclass(frozen=True, eq=False)
-class TiledConvolution:
-    """For an ungrouped layer whose pairs of channels are quick."""
+class _Pairs:
+    """Tiles of two lanes. A table has an entry for a pixel of each."""
 
     layer: Int8Layer
     scaling: Scaling
 
-    def tasks(self) -> list[Task]:
-        layer = self.layer
-        if layer.out_channels < LANES or layer.sliding.y.size > STACK_ROWS or self.steps < 2:
-            return []
-        sizes = [*SIZES, (SIZES[0][0], NARROW_STACK_BYTES)] if self.is_narrow else SIZES
+    lanes: ClassVar[int] = 2
+    unroll: ClassVar[int] = 12
+    loop: ClassVar[str] = "dsp_tile"
+
+    def tasks(self, sizes: Sequence[tuple[int, int]]) -> list[Task]:
         tiles = dict.fromkeys(self._tile(*size) for size in sizes)
-        return [self._task(tile) for tile in tiles if tile > 2]
+        return [self._task(tile) for tile in tiles if tile > self.lanes]
+
+    @property
+    def kernel(self) -> str:
+        return "conv_dsp_narrow_tile" if self.is_narrow else "conv_dsp_tile"
+
+    @property
+    def stack_bytes(self) -> int:
+        return NARROW_STACK_BYTES * self.is_narrow
 
     @property
     def is_narrow(self) -> bool:
@@ -70,13 +95,13 @@ class TiledConvolution:
         return self.scaling.pair_stream(as_widened(in_words(by_column)))
 
     def _tile(self, most_pixels: int, most_bytes: int) -> int:
-        """Pairs of whole rows, or else equal parts of one."""
+        """Whole rows for each lane, or else equal parts of one."""
         width = self.layer.sliding.out_width
-        pixels = min(most_pixels, round_up(self.layer.pixels, 2 * width))
+        pixels = min(most_pixels, round_up(self.layer.pixels, self.lanes * width))
         while True:
             parts = -(-width // pixels)
-            tile = pixels - pixels % (2 * width) or (width if parts == 1 else round_up(-(-width // parts), 2))
-            if tile <= 2 or self._scratch_bytes(tile) <= most_bytes:
+            tile = pixels - pixels % (self.lanes * width) or (width if parts == 1 else round_up(-(-width // parts), self.lanes))
+            if tile <= self.lanes or self._scratch_bytes(tile) <= most_bytes:
                 return tile
             pixels = min(tile, pixels) * 3 // 4
 
@@ -85,34 +110,34 @@ class TiledConvolution:
         return block_bytes if block_bytes > CACHED_BYTES and tile >= LEAST_COPIED_PIXELS else 0
 
     def _scratch_bytes(self, tile: int) -> int:
-        """A strip ends wherever either lane meets the end of a row, and each has the columns of a window to itself."""
-        width, pairs, advance = self.layer.sliding.out_width, -(-tile // 2), self._strips["advance"]
-        strips = 1 if width % tile == 0 else min(pairs, 1 + 2 * -(-(pairs - 1) // width))
+        """A strip ends wherever any lane meets the end of a row, and each has the columns of a window to itself."""
+        width, pairs, advance = self.layer.sliding.out_width, -(-tile // self.lanes), self._strips["advance"]
+        strips = 1 if width % tile == 0 else min(pairs, 1 + self.lanes * -(-(pairs - 1) // width))
         columns = pairs * advance + strips * (self.layer.sliding.x.size - advance)
-        return self._copy_bytes(tile) + PAIR_BYTES * pairs + 4 + 8 * self.column_steps * columns
+        return self._copy_bytes(tile) + 4 * (1 + self.lanes) * pairs + 4 + 8 * self.column_steps * columns
 
     def _columns(self, count: float) -> Counts:
         rows, channels = self.layer.sliding.y.size, self.layer.group_channels
         if self.is_narrow:
-            return counts("dsp_tile", narrow_pixels=rows, widened_bytes=rows * channels) * count
-        return counts("dsp_tile", widened_pixels=rows, widened_words=self.column_steps // 2) * count
+            return counts(self.loop, narrow_pixels=rows, widened_bytes=rows * channels) * count
+        return counts(self.loop, widened_pixels=rows, widened_words=self.column_steps // 2) * count
 
     def _cost(self, tile: int) -> Cost:
         sliding, steps = self.layer.sliding, self.steps
         width, advance, blocks = sliding.out_width, self._strips["advance"], -(-self.layer.out_channels // LANES)
-        block = counts("dsp_tile", blocks=1, steps=steps, turns=-(-(steps - 1) // UNROLL))
-        block += counts("dsp_tile", signed_blocks=self.scaling.is_signed, settled_blocks=self.scaling.clamps)
+        block = counts(self.loop, blocks=1, steps=steps, turns=-(-(steps - 1) // self.unroll))
+        block += counts(self.loop, signed_blocks=self.scaling.is_signed, settled_blocks=self.scaling.clamps)
         is_copied = bool(self._copy_bytes(tile))
         if not is_copied and 8 * steps + SCALE_BYTES > CACHED_BYTES:
-            block += counts("dsp_tile", flash_steps=steps + SCALE_BYTES // 8)
-        pair = counts("dsp_tile", pairs=1, settled_pairs=self.scaling.clamps) + block * blocks + self._columns(advance)
-        start = counts("dsp_tile", block_starts=1, copied_steps=is_copied * (steps + SCALE_BYTES // 8))
-        begun = counts("dsp_tile", tiles=1) + start * blocks
+            block += counts(self.loop, flash_steps=steps + SCALE_BYTES // 8)
+        pair = counts(self.loop, pairs=1, settled_pairs=self.scaling.clamps) + block * blocks + self._columns(advance)
+        start = counts(self.loop, block_starts=1, copied_steps=is_copied * (steps + SCALE_BYTES // 8))
+        begun = counts(self.loop, tiles=1) + start * blocks
 
-        run = counts("dsp_tile", runs=1, run_rows=sliding.y.size)
-        strip = counts("dsp_tile", strips=1) + run + self._columns(sliding.x.size - advance)
+        run = counts(self.loop, runs=1, run_rows=sliding.y.size)
+        strip = counts(self.loop, strips=1) + run + self._columns(sliding.x.size - advance)
         edges = run * (bool(sliding.x.before) + bool(sliding.x.after))
-        row, by_rows = counts("dsp_tile", rows=1, listed_rows=sliding.y.size), Counts()
+        row, by_rows = counts(self.loop, rows=1, listed_rows=sliding.y.size), Counts()
         if self._strips["longest"] < width:
             pair += strip
         elif tile > width:
@@ -122,14 +147,46 @@ class TiledConvolution:
             row += edges + strip * bool(width % tile)
         tiles = (
             Tiles(width, tile, Counts(), Counts(), begun),
-            Tiles(width, 2, pair, pair),
-            Tiles(1, 2, by_rows, by_rows),
+            Tiles(width, self.lanes, Counts(), Counts(), pair),
+            Tiles(1, self.lanes, by_rows, by_rows),
         )
-        return Cost(counts("dsp_tile", calls=1), row, tiles)
+        return Cost(counts(self.loop, calls=1), row, tiles)
 
     def _task(self, tile: int) -> Task:
-        kernel = "conv_dsp_narrow_tile" if self.is_narrow else "conv_dsp_tile"
-        loops = Loops(kernel, self._cost(tile), self._stream, tile=tile, row_alignment=row_alignment(self.layer))
-        task = self.layer.by_copies(loops, self._scratch_bytes(tile), NARROW_STACK_BYTES * self.is_narrow)
+        loops = Loops(self.kernel, self._cost(tile), self._stream, tile=tile, row_alignment=row_alignment(self.layer))
+        task = self.layer.by_copies(loops, self._scratch_bytes(tile), self.stack_bytes)
         shape = {"steps": self.steps, "column_steps": self.column_steps, "copy_bytes": self._copy_bytes(tile)}
         return replace(task, params={"conv": task.params, **self.scaling.flags, **shape, **self._strips})
+
+
+class _Triples(_Pairs):
+    """Tiles of three lanes, in which a step is one input (`ap_conv_dsp_triples.h`)."""
+
+    lanes = 3
+    unroll = 16
+    loop = "dsp_triples"
+
+    @property
+    def kernel(self) -> str:
+        return "conv_dsp_signed_triples" if self.scaling.is_signed else "conv_dsp_triples"
+
+    @property
+    def stack_bytes(self) -> int:
+        return 0
+
+    @cached_property
+    def column_steps(self) -> int:
+        return self.layer.sliding.y.size * self.layer.group_channels
+
+    @cached_property
+    def _stream(self) -> Array:
+        layer, blocks = self.layer, covering(self.layer.out_channels)
+        weights = layer.weights[blocks].transpose(0, 3, 2, 4, 1)
+        scales = np.stack([layer.bias, self.scaling.multipliers, self.scaling.divisors], 1)[blocks]
+        return stream(weights, scales.reshape(-1, 2, 2, 3).swapaxes(2, 3))
+
+    def _copy_bytes(self, tile: int) -> int:
+        return 8 * self.steps + SCALE_BYTES
+
+    def _columns(self, count: float) -> Counts:
+        return counts(self.loop, spaced_pixels=self.layer.sliding.y.size, spaced_inputs=self.column_steps) * count

@@ -1,12 +1,7 @@
 #include "ap_conv_dsp_tile.h"
 
-#include "ap_dsp_steps.h"
-
-/* The table ends with a pair that has no inputs. */
-typedef struct {
-  const ap_halves *in;
-  int8_t *out[2];
-} __attribute__((may_alias)) pair;
+#define AP_LANES 2
+#include "ap_dsp_strips.h"
 
 typedef struct {
   int32_t steps, is_signed, output_zero;
@@ -37,7 +32,7 @@ typedef struct {
 #define AP_FRAME_BYTES 28
 
 /* Four channels of every pair. r6 walks the inputs and r7 the block. Loads that update no base can overlap. */
-AP_ASSEMBLY(ap_dsp_tile_block, (const block_shape *shape, const pair *pairs, int32_t channel, const void *block),
+AP_ASSEMBLY(ap_dsp_tile_block, (const block_shape *shape, const abreast *pairs, int32_t channel, const void *block),
   "push {r4-r11, lr}\n"
   "ldm r0, {r4, r5, r8}\n"
   "add r10, r3, r4, lsl #3\n sub r10, r10, r5\n"
@@ -91,7 +86,7 @@ AP_ASSEMBLY(ap_dsp_tile_copy, (void *to, const void *from, int32_t bytes),
   "2:\n"
   "pop {r4-r6, pc}\n")
 
-AP_APART void multiply(const ap_call *call, const pair *pairs, void *room) {
+static void multiply(const ap_call *call, const abreast *pairs, void *room) {
   const ap_conv_dsp_tile_params *p = call->params;
   const block_shape shape = {p->steps, p->is_signed, p->conv.output_zero};
   const int32_t block_bytes = 8 * p->steps + 48, last = p->conv.out_channels - 4;
@@ -100,20 +95,7 @@ AP_APART void multiply(const ap_call *call, const pair *pairs, void *room) {
     if (p->copy_bytes) ap_dsp_tile_copy(room, block, block_bytes);
     ap_dsp_tile_block(&shape, pairs, channel < last ? channel : last, p->copy_bytes ? room : block);
   }
-  for (; p->settles && pairs->in; pairs++) {
-    for (int i = 0; i < 2; i++) ap_dsp_settle(&p->conv, pairs->out[i], pairs->out[i], p->conv.out_channels);
-  }
 }
-
-/* Where a lane stands. */
-typedef struct {
-  int32_t unit, column, listed_unit;
-  int8_t *out_row;
-  const int8_t *rows[AP_STACK_ROWS];
-} lane;
-
-/* Widens `columns` columns, from input column `xs[i]` of each lane on. */
-typedef void widening(const ap_call *call, const lane *lanes, const int32_t *xs, int32_t columns, ap_halves *to);
 
 #define AP_WIDEN_WORDS                                                              \
   "sxtb16 r6, r4, ror #8\n sxtb16 r7, r5, ror #8\n sxtb16 r4, r4\n sxtb16 r5, r5\n" \
@@ -150,30 +132,6 @@ AP_ASSEMBLY(ap_dsp_tile_widen, (ap_halves *to, const int8_t *first, const int8_t
   "add r0, r9\n add r1, r10\n add r2, r11\n"
   "bne 1b\n"
   "pop {r4-r11, pc}\n")
-
-/* How many of `left` columns from x on lie on one side of the image's edges. */
-static inline int32_t alike(const ap_conv_dsp_tile_params *p, int32_t x, int32_t left) {
-  const int32_t edge = x < 0 ? 0 : p->conv.window.width;
-  if (x >= edge || x + (left - 1) * p->spacing < edge) return left;
-  return (edge - x + p->spacing - 1) / p->spacing;
-}
-
-/* A lane's columns, all on one side of the image's edges. Padding is the same pixel again. */
-typedef struct {
-  const int8_t *padding;
-  int32_t offset, step;
-} columns_at;
-
-AP_STEP columns_at find_columns(const ap_call *call, int32_t x) {
-  const ap_conv_dsp_tile_params *p = call->params;
-  const int32_t channels = p->conv.window.channels;
-  return (columns_at){ap_data(call, p->conv.padding), x < p->conv.window.width ? x * channels : -1, p->spacing * channels};
-}
-
-AP_STEP const int8_t *source(const columns_at *at, const int8_t *row, int32_t *step) {
-  *step = row && at->offset >= 0 ? at->step : 0;
-  return ap_conv_run(row, at->offset, at->padding);
-}
 
 static void widen_words(const ap_call *call, const lane *lanes, const int32_t *xs, int32_t columns, ap_halves *to) {
   const ap_conv_dsp_tile_params *p = call->params;
@@ -227,63 +185,10 @@ static void widen_bytes(const ap_call *call, const lane *lanes, const int32_t *x
   }
 }
 
-/* Widens a strip of at most `most` pairs, lists them, and moves the lanes on. Returns how many there were. */
-AP_STEP int32_t add_strip(const ap_call *call, lane *lanes, int32_t most, pair *pairs, ap_halves **space,
-                          widening *widen) {
-  const ap_conv_dsp_tile_params *p = call->params;
-  const ap_window *w = &p->conv.window;
-  int32_t count = most < p->longest ? most : p->longest, xs[2];
-  int8_t *outs[2];
-  for (int i = 0; i < 2; i++) {
-    lane *const own = lanes + i;
-    while (own->column >= w->out_width) own->column -= w->out_width, own->unit++;
-    if (own->listed_unit != own->unit) {
-      ap_conv_list_rows(call, own->listed_unit = own->unit, 0, w->size_y, own->rows);
-      own->out_row = ap_row(call, 1, own->unit);
-    }
-    if (count > w->out_width - own->column) count = w->out_width - own->column;
-    xs[i] = own->column * w->stride_x - w->pad_x;
-    outs[i] = own->out_row + own->column * p->conv.out_channels;
-  }
-  lanes[0].column += count, lanes[1].column += count;
-
-  const int32_t in_step = 2 * p->advance * p->column_steps, out_step = p->conv.out_channels;
-  pair next = {*space, {outs[0], outs[1]}};
-  for (const pair *end = pairs + count; pairs != end; pairs++) {
-    *pairs = next;
-    next.in += in_step, next.out[0] += out_step, next.out[1] += out_step;
-  }
-  for (int32_t left = (count - 1) * p->advance + w->size_x, columns; left; left -= columns) {
-    columns = alike(p, xs[0], alike(p, xs[1], left));
-    widen(call, lanes, xs, columns, *space);
-    *space += 2 * columns * p->column_steps;
-    xs[0] += columns * p->spacing, xs[1] += columns * p->spacing;
-  }
-  return count;
-}
-
-/* Tiles run on from one row of the band into the next. Of an odd count, both lanes take the middle pixel. */
-AP_APART int by_tiles(const ap_call *call, ap_halves *scratch, widening *widen) {
-  const ap_conv_dsp_tile_params *p = call->params;
-  pair *const pairs = (pair *)(scratch + p->copy_bytes / 4);
-  lane lanes[2];
-  lanes[1].unit = call->first, lanes[1].column = 0;
-  lanes[0].listed_unit = lanes[1].listed_unit = -1;
-  for (int32_t left = (call->end - call->first) * p->conv.window.out_width; left > 0; left -= p->conv.tile) {
-    const int32_t pixels = left < p->conv.tile ? left : p->conv.tile, count = (pixels + 1) / 2;
-    ap_halves *space = (ap_halves *)(pairs + count) + 1;
-    lanes[0].unit = lanes[1].unit, lanes[0].column = lanes[1].column;
-    lanes[1].column += pixels - count;
-    for (int32_t done = 0; done < count;) done += add_strip(call, lanes, count - done, pairs + done, &space, widen);
-    pairs[count].in = NULL;
-    multiply(call, pairs, scratch);
-  }
-  return 0;
-}
-
-int ap_conv_dsp_tile(const ap_call *call) { return by_tiles(call, call->scratch, widen_words); }
+int ap_conv_dsp_tile(const ap_call *call) { return by_tiles(call, call->scratch, widen_words, multiply); }
 
 int ap_conv_dsp_narrow_tile(const ap_call *call) {
   ap_halves own[AP_NARROW_STACK_BYTES / 4];
-  return by_tiles(call, ((const ap_conv_params *)call->params)->on_stack ? own : call->scratch, widen_bytes);
+  const ap_conv_params *p = call->params;
+  return by_tiles(call, p->on_stack ? own : call->scratch, widen_bytes, multiply);
 }
