@@ -13,7 +13,7 @@ from planner.ir.task import Task
 from planner.kernels.dsp.blocks import LANES, Scaling, as_widened, covering, in_words, row_alignment
 from planner.kernels.int8.layer import STACK_ROWS, Int8Layer, Loops, pad_axis, round_up, stream
 
-NARROW_STACK_BYTES = 208
+NARROW_STACK_BYTES = 176
 """`AP_NARROW_STACK_BYTES`"""
 SCALE_BYTES = 48
 """Of a block's biases, multipliers and divisors."""
@@ -77,6 +77,14 @@ class _Pairs:
     def steps(self) -> int:
         return self.layer.sliding.x.size * self.column_steps
 
+    @property
+    def blocks(self) -> int:
+        return -(-self.layer.out_channels // LANES)
+
+    @property
+    def block_bytes(self) -> int:
+        return 8 * self.steps + SCALE_BYTES
+
     @cached_property
     def _strips(self) -> dict[str, int]:
         """Neighbours share a strip unless a dilation makes their columns interleave, or a stride skips some."""
@@ -100,21 +108,22 @@ class _Pairs:
         pixels = min(most_pixels, round_up(self.layer.pixels, self.lanes * width))
         while True:
             parts = -(-width // pixels)
-            tile = pixels - pixels % (self.lanes * width) or (width if parts == 1 else round_up(-(-width // parts), self.lanes))
+            tile = pixels - pixels % (self.lanes * width) or (
+                width if parts == 1 else round_up(-(-width // parts), self.lanes)
+            )
             if tile <= self.lanes or self._scratch_bytes(tile) <= most_bytes:
                 return tile
-            pixels = min(tile, pixels) * 3 // 4
+            pixels = min(tile, pixels) * 7 // 8
 
     def _copy_bytes(self, tile: int) -> int:
-        block_bytes = 8 * self.steps + SCALE_BYTES
-        return block_bytes if block_bytes > CACHED_BYTES and tile >= LEAST_COPIED_PIXELS else 0
+        return self.block_bytes if self.block_bytes > CACHED_BYTES and tile >= LEAST_COPIED_PIXELS else 0
 
     def _scratch_bytes(self, tile: int) -> int:
         """A strip ends wherever any lane meets the end of a row, and each has the columns of a window to itself."""
-        width, pairs, advance = self.layer.sliding.out_width, -(-tile // self.lanes), self._strips["advance"]
-        strips = 1 if width % tile == 0 else min(pairs, 1 + self.lanes * -(-(pairs - 1) // width))
-        columns = pairs * advance + strips * (self.layer.sliding.x.size - advance)
-        return self._copy_bytes(tile) + 4 * (1 + self.lanes) * pairs + 4 + 8 * self.column_steps * columns
+        width, entries, advance = self.layer.sliding.out_width, -(-tile // self.lanes), self._strips["advance"]
+        strips = 1 if width % tile == 0 else min(entries, 1 + self.lanes * -(-(entries - 1) // width))
+        columns = entries * advance + strips * (self.layer.sliding.x.size - advance)
+        return self._copy_bytes(tile) + 4 * (1 + self.lanes) * entries + 4 + 8 * self.column_steps * columns
 
     def _columns(self, count: float) -> Counts:
         rows, channels = self.layer.sliding.y.size, self.layer.group_channels
@@ -122,35 +131,39 @@ class _Pairs:
             return counts(self.loop, narrow_pixels=rows, widened_bytes=rows * channels) * count
         return counts(self.loop, widened_pixels=rows, widened_words=self.column_steps // 2) * count
 
-    def _cost(self, tile: int) -> Cost:
-        sliding, steps = self.layer.sliding, self.steps
-        width, advance, blocks = sliding.out_width, self._strips["advance"], -(-self.layer.out_channels // LANES)
+    def _entry(self, tile: int) -> Counts:
+        """The work for a pixel of each lane."""
+        steps, is_settled = self.steps, self.scaling.clamps
         block = counts(self.loop, blocks=1, steps=steps, turns=-(-(steps - 1) // self.unroll))
-        block += counts(self.loop, signed_blocks=self.scaling.is_signed, settled_blocks=self.scaling.clamps)
-        is_copied = bool(self._copy_bytes(tile))
-        if not is_copied and 8 * steps + SCALE_BYTES > CACHED_BYTES:
-            block += counts(self.loop, flash_steps=steps + SCALE_BYTES // 8)
-        pair = counts(self.loop, pairs=1, settled_pairs=self.scaling.clamps) + block * blocks + self._columns(advance)
-        start = counts(self.loop, block_starts=1, copied_steps=is_copied * (steps + SCALE_BYTES // 8))
-        begun = counts(self.loop, tiles=1) + start * blocks
+        block += counts(self.loop, signed_blocks=self.scaling.is_signed, settled_blocks=is_settled)
+        if not self._copy_bytes(tile) and self.block_bytes > CACHED_BYTES:
+            block += counts(self.loop, flash_steps=self.block_bytes // 8)
+        listing = counts(self.loop, entries=1, settled_entries=is_settled)
+        return listing + block * self.blocks + self._columns(self._strips["advance"])
 
+    def _cost(self, tile: int) -> Cost:
+        sliding, width, lanes = self.layer.sliding, self.layer.sliding.out_width, self.lanes
+        start = counts(self.loop, block_starts=1, copied_steps=self._copy_bytes(tile) // 8)
         run = counts(self.loop, runs=1, run_rows=sliding.y.size)
-        strip = counts(self.loop, strips=1) + run + self._columns(sliding.x.size - advance)
+        strip = counts(self.loop, strips=1) + run + self._columns(sliding.x.size - self._strips["advance"])
         edges = run * (bool(sliding.x.before) + bool(sliding.x.after))
-        row, by_rows = counts(self.loop, rows=1, listed_rows=sliding.y.size), Counts()
+        listing = counts(self.loop, lists=1, listed_rows=sliding.y.size)
+
+        each_call, each_row, each_lane_row = counts(self.loop, calls=1), listing * lanes, Counts()
+        each_tile, each_entry = counts(self.loop, tiles=1) + start * self.blocks, self._entry(tile)
+        if tile > width:
+            each_call, each_row = each_call + listing * (lanes - 1), listing
         if self._strips["longest"] < width:
-            pair += strip
+            each_entry += strip
         elif tile > width:
-            by_rows = strip + edges
+            each_lane_row = strip + edges
         else:
-            begun += strip
-            row += edges + strip * bool(width % tile)
-        tiles = (
-            Tiles(width, tile, Counts(), Counts(), begun),
-            Tiles(width, self.lanes, Counts(), Counts(), pair),
-            Tiles(1, self.lanes, by_rows, by_rows),
+            each_tile += strip
+            each_row += edges + strip * bool(width % tile)
+        begun = (
+            Tiles(width, size, Counts(), Counts(), work) for size, work in ((tile, each_tile), (lanes, each_entry))
         )
-        return Cost(counts(self.loop, calls=1), row, tiles)
+        return Cost(each_call, each_row, (*begun, Tiles(1, lanes, each_lane_row, each_lane_row)))
 
     def _task(self, tile: int) -> Task:
         loops = Loops(self.kernel, self._cost(tile), self._stream, tile=tile, row_alignment=row_alignment(self.layer))
@@ -186,7 +199,7 @@ class _Triples(_Pairs):
         return stream(weights, scales.reshape(-1, 2, 2, 3).swapaxes(2, 3))
 
     def _copy_bytes(self, tile: int) -> int:
-        return 8 * self.steps + SCALE_BYTES
+        return self.block_bytes
 
     def _columns(self, count: float) -> Counts:
         return counts(self.loop, spaced_pixels=self.layer.sliding.y.size, spaced_inputs=self.column_steps) * count

@@ -13,7 +13,7 @@
 
 #include "ap_conv_dsp.h"
 
-enum { AP_NARROW_STACK_BYTES = 208 };
+enum { AP_NARROW_STACK_BYTES = 176 };
 
 typedef struct {
   ap_conv_params conv;
