@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from planner.ir.arenas import UNNAMED, Arenas
 from planner.machine.processor import Processor
 from targets.c_text import BANNER
 
@@ -104,7 +105,12 @@ def prefixed(name: str, prefix: str) -> str:
 
 
 def runtime_files(
-    kernels: Iterable[str], cpu: Processor, prefix: str, extra: Mapping[str, str] | None = None, slides: bool = False
+    kernels: Iterable[str],
+    cpu: Processor,
+    prefix: str,
+    extra: Mapping[str, str] | None = None,
+    slides: bool = False,
+    arenas: Arenas = UNNAMED,
 ) -> dict[str, bytes]:
     """The runner, those kernels, and all that they include. `extra` files join them, or replace their namesakes."""
     paths, texts = _paths(cpu), dict(extra or {})
@@ -120,7 +126,7 @@ def runtime_files(
             texts[name] = _source(paths[name])
             pending += [name.removesuffix(".h") + ".c", *re.findall(r'#include "(.+?)"', texts[name])]
     linked = {declared or defined for text in texts.values() for declared, defined in _LINKED.findall(text)}
-    texts[CONFIG] = _config(cpu, prefix, linked, slides)
+    texts[CONFIG] = _config(cpu, prefix, linked, slides, arenas)
     return {prefixed(name, prefix): _emitted(name, text, prefix) for name, text in sorted(texts.items())}
 
 
@@ -133,7 +139,7 @@ def _emitted(name: str, text: str, prefix: str) -> bytes:
     return (BANNER + "\n".join([*lines, ""])).encode()
 
 
-def _config(cpu: Processor, prefix: str, linked: Iterable[str], slides: bool) -> str:
+def _config(cpu: Processor, prefix: str, linked: Iterable[str], slides: bool, arenas: Arenas) -> str:
     lines = [
         "/* The processor that the plan and its weights were made for, and the names that its runtime links by. */",
         "#ifndef AP_CONFIG_H",
@@ -150,6 +156,8 @@ def _config(cpu: Processor, prefix: str, linked: Iterable[str], slides: bool) ->
         "#endif",
         "",
         f"#define AP_SLIDES {int(slides)}",
+        f"#define AP_ARENAS {len(arenas)}",
+        *[f"#define AP_OFFSET_BITS {arenas.offset_bits}"] * bool(arenas),
         f"#define AP_ARENA {prefix.upper()}_RT_ARENA",
         *(f"#define {name} {prefixed(name, prefix)}" for name in sorted({*_RUNNER_TYPES, *linked})),
     ]

@@ -13,6 +13,7 @@ from enum import Enum
 from itertools import count
 from typing import NamedTuple
 
+from planner.ir.arenas import UNNAMED, Arenas
 from planner.ir.cost import Counts
 from planner.ir.graph import Tensor
 from planner.ir.history import History
@@ -199,4 +200,7 @@ class Executable:
     program: Program
     state: tuple[Port, ...]
     arena_bytes: int
+    """Of all the arenas."""
     alignment: int
+    arenas: Arenas = UNNAMED
+    """If they are named, every offset in the program and the state is an address among them."""

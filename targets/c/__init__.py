@@ -23,7 +23,6 @@ def render_c(executables: Sequence[Executable], images: Sequence[Image], cpu: Pr
     shared = joint_image(executables, images)
     for number, (prefix, executable, image) in enumerate(zip(prefixes, executables, images, strict=True)):
         joint = Joint(shared, number) if shared else None
-        files[f"{prefix}.c"] = source_text(
-            name, prefix, image, executable.program.feeds_rows, functions, joint
-        ).encode()
-    return files | runtime_files(kernels, cpu, name, slides=any(image.slides for image in images))
+        files[f"{prefix}.c"] = source_text(name, prefix, image, executable, functions, joint).encode()
+    slides = any(image.slides for image in images)
+    return files | runtime_files(kernels, cpu, name, slides=slides, arenas=executables[0].arenas)

@@ -1,16 +1,30 @@
 """The header that firmware includes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from planner.ir.program import Executable, Port
 from targets.c_text import BANNER, c_type, comment, real
 
 
-def invoke_declaration(prefix: str, feeds_rows: bool) -> str:
-    if feeds_rows:
+class Parameter(NamedTuple):
+    declaration: str
+    name: str
+
+
+def memory_parameter(executable: Executable) -> Parameter:
+    """The first of every entry point."""
+    if executable.arenas:
+        return Parameter("uint8_t *const arenas[]", "arenas")
+    return Parameter("uint8_t *arena", "arena")
+
+
+def invoke_declaration(prefix: str, executable: Executable) -> str:
+    memory = memory_parameter(executable).declaration
+    if executable.program.feeds_rows:
         reader = "int (*read_row)(void *context, size_t row, void *destination)"
-        return f"int {prefix}_invoke_rows(uint8_t *arena, {reader}, void *context)"
-    return f"int {prefix}_invoke(uint8_t *arena)"
+        return f"int {prefix}_invoke_rows({memory}, {reader}, void *context)"
+    return f"int {prefix}_invoke({memory})"
 
 
 def header_text(name: str, models: Mapping[str, Executable], functions: Mapping[str, str], stack_bytes: int) -> str:
@@ -25,9 +39,8 @@ def header_text(name: str, models: Mapping[str, Executable], functions: Mapping[
         "",
     ]
     lines += ["#ifdef __cplusplus", 'extern "C" {', "#endif", ""]
-    lines += ["/* The arena is all the RAM there is: inputs, outputs, activations, scratch and state. */"]
     lines += [
-        f"#define {upper}_ARENA_SIZE {first.arena_bytes}",
+        *_sizes(upper, list(models.values())),
         f"#define {upper}_ARENA_ALIGNMENT {first.alignment}",
         "",
         "/* The most stack that an inference takes with GCC at -O2, apart from functions of yours. */",
@@ -40,13 +53,28 @@ def header_text(name: str, models: Mapping[str, Executable], functions: Mapping[
         lines += [
             "/* The models run one at a time. Each keeps its state, but overwrites the others' inputs and outputs. */"
         ]
-        lines += [f"static inline void {name}_init(uint8_t *arena) {{"]
-        lines += [*(f"  {prefix}_init(arena);" for prefix in models), "}", ""]
+        memory = memory_parameter(first)
+        lines += [f"static inline void {name}_init({memory.declaration}) {{"]
+        lines += [*(f"  {prefix}_init({memory.name});" for prefix in models), "}", ""]
     for op, function in functions.items():
         operands = "const void *const *inputs, void *const *outputs"
         lines += [comment(f"Yours to define: the custom operator {op}. It returns 0 on success.")]
         lines += [f"int {function}({operands}, const uint8_t *options, size_t option_bytes);", ""]
     return BANNER + "\n".join([*lines, "#ifdef __cplusplus", "}", "#endif", "", "#endif", ""])
+
+
+def _sizes(upper: str, executables: Sequence[Executable]) -> Iterator[str]:
+    arenas = executables[0].arenas
+    if not arenas:
+        yield "/* The arena is all the RAM there is: inputs, outputs, activations, scratch and state. */"
+        yield f"#define {upper}_ARENA_SIZE {executables[0].arena_bytes}"
+        return
+    yield "/* The arenas are all the RAM there is. Every entry point takes their addresses in this order. */"
+    yield f"#define {upper}_ARENA_COUNT {len(arenas)}"
+    stateful = {arenas.locate(port.offset)[0] for executable in executables for port in executable.state}
+    for number, arena in enumerate(arenas.each):
+        use = "holds state, so it must stay as it is" if number in stateful else "may be another buffer on each call"
+        yield f"#define {upper}_ARENA_{arena.name.upper()}_SIZE {arena.size_bytes} /* {use} */"
 
 
 def _model(prefix: str, executable: Executable) -> Iterator[str]:
@@ -56,28 +84,30 @@ def _model(prefix: str, executable: Executable) -> Iterator[str]:
         yield ""
         for number, port in enumerate(ports):
             yield from _port(
-                f"{prefix}_{side}_{number}", port, fed=program.feeds_rows and (side, number) == ("input", 0)
+                f"{prefix}_{side}_{number}", port, executable, fed=program.feeds_rows and (side, number) == ("input", 0)
             )
     yield "/* Sets or resets the state. The arena may hold anything before. */"
-    yield f"void {prefix}_init(uint8_t *arena);"
+    yield f"void {prefix}_init({memory_parameter(executable).declaration});"
     yield ""
     yield f"/* Returns 0 on success. It {'keeps' if program.keeps_inputs else 'overwrites'} the inputs. */"
     if program.histories:
         yield "/* Input 0 holds the new rows of a sliding window. After a reset, the window means 0. */"
     if program.feeds_rows:
         yield "/* `read_row` fills each row of input 0 once, in order. Any result but 0 ends the inference with it. */"
-    yield f"{invoke_declaration(prefix, program.feeds_rows)};"
+    yield f"{invoke_declaration(prefix, executable)};"
     yield ""
 
 
-def _port(symbol: str, port: Port, fed: bool) -> Iterator[str]:
+def _port(symbol: str, port: Port, executable: Executable, fed: bool) -> Iterator[str]:
     tensor, macro = port.tensor, f"#define {symbol.upper()}"
+    arena, offset = executable.arenas.locate(port.offset)
     yield comment(f"{tensor.dtype}: {tensor.name}")
     if fed:
         yield f"{macro}_ROWS {tensor.shape[1]}"
         yield f"{macro}_ROW_SIZE {tensor.size_bytes // tensor.shape[1]}"
     else:
-        yield f"{macro}_OFFSET {port.offset}"
+        yield from [f"{macro}_ARENA {arena}"] * bool(executable.arenas)
+        yield f"{macro}_OFFSET {offset}"
     yield f"{macro}_SIZE {tensor.size_bytes}"
     yield f"{macro}_ELEMENTS {tensor.count}"
     yield f"{macro}_RANK {len(tensor.shape)}"
@@ -89,6 +119,7 @@ def _port(symbol: str, port: Port, fed: bool) -> Iterator[str]:
     yield f"{macro}_ZERO_POINT ({tensor.zero_point})"
     if not fed:
         kind = c_type(tensor.dtype.numpy)
-        address = f"({kind} *)(void *)(arena + {symbol.upper()}_OFFSET)"
-        yield f"static inline {kind} *{symbol}(uint8_t *arena) {{ return {address}; }}"
+        start = f"arenas[{symbol.upper()}_ARENA]" if executable.arenas else "arena"
+        address = f"({kind} *)(void *)({start} + {symbol.upper()}_OFFSET)"
+        yield f"static inline {kind} *{symbol}({memory_parameter(executable).declaration}) {{ return {address}; }}"
     yield ""

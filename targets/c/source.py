@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from targets.c.header import invoke_declaration
+from planner.ir.program import Executable
+from targets.c.header import invoke_declaration, memory_parameter
 from targets.c_text import BANNER, comment, real, values_text
 from targets.image import Image, Member, Reference, Value
 from targets.library import CONFIG, kernel_headers, prefixed
@@ -19,7 +20,12 @@ class Joint(NamedTuple):
 
 
 def source_text(
-    name: str, prefix: str, image: Image, feeds_rows: bool, functions: Mapping[str, str], joint: Joint | None = None
+    name: str,
+    prefix: str,
+    image: Image,
+    executable: Executable,
+    functions: Mapping[str, str],
+    joint: Joint | None = None,
 ) -> str:
     """`name` is that of the header and the runtime, and `prefix` that of the entry points."""
     printed = joint.image if joint and not joint.number else image
@@ -51,10 +57,14 @@ def source_text(
     for kind, entries in tables.items():
         if entries:
             lines += [f"static const {runtime}_{kind} {kind}s[] = {{", *(f"  {entry}," for entry in entries), "};", ""]
-    session = [address, *(f"{kind}s" if entries else "NULL" for kind, entries in tables.items()), "arena"]
+    memory, feeds_rows = memory_parameter(executable), executable.program.feeds_rows
+    session = [address, *(f"{kind}s" if entries else "NULL" for kind, entries in tables.items()), memory.name]
     session += ["read_row", "context"] if feeds_rows else ["NULL", "NULL"]
-    lines += [f"void {prefix}_init(uint8_t *arena) {{ {runtime}_reset({address}, {session[1]}, arena); }}", ""]
-    lines += [f"{invoke_declaration(prefix, feeds_rows)} {{"]
+    lines += [
+        f"void {prefix}_init({memory.declaration}) {{ {runtime}_reset({address}, {session[1]}, {memory.name}); }}",
+        "",
+    ]
+    lines += [f"{invoke_declaration(prefix, executable)} {{"]
     lines += [f"  const {runtime}_session session = {{{', '.join(session)}}};"]
     return BANNER + "\n".join([*lines, f"  return {runtime}_invoke(&session);", "}", ""])
 

@@ -2,11 +2,11 @@
 
 static const void *at(const void *image, ap_constant offset) { return (const uint8_t *)image + offset; }
 
-static uint32_t *phase_of(const ap_history_ring *ring, uint8_t *arena) {
-  return (uint32_t *)(void *)(arena + ring->phase);
+static uint32_t *phase_of(const ap_history_ring *ring, ap_memory arena) {
+  return (uint32_t *)(void *)ap_place(arena, ring->phase);
 }
 
-static uint32_t ahead(const ap_history_ring *ring, uint8_t *arena, uint32_t distance_bytes) {
+static uint32_t ahead(const ap_history_ring *ring, ap_memory arena, uint32_t distance_bytes) {
   const uint32_t place = *phase_of(ring, arena) + distance_bytes;
   return place < ring->size_bytes ? place : place - ring->size_bytes;
 }
@@ -17,8 +17,9 @@ void *ap_row(const ap_call *call, int operand, int32_t y) {
     const ap_splice *splice = ap_rows_of(call, place);
     const uint32_t within = (uint32_t)y - splice->row;
     if (within < splice->rows) {
-      uint8_t *arena = call->base[AP_STATE];
-      return arena + splice->ring.offset + ahead(&splice->ring, arena, splice->start + within * place->row_stride);
+      const ap_memory arena = call->session->arena;
+      const uint32_t distance = ahead(&splice->ring, arena, splice->start + within * place->row_stride);
+      return ap_place(arena, splice->ring.offset) + distance;
     }
     if ((uint32_t)y >= splice->row) y -= (int32_t)splice->rows;
     place = &splice->own;
@@ -43,7 +44,7 @@ void ap_prime_history(const ap_session *session) {
     ap_run_program(session, history->primer);
     const ap_history_ring *ring = at(session->image, history->rings);
     for (uint32_t left = history->ring_count; left > 0; left--, ring++) {
-      uint8_t *bytes = session->arena + ring->offset;
+      uint8_t *bytes = ap_place(session->arena, ring->offset);
       for (uint32_t i = ring->size_bytes - ring->turn_bytes; i-- > 0;) bytes[i] = bytes[i + ring->turn_bytes];
     }
   }

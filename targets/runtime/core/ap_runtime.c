@@ -33,15 +33,15 @@ static const void *at(const void *image, ap_constant offset) { return (const uin
 #define AP_SHARED static inline
 #endif
 
-AP_SHARED void ap_set_variable(const void *image, const ap_variable *variable, uint8_t *arena) {
+AP_SHARED void ap_set_variable(const void *image, const ap_variable *variable, ap_memory arena) {
   if (variable->values) {
-    ap_copy_bytes(arena + variable->offset, at(image, variable->values), variable->size_bytes);
+    ap_copy_bytes(ap_place(arena, variable->offset), at(image, variable->values), variable->size_bytes);
   } else {
-    ap_fill_bytes(arena + variable->offset, (int)variable->fill, variable->size_bytes);
+    ap_fill_bytes(ap_place(arena, variable->offset), (int)variable->fill, variable->size_bytes);
   }
 }
 
-void ap_reset(const void *image, const ap_kernel *kernels, uint8_t *arena) {
+void ap_reset(const void *image, const ap_kernel *kernels, ap_memory arena) {
   const ap_model *model = image;
   const ap_variable *variable = at(image, model->variables);
   for (uint32_t left = model->variable_count; left > 0; left--, variable++) ap_set_variable(image, variable, arena);
@@ -98,7 +98,7 @@ AP_RUNNER_PART int run_lap(ap_call *call, const ap_stretch *stretch, ap_position
 
 /* Likewise, the rest of a program's calls. */
 AP_RUNNER_PART int run(ap_call *call, ap_position *position) {
-  call->base[AP_ARENA] = call->session->arena + position->work;
+  call->base[AP_ARENA] = ap_place(call->session->arena, position->work);
   for (;; position->entry = 0) {
     const ap_stretch *stretch = ap_data(call, position->stretch);
     if (!stretch->entry_count) return 0;
@@ -115,7 +115,7 @@ AP_SHARED int ap_run_program(const ap_session *session, ap_constant program) {
   ap_position position = {program, 0, 0, 0, 0};
   ap_detour detour = {0, 0};
   ap_call call;
-  call.base[AP_STATE] = session->arena;
+  call.base[AP_STATE] = ap_place(session->arena, 0);
   call.base[AP_IMAGE] = (uint8_t *)(uintptr_t)session->image; /* no kernel writes through it */
   call.tables = session->image;
   call.scratch = NULL;
@@ -127,12 +127,12 @@ AP_SHARED int ap_run_program(const ap_session *session, ap_constant program) {
       ap_position *caller = call.scratch;
       position.stage = (int16_t)status;
       *caller = position;
-      position = (ap_position){detour.subgraph, 0, (uint32_t)((uint8_t *)(caller + 1) - session->arena), 0, 0};
+      position = (ap_position){detour.subgraph, 0, ap_address(session->arena, caller) + (uint32_t)sizeof *caller, 0, 0};
       detour.subgraph = 0;
     } else if (status || !position.work) {
       return status;
     } else {
-      position = ((const ap_position *)(void *)(session->arena + position.work))[-1];
+      position = ((const ap_position *)(void *)ap_place(session->arena, position.work))[-1];
       detour.stage = position.stage;
     }
   }

@@ -14,6 +14,30 @@
 
 typedef uint32_t ap_constant; /* an offset into the image; 0 means absent */
 
+/* The memory that the caller lends: one arena, or AP_ARENAS named ones. An address holds the number of its arena above
+ * the AP_OFFSET_BITS of its offset there. */
+#if AP_ARENAS
+typedef uint8_t *const *ap_memory;
+
+static inline uint8_t *ap_place(ap_memory arenas, uint32_t address) {
+  return arenas[address >> AP_OFFSET_BITS] + (address & ((UINT32_C(1) << AP_OFFSET_BITS) - 1));
+}
+
+/* Of a byte in an arena: that is the one whose start is nearest below it. */
+static inline uint32_t ap_address(ap_memory arenas, const void *place) {
+  uint32_t nearest = 0;
+  for (uint32_t number = 1; number < AP_ARENAS; number++) {
+    if ((uintptr_t)place - (uintptr_t)arenas[number] < (uintptr_t)place - (uintptr_t)arenas[nearest]) nearest = number;
+  }
+  return nearest << AP_OFFSET_BITS | (uint32_t)((uintptr_t)place - (uintptr_t)arenas[nearest]);
+}
+#else
+typedef uint8_t *ap_memory;
+
+#define ap_place(arena, address) ((arena) + (address))
+#define ap_address(arena, place) ((uint32_t)((const uint8_t *)(place) - (arena)))
+#endif
+
 /* Where an operand's rows are: evenly spaced from one of three bases, or in the arena by a table or a ring. Only a
  * sliding window has an ap_splice (ap_history.h). */
 enum { AP_ARENA, AP_STATE, AP_IMAGE, AP_TABLE16, AP_TABLE32, AP_RING, AP_SPLICE };
@@ -82,7 +106,7 @@ typedef struct {
   const void *image;
   const ap_kernel *kernels;
   const ap_external *externals;
-  uint8_t *arena;
+  ap_memory arena;
   int (*read_row)(void *context, size_t row, void *destination);
   void *context;
 } ap_session;
@@ -95,7 +119,7 @@ typedef struct {
   int32_t stage;
 } ap_detour;
 
-/* Where the runner stands: `work` is the offset of the program's arena, and 0 only for the model's own. */
+/* Where the runner stands: `work` is the address of the program's arena, and 0 only for the model's own. */
 typedef struct {
   ap_constant stretch;
   uint32_t lap, work;
@@ -124,6 +148,25 @@ static inline const void *ap_rows_of(const ap_call *call, const ap_operand *plac
   return call->tables + place->offset;
 }
 
+#if AP_ARENAS
+/* A subgraph lies within one arena, so its addresses count from its own start as if that were the first arena's. */
+static inline void *ap_own_row(const ap_call *call, const ap_operand *place, int32_t y) {
+  uint32_t address;
+  if (place->space == AP_TABLE16) {
+    address = ((const uint16_t *)ap_rows_of(call, place))[y];
+  } else if (place->space < AP_TABLE16) {
+    address = place->offset + (uint32_t)y * place->row_stride;
+    if (place->space == AP_IMAGE) return call->base[AP_IMAGE] + address;
+    if (place->space == AP_STATE) return ap_place(call->session->arena, address);
+  } else if (place->space == AP_TABLE32) {
+    address = ((const uint32_t *)ap_rows_of(call, place))[y];
+  } else {
+    const ap_ring *ring = (const ap_ring *)ap_rows_of(call, place);
+    address = ring->offset + ((uint32_t)y + ring->phase) % ring->slots * place->row_stride;
+  }
+  return address >> AP_OFFSET_BITS ? ap_place(call->session->arena, address) : call->base[AP_ARENA] + address;
+}
+#else
 static inline void *ap_own_row(const ap_call *call, const ap_operand *place, int32_t y) {
   if (place->space == AP_TABLE16) return call->base[AP_ARENA] + ((const uint16_t *)ap_rows_of(call, place))[y];
   if (place->space < AP_TABLE16) return call->base[place->space] + place->offset + (uint32_t)y * place->row_stride;
@@ -131,6 +174,7 @@ static inline void *ap_own_row(const ap_call *call, const ap_operand *place, int
   const ap_ring *ring = (const ap_ring *)ap_rows_of(call, place);
   return call->base[AP_ARENA] + ring->offset + ((uint32_t)y + ring->phase) % ring->slots * place->row_stride;
 }
+#endif
 
 /* Row y of an operand. Neighbouring rows need not be neighbours in memory. */
 #if AP_SLIDES
@@ -146,14 +190,14 @@ void ap_copy_bytes(void *to, const void *from, size_t size_bytes);
 void ap_fill_bytes(void *to, int value, size_t size_bytes);
 
 /* Gives every variable its initial value. */
-void ap_reset(const void *image, const ap_kernel *kernels, uint8_t *arena);
+void ap_reset(const void *image, const ap_kernel *kernels, ap_memory arena);
 
 /* One inference. */
 int ap_invoke(const ap_session *session);
 
 #if AP_SLIDES
 /* What the runner and ap_history.c ask of each other. */
-void ap_set_variable(const void *image, const ap_variable *variable, uint8_t *arena);
+void ap_set_variable(const void *image, const ap_variable *variable, ap_memory arena);
 int ap_run_program(const ap_session *session, ap_constant program);
 void ap_prime_history(const ap_session *session);
 void ap_turn_history(const ap_session *session);

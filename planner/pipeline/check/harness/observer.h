@@ -12,7 +12,7 @@ static const ap_kernel *real_kernels;
 
 static int observed(int kernel, const ap_call *call) {
   const int status = real_kernels[kernel](call);
-  const int is_in_subgraph = call->base[AP_ARENA] != call->session->arena;
+  const int is_in_subgraph = call->base[AP_ARENA] != call->base[AP_STATE];
   const int is_behind_unpack = call->base[AP_IMAGE] != call->tables;
   if (!status && !is_in_subgraph && !is_behind_unpack) check_observe();
   return status;
