@@ -7,7 +7,9 @@ the others, and take some thousands of instructions each. Every variant of each 
 from collections.abc import Callable
 from typing import NamedTuple
 
-from benchmarks.price_cases import compact, elements, int8_layers, moves
+from benchmarks.price_cases import compact, elements, int8_layers, moves, onnx_layers
+from tests.frontends.onnx import models as onnx_models
+from tests.support import random_inputs
 from tests.support.layers import Builder
 
 
@@ -23,6 +25,18 @@ class Family(NamedTuple):
         self.add(builder)
         return builder.build()
 
+    def inputs(self, model: bytes) -> list:
+        return random_inputs(model, 1)[0]
+
+
+class OnnxFamily(NamedTuple):
+    model: Callable[[int], bytes]
+    seeds: int
+    feeds_rows: bool = False
+
+    def inputs(self, model: bytes) -> list:
+        return onnx_models.random_inputs(model, 1)[0]
+
 
 FAMILIES = {
     "int8": Family(int8_layers.add_layers, 12),
@@ -33,5 +47,6 @@ FAMILIES = {
     "layers": Family(elements.add_layers, 16),
     "control": Family(moves.add_control, 8, feeds_rows=True),
     "compact": Family(compact.add_layers, 10),
+    "onnx": OnnxFamily(onnx_layers.model, 4),
 }
 """A count belongs to the first family that priced it. The others take that price as given."""

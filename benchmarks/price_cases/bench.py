@@ -22,7 +22,6 @@ from planner.machine.runner import MAX_CALLS
 from planner.options import Options
 from planner.pipeline.graph_planner import GraphPlanner
 from planner.pipeline.native import GRAPH_PASSES
-from tests.support import random_inputs
 
 ALIGNMENT = 16
 SOURCE, OTHER, RESULT, SCRATCH = range(4)
@@ -69,7 +68,7 @@ class Bench:
             shared = lowered(model, cpu, family.feeds_rows)
             if own := _wanted(shared, loops):
                 tasks += [(shared, task) for task in own]
-                for tensor, values in zip(shared.lowered.inputs, random_inputs(model, 1)[0], strict=True):
+                for tensor, values in zip(shared.lowered.inputs, family.inputs(model), strict=True):
                     self.inputs[Port(tensor, self._address(shared, tensor))] = values
         self._scratch = self._take(max((task.scratch_bytes for _, task in tasks), default=0))
         for number, (shared, task) in enumerate(tasks):
