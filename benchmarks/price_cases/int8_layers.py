@@ -47,6 +47,7 @@ def add_layers(b):
     b.conv(b.input((1, 8, pick(10, 24, 40), pick(1, 3))), pick(8, 16), pick((3, 3), (6, 4)), pick(1, 2), **ending())
     for depth in (pick(16, 24, 33), pick(48, 64, 100)):
         b.conv(b.input((1, 2, pick(12, 18, 30), depth)), pick(24, 48, 64), (1, 1), **ending())
+    b.conv(b.input((1, pick(6, 9), 1, pick(6, 16, 24, 40))), pick(8, 24), (pick(1, 3, 5), 1), **ending())
     for stride in (1, 2):
         b.depthwise(
             b.input((1, *pick((14, 4), (20, 5), (5, 40), (4, 26)), pick(8, 13, 32))), (3, 3), stride, **ending()

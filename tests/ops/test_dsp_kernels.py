@@ -46,6 +46,9 @@ def _random_kinds(rng):
     for _ in range(6):
         window = {"size": 3, "padding": pick("SAME", "VALID"), "channels": pick(8, 10)}
         yield "conv", (1, pick(6, 9, 11), pick(3, 4, 7, 12), pick(8, 12, 20)), window | ending()
+    for channels, size in ((4, 3), (7, 5), (24, 1), (40, 5)):
+        window = {"size": (size, 1), "stride": pick(1, 2), "dilation": pick(1, 2), "channels": pick(8, 11)}
+        yield "conv", (2, 9, 1, channels), window | ending()
     for depth in (4, 7, 24, 29, 48, 170):
         yield "dense", (1, depth), {"units": pick(8, 13, 24), "per_channel": pick(False, True)} | ending()
 

@@ -147,27 +147,29 @@ class _DspConvolution(_Streamed):
         return self._pack(words.reshape(len(words), LANES, -1))
 
     def special_tasks(self) -> list[Task]:
-        """Those that suit only some layers, or need more scratch."""
+        """Those that buy speed with much scratch."""
         layer = self.layer
         if not self.shifts_right:
             return []
-        if layer.pixels == 1:
-            return dense.tasks(layer, self) if layer.is_pointwise else []
-        return [*winograd.tasks(layer, self), *(tiles.tasks(layer, self) if self.is_quick else [])]
+        tiled = tiles.tasks(layer, self) if layer.pixels > 1 and self.is_quick else []
+        return [*winograd.tasks(layer, self), *tiled]
 
     def tasks(self, cpu: Processor) -> list[Task]:
         layer = self.layer
-        if layer.group_channels < 4:
-            return [self._patches(tile, holds) for tile in (2, 1) for holds in (False, True)]
-        if layer.pixels == 1:
-            return self.taps()
         pairs = direct.tasks(layer, self) if self.is_quick else []
-        if layer.is_pointwise:
-            singles = [self._pixels(1)] if layer.sliding.out_width > 1 else self.taps()
-            return _ahead_of(_ahead_of(singles, pairs, cpu), [self._pixels(TILE)], cpu)
-        if pairs and self._overlaps_enough(pairs[-1]):
-            return pairs
-        return _ahead_of(self.taps(), pairs or [self._patches(2, False), self._patches(2, True)], cpu)
+        if layer.group_channels < 4:
+            patches = [self._patches(2, holds) for holds in (False, True)]
+            singles = [self._patches(1, holds) for holds in (False, True)]
+            return _ahead_of(singles, [*patches, *pairs], cpu)
+        if layer.is_pointwise and layer.sliding.out_width > 1:
+            return _ahead_of(_ahead_of([self._pixels(1)], pairs, cpu), [self._pixels(TILE)], cpu)
+        if pairs and layer.group_channels % 4 == 0:
+            return pairs if self._overlaps_enough(pairs[-1]) else _ahead_of(self.taps(), pairs, cpu)
+        singles = _ahead_of(self.taps(), dense.tasks(layer, self) if self.shifts_right else [], cpu)
+        if layer.pixels == 1:
+            return singles
+        copied = [self._pixels(TILE)] if layer.is_pointwise else [self._patches(2, holds) for holds in (False, True)]
+        return _ahead_of(singles, [*pairs, *copied], cpu)
 
     def _overlaps_enough(self, pair: Task) -> bool:
         """Whether single pixels could save only a negligible share of the rows under the window."""

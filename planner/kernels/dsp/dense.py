@@ -1,4 +1,4 @@
-"""An int8 dense layer over one vector, eight channels at a time (`ap_dense_dsp.h`)."""
+"""Int8 layers whose rows are single pixels, eight channels at a time (`ap_dense_dsp.h`)."""
 
 from dataclasses import replace
 
@@ -16,11 +16,13 @@ STACK_BYTES = 324
 
 
 def tasks(layer: Int8Layer, scaling: Scaling) -> list[Task]:
-    """For a pointwise layer of one pixel that shifts right."""
-    if layer.out_channels < LANES or layer.depth < 4:
+    """For an ungrouped layer that shifts right."""
+    sliding = layer.sliding
+    has_single_pixels = sliding.width == sliding.out_width == sliding.x.size == 1 and not sliding.x.before
+    if not has_single_pixels or layer.out_channels < LANES or sliding.channels < 4:
         return []
     blocks = covering(layer.out_channels, LANES)
-    weights = as_widened(in_words(layer.weights.reshape(layer.out_channels, -1)))[blocks]
+    weights = as_widened(in_words(layer.weights)).reshape(layer.out_channels, -1)[blocks]
     if not pairs_are_quick(weights):
         return []
     bias, words, has_scales = layer.bias[blocks], weights.shape[2] // 4, bool(layer.scale_step)
@@ -29,10 +31,10 @@ def tasks(layer: Int8Layer, scaling: Scaling) -> list[Task]:
 
     block = counts("dsp_dense", blocks=1, words=words, turns=-(-words // UNROLL), scaled_blocks=has_scales)
     block += counts("dsp_dense", signed_blocks=scaling.is_signed and not has_scales)
-    work = counts("dsp_dense", calls=1, widened_words=words) + block * len(blocks)
+    work = counts("dsp_dense", pixels=1, taps=layer.taps, widened_words=words) + block * len(blocks)
     work += counts("dsp_outputs", settled=scaling.clamps * layer.out_channels)
     kernel = "dense_dsp_by_channel" if has_scales else "dense_dsp"
-    loops = Loops(kernel, Cost(work), packed, row_alignment=row_alignment(layer))
+    loops = Loops(kernel, Cost(counts("dsp_dense", calls=1), work), packed, row_alignment=row_alignment(layer))
     task = layer.by_copies(loops, 8 * words + 4, STACK_BYTES)
     shape = {
         "multiplier": int(scaling.multipliers[0]),

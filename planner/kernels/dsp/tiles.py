@@ -167,7 +167,8 @@ class _Pairs:
 
     def _task(self, tile: int) -> Task:
         loops = Loops(self.kernel, self._cost(tile), self._stream, tile=tile, row_alignment=row_alignment(self.layer))
-        task = self.layer.by_copies(loops, self._scratch_bytes(tile), self.stack_bytes)
+        fills_in_a_row = tile <= self.layer.sliding.out_width  # else it would hide kernels that suit one row to a call
+        task = self.layer.by_copies(loops, self._scratch_bytes(tile), self.stack_bytes * fills_in_a_row)
         shape = {"steps": self.steps, "column_steps": self.column_steps, "copy_bytes": self._copy_bytes(tile)}
         return replace(task, params={"conv": task.params, **self.scaling.flags, **shape, **self._strips})
 

@@ -103,6 +103,28 @@ AP_APART void list_taps(const ap_call *call, const int8_t *const *rows, int32_t 
   }
 }
 
+/* A run for each kernel row of a window that starts in column `left`, copied with its padding. */
+AP_APART void copy_window(const ap_call *call, const int8_t *const *rows, int32_t left, uintptr_t *runs, int8_t *to,
+                          uint32_t lead_bytes) {
+  const ap_conv_params *p = call->params;
+  const int32_t start = left * p->window.channels, row_bytes = p->window.width * p->window.channels;
+  const int32_t run_bytes = p->run_depth, first = start < 0 ? -start : 0;
+  const int32_t end = row_bytes - start < run_bytes ? row_bytes - start : run_bytes;
+  const uint32_t zeros = *(const ap_quad *)ap_data(call, p->padding);
+  for (int32_t y = 0, height = p->window.size_y; y < height; y++, runs += 2, to += run_bytes) {
+    const int8_t *const row = rows[y];
+    *runs = (uintptr_t)to - lead_bytes;
+    for (int32_t at = 0; at < run_bytes; at += 4) {
+      if (row && at >= first && at + 4 <= end) {
+        *(ap_quad *)(to + at) = *(const ap_quad *)(row + (start + at));
+        continue;
+      }
+      *(ap_quad *)(to + at) = zeros;
+      for (int32_t i = at < first ? first : at; row && i < at + 4 && i < end; i++) to[i] = row[start + i];
+    }
+  }
+}
+
 /* Between the image's sides, each kernel row is one run. An odd last pixel is its own neighbour. */
 int ap_conv_dsp_direct(const ap_call *call) {
   const ap_conv_dsp_direct_params *p = call->params;
@@ -111,28 +133,33 @@ int ap_conv_dsp_direct(const ap_call *call) {
   const int8_t *const padding = ap_data(call, p->conv.padding), *rows[AP_STACK_ROWS];
   const int32_t pixel_step = w->stride_x * w->channels;
   uintptr_t runs[AP_DIRECT_WORDS];
-  int8_t *const waiting = (int8_t *)(runs + 2 * w->size_y * w->size_x);
+  int8_t *const waiting = (int8_t *)(runs + AP_DIRECT_WORDS) - p->conv.held * p->conv.out_channels;
   pair inside, edge;
   inside.last_block = edge.last_block = p->conv.out_channels - 4;
   inside.output_zero = edge.output_zero = p->conv.output_zero;
   inside.runs = edge.runs = runs;
-  set_runs(&inside, p, w->size_y, w->size_x * w->channels);
+  set_runs(&inside, p, w->size_y, p->conv.run_depth);
   set_runs(&edge, p, w->size_y * w->size_x, w->channels);
   for (int32_t unit = call->first; unit < call->end; unit++) {
     int8_t *const out = ap_row(call, 1, unit);
     ap_conv_list_rows(call, unit, 0, w->size_y, rows);
     for (int32_t column = 0, left = -w->pad_x; column < w->out_width; column += 2, left += 2 * w->stride_x) {
       const int32_t has_second = column + 1 < w->out_width;
-      pair *job = &edge;
+      const int32_t second_left = left + has_second * w->stride_x;
+      pair *job = &inside;
       if (column >= p->conv.first_inside && column + has_second < p->conv.end_inside) {
-        job = &inside;
         for (int32_t y = 0; y < w->size_y; y++) {
           const int8_t *const row = rows[y];
           runs[2 * y] = (uintptr_t)(row ? row + left * w->channels : padding) - 4 * (uint32_t)inside.skipped;
           runs[2 * y + 1] = runs[2 * y] + (uint32_t)(row && has_second ? pixel_step : 0);
         }
+      } else if (w->channels % 4) {
+        int8_t *const copies = (int8_t *)(runs + 2 * w->size_y);
+        copy_window(call, rows, left, runs, copies, 4 * (uint32_t)inside.skipped);
+        copy_window(call, rows, second_left, runs + 1, copies + w->size_y * p->conv.run_depth, 4 * (uint32_t)inside.skipped);
       } else {
-        list_taps(call, rows, left, left + has_second * w->stride_x, runs, 4 * (uint32_t)edge.skipped);
+        job = &edge;
+        list_taps(call, rows, left, second_left, runs, 4 * (uint32_t)edge.skipped);
       }
       job->out[0] = ap_conv_place(&p->conv, out, waiting, column);
       job->out[1] = ap_conv_place(&p->conv, out, waiting, column + has_second);

@@ -93,13 +93,7 @@ AP_ASSEMBLY(ap_dsp_dense_by_channel, (AP_ARGUMENTS), AP_DENSE(AP_OWN_SCALES))
 
 AP_STEP void widen(ap_halves *to, uint32_t four) { to[0] = ap_dsp_even(four), to[1] = ap_dsp_odd(four); }
 
-AP_WALK int dense(const ap_call *call, blocks *each_block) {
-  ap_halves own[AP_DENSE_STACK_BYTES / 4];
-  const ap_dense_dsp_params *p = call->params;
-  ap_halves *const wide = p->conv.on_stack ? own : call->scratch, *to = wide;
-  const int32_t channels = p->conv.window.channels;
-  const ap_quad *in = ap_row(call, 0, 0);
-  int8_t *const out = ap_row(call, 1, 0);
+AP_STEP ap_halves *widen_pixel(ap_halves *to, const ap_quad *in, int32_t channels) {
   for (const ap_quad *const end = in + (channels >> 4 << 2); in != end; in += 4, to += 8) {
     const uint32_t a = in[0], b = in[1], c = in[2], d = in[3];
     widen(to, a), widen(to + 2, b), widen(to + 4, c), widen(to + 6, d);
@@ -107,9 +101,25 @@ AP_WALK int dense(const ap_call *call, blocks *each_block) {
   for (int32_t left = channels & 15; left > 0; left -= 4, in++, to += 2) {
     widen(to, *(const ap_quad *)((const int8_t *)in + (left < 4 ? left - 4 : 0)));
   }
-  *to = AP_END_MARK + (uint32_t)p->is_signed;
-  each_block(&p->shape, ap_data(call, p->conv.weights), wide, out);
-  if (p->settles) ap_dsp_settle(&p->conv, out, out, p->conv.out_channels);
+  return to;
+}
+
+AP_WALK int dense(const ap_call *call, blocks *each_block) {
+  ap_halves own[AP_DENSE_STACK_BYTES / 4];
+  const ap_dense_dsp_params *p = call->params;
+  const ap_window *w = &p->conv.window;
+  ap_halves *const wide = p->conv.on_stack ? own : call->scratch;
+  for (int32_t unit = call->first; unit < call->end; unit++) {
+    ap_halves *to = wide;
+    for (int32_t tap = 0; tap < w->size_y; tap++) {
+      const void *const row = ap_window_row(call, w, unit, tap);
+      to = widen_pixel(to, row ? row : ap_data(call, p->conv.padding), w->channels);
+    }
+    *to = AP_END_MARK + (uint32_t)p->is_signed;
+    int8_t *const out = ap_row(call, 1, unit);
+    each_block(&p->shape, ap_data(call, p->conv.weights), wide, out);
+    if (p->settles) ap_dsp_settle(&p->conv, out, out, p->conv.out_channels);
+  }
   return 0;
 }
 

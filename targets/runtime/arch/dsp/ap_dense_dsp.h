@@ -1,4 +1,5 @@
-/* An int8 dense layer over one vector with Arm's DSP extension, eight channels at a time from inputs widened once.
+/* An int8 dense layer, or a convolution whose rows are single pixels, with Arm's DSP extension: a pixel and eight
+ * channels at a time, from inputs widened once.
  *
  * A block of the stream is the even channels' biases, the weights in the quick form of `ap_conv_dsp_single.h`, and the
  * odd channels' biases. With scales by channel, a multiplier and a divisor for each follow.
