@@ -21,7 +21,7 @@ BANNER = f"/* {NOTICE} */\n"
 
 _STANDARD_HEADERS = """assert complex ctype endian errno features fenv float inttypes limits locale malloc math memory
     setjmp signal stdarg stdbool stddef stdint stdio stdlib string strings time unistd wchar"""
-_C_TYPES = {"bool": "uint8_t", "float16": "uint16_t", "float32": "float", "float64": "double"}
+_C_TYPES = {"bool": "uint8_t", "float16": "uint16_t", "float32": "float", "float64": "double", "complex64": "float"}
 
 
 def identifier(text: str) -> str:

@@ -1,6 +1,7 @@
 """Gives every input of a model a fixed shape: the one asked for, or else the stored one.
 
-Only the inputs change here. `simplify` then infers all other shapes, and an operator that cannot take them says so.
+Only the inputs change here, and lists, whose sizes follow from them.
+`simplify` then infers all other shapes, and an operator that cannot take them says so.
 """
 
 from collections.abc import Sequence
@@ -10,6 +11,7 @@ from operator import mul
 
 from passes.graph.list_updates import update_lists
 from passes.graph.simplify import simplify
+from passes.graph.tensor_lists import without_lists
 from planner.ir import limits
 from planner.ir.errors import InputError
 from planner.ir.graph import Graph, Model, Node, Shape, Tensor, show_shape
@@ -31,7 +33,7 @@ def resize_inputs(model: Model, shapes: Sequence[tuple[str | None, Shape]]) -> M
         if shape != tensor.shape:
             resized[tensor] = replace(tensor, shape=shape, signature=None)
             limits.check_tensor(resized[tensor])
-    graph = model.graph.substitute(resized) if resized else model.graph
+    graph = without_lists(model.graph.substitute(resized) if resized else model.graph)
     if any(shape != tensor.shape for tensor, shape in asked.items()):
         inferred = simplify(update_lists(graph))
         _refuse_misfits(model.graph, inferred)

@@ -37,12 +37,15 @@ class DType(StrEnum):
     FLOAT16 = "float16"
     FLOAT32 = "float32"
     FLOAT64 = "float64"
+    COMPLEX64 = "complex64"
     RESOURCE = "resource"
+    VARIANT = "variant"
+    """A TensorFlow list, until `passes.graph.tensor_lists` makes it a plain tensor."""
 
     @cached_property
     def numpy(self) -> np.dtype[Any]:
         """How values are held. An int4 constant is held unpacked; a resource handle holds nothing."""
-        return np.dtype({"int4": "int8", "resource": "int32"}.get(self.value, self.value))
+        return np.dtype({"int4": "int8", "resource": "int32", "variant": "int32"}.get(self.value, self.value))
 
     @property
     def item_bytes(self) -> int:

@@ -17,7 +17,7 @@ def assert_same(actual, expected, tolerance=None):
             where = f"run {run}, output {slot} of shape {want.shape}"
             assert (got.dtype, got.size) == (want.dtype, want.size), where
             got = got.reshape(want.shape)
-            if want.dtype.kind == "f":
+            if want.dtype.kind in "fc":
                 largest = np.abs(want[np.isfinite(want)]).max(initial=0)
                 allowed = (1e-5 if tolerance is None else tolerance) * largest
                 np.testing.assert_allclose(got, want, rtol=0, atol=allowed, err_msg=where)

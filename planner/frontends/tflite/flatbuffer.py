@@ -9,6 +9,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import networkx as nx
@@ -16,10 +17,12 @@ from flatbuffers.number_types import Int32Flags
 
 from planner import schema
 from planner.frontends.tflite.omissions import with_omissions
+from planner.frontends.tflite.rare_types import check_rare_ports, check_rare_types, flex_node
 from planner.frontends.tflite.tensors import TensorReader
 from planner.ir import limits
 from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import DType, Graph, Model, Node, Tensor
+from planner.ops.families import WEIGHTED
 
 _ABSENT = -1
 _BUILTIN_CODE_SLOT = 10
@@ -30,6 +33,7 @@ _CALLEE_FIELDS = {
 }
 _HANDLE_OPERATORS = ("VAR_HANDLE", "READ_VARIABLE", "ASSIGN_VARIABLE", "IF", "WHILE", "CUSTOM", "HASHTABLE")
 """How the names begin of the operators that may take or give a resource."""
+_PRODUCTS = (*WEIGHTED, "TRANSPOSE_CONV", "BATCH_MATMUL", "MUL")
 _AGAIN = "the file is damaged, so convert the model again"
 
 
@@ -92,6 +96,8 @@ class _File:
         # The package's BuiltinCode() ignores that field below 127, and some writers fill no other.
         builtin = max(code._tab.GetSlot(_BUILTIN_CODE_SLOT, 0, Int32Flags), code.DeprecatedBuiltinCode())
         node = Node(schema.enum_names("BuiltinOperator").get(builtin, f"BUILTIN_{builtin}"), (), (), index=index)
+        if node.op == "CUSTOM" and (flex := flex_node(self.decoder.text(code.CustomCode()), index)):
+            return flex
         if node.op == "CUSTOM":
             return replace(node, options=self._custom_options(node, code, table))
         options = self._options(node, "BuiltinOptions", table.BuiltinOptionsType(), table.BuiltinOptions())
@@ -151,8 +157,11 @@ class _Subgraph:
         nodes = [self._with_inputs(node, table) for node, table in zip(producers, tables, strict=True)]
         for node in nodes:
             _check_resources(node)
+            check_rare_types(node)
         output_indices = self._indices(self._table, "Outputs", "the list of outputs")
         outputs = tuple(self._source(index, "the list of outputs") for index in output_indices)
+        if len(self._path) == 1:
+            check_rare_ports(inputs, outputs)
         for port in inputs + outputs:
             if port.dtype is DType.INT4:
                 raise UnsupportedError(f"{port} is an input or output, but only weights can be int4; make it int8")
@@ -231,7 +240,18 @@ class _Subgraph:
                 f"{user} needs {tensor}, which has no producer and no values and is not an input; "
                 "convert the model again with its weights inside the file"
             )
-        return constant
+        if constant.quantization or self._has_only_plain(constant.dtype):
+            return constant
+        is_factor = isinstance(user, Node) and user.op in _PRODUCTS
+        return self._file.tensors.with_zero_scale(constant, self._table.Tensors(index), is_factor)
+
+    def _has_only_plain(self, dtype: DType) -> bool:
+        """Whether the subgraph computes in that type, and never with a scale. There a scale of 0 stands for none."""
+        return (dtype, False) in self._kinds and (dtype, True) not in self._kinds
+
+    @cached_property
+    def _kinds(self) -> set[tuple[DType, bool]]:
+        return {(tensor.dtype, tensor.quantization is not None) for tensor in self._made.values()}
 
 
 def _check_resources(node: Node) -> None:

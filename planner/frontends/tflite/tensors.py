@@ -20,6 +20,7 @@ _ZERO_POINT_RANGES = {
     DType.UINT16: range(2**16),
 }
 _WIDE_ZERO_POINT_RANGE = range(-(2**31), 2**31)
+_LEAST_SCALE = float(np.finfo(np.float32).smallest_subnormal)
 
 
 class TensorReader:
@@ -78,6 +79,20 @@ class TensorReader:
                 "the file is damaged or its weights are compressed, so convert the model again"
             )
         return replace(tensor, data=values[: tensor.count].reshape(tensor.shape), is_compact=sparsity is not None)
+
+    def with_zero_scale(self, constant: Tensor, table: Any, is_factor: bool) -> Tensor:
+        """Quantising nothing but zeros gives the scale 0. The least positive one has the same results, and divides.
+
+        A factor's stored values can be anything, since the converter made them by dividing by that scale.
+        """
+        stored = table.Quantization()
+        if constant.quantization or constant.dtype not in _ZERO_POINT_RANGES or not stored or not stored.ScaleLength():
+            return constant
+        zero_points = set(_zero_points(constant, self._decoder.vector(stored, "ZeroPoint"), stored.ScaleLength()))
+        zeros = np.full(constant.shape, min(zero_points), constant.dtype.numpy)
+        if len(zero_points) > 1 or not (is_factor or np.array_equal(np.asarray(constant.data), zeros)):
+            return constant
+        return replace(constant, data=zeros, quantization=Quantization((_LEAST_SCALE,), tuple(zero_points)))
 
     def variable(self, tensor: Tensor) -> Tensor:
         """State starts as in TFLite Micro: zeros, or an int8 zero point, whatever its buffer holds."""

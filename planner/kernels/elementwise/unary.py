@@ -3,7 +3,8 @@
 from planner.ir.graph import Node
 from planner.kernels.elementwise.kernel import ElementKernel
 from planner.kernels.params import Params, result_params, stored_params, type_code
-from planner.ops.elementwise.activations import IntegerSign, InverseRoot, SimpleFloat
+from planner.ops.elementwise.activations import IntegerSign, Interpolated, InverseRoot, Root16, SimpleFloat
+from planner.ops.elementwise.complex_parts import ComplexPart
 from planner.ops.elementwise.conversions import Casting, Dequantizing, Quantizing, Slopes
 from planner.ops.elementwise.formula import FloatFunction, Formula
 from planner.ops.elementwise.sigmoid16 import Sigmoid16, sigmoid_table
@@ -27,6 +28,12 @@ def unary_kernel(node: Node, formula: Formula) -> ElementKernel | None:
         case Sigmoid16():
             params = {"table": sigmoid_table(), "multiplier": formula.multiplier, "shift": formula.shift}
             return ElementKernel("squash16", params | {"is_tanh": int(formula.is_tanh)})
+        case Interpolated():
+            return ElementKernel("curve16", {"table": formula.table})
+        case Root16():
+            return ElementKernel("sqrt16", {"in_scale": source.scale, "out_scale": output.scale})
+        case ComplexPart():
+            return ElementKernel("complex_part", {"part": int(formula.part)}, formula.part.name.lower())
         case Slopes():
             params = {"input": stored_params(source), "above": result_params(output, formula.above, formula.limits)}
             params |= {"below_multiplier": formula.below[0], "below_shift": formula.below[1]}

@@ -12,7 +12,8 @@ from planner.ir.task import Access, Task, Work
 from planner.kernels.lowering import Lowering, unit_cost
 from planner.kernels.params import Params, stored_params, unsigning_bits
 from planner.kernels.rows import in_step, rows_of, split_rows
-from planner.ops.numeric.fixed_point import multiplier, quantize_multiplier, rescale, round_half_away
+from planner.ops.numeric.fixed_point import multiplier, quantize_multiplier, rescale
+from planner.ops.numeric.interpolation import interpolation_table
 from planner.ops.numeric.stored import BYTES, REAL, check_quantized, common_type, stored_limits
 from planner.ops.numeric.transcendental import exp_of_negative, input_radius
 from planner.ops.reducing.normalising import BYTES_OR_FLOAT, LAYER_NORM_TYPES
@@ -70,21 +71,8 @@ def _exponentials(node: Node, beta: float) -> Params:
 
 @cache
 def _softmax16_tables() -> tuple[Array, Array]:
-    exponential = _interpolated(lambda x: np.exp(x.astype(np.float64)).astype(f32), f32(10) / f32(65535), 32767)
-    return exponential, _interpolated(lambda x: 1 / (1 + x), f32(1) / f32(65535), -32768)
-
-
-def _interpolated(curve: Callable[[Array], Array], scale: np.float32, zero_point: int) -> Array:
-    """513 samples in Q15 over the int16 range, each offset by half the error midway to the next. All in float32."""
-    first, last = scale * f32(-32768 - zero_point), scale * f32(32767 - zero_point)
-    step, out_scale = (last - first) / 512, f32(2) / f32(65535)
-    gain = 65536 / (out_scale * 32767 - out_scale * -32768)
-    points = first + np.arange(513, dtype=f32) * step
-    samples = round_half_away(curve(points[:-1]) * gain)
-    interpolated = round_half_away((curve(points[1:]) * gain + samples) / 2)
-    error = interpolated - round_half_away(curve(points[:-1] + step / 2) * gain)
-    table = np.append(samples - round_half_away(error / 2), round_half_away(curve(np.array([last])) * gain))
-    return np.asarray(np.clip(table, -32768, 32767), np.int16)
+    exponential = interpolation_table(lambda x: np.exp(x.astype(np.float64)).astype(f32), f32(10) / f32(65535), 32767)
+    return exponential, interpolation_table(lambda x: 1 / (1 + x), f32(1) / f32(65535), -32768)
 
 
 def _softmax(node: Node) -> _LineKernel:

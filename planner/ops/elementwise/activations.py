@@ -16,7 +16,16 @@ from planner.ops.elementwise.formula import FloatFunction, Formula, elementwise
 from planner.ops.elementwise.sigmoid16 import sigmoid16
 from planner.ops.numeric import transcendental
 from planner.ops.numeric.fixed_point import multiplier, rescale, round_half_away, rounding_shift
-from planner.ops.numeric.stored import BYTES, QUANTIZED, centred, check_quantized, common_type, stored_limits
+from planner.ops.numeric.interpolation import interpolate, interpolation_table
+from planner.ops.numeric.stored import (
+    BYTES,
+    QUANTIZED,
+    centred,
+    check_quantized,
+    common_type,
+    require_symmetric_int16,
+    stored_limits,
+)
 
 Builder = Callable[[Node], Formula]
 Curve = Callable[[Array], Array]
@@ -54,6 +63,15 @@ class IntegerSign(Formula):
     keeps_positive: bool
 
 
+@dataclass(frozen=True, eq=False)
+class Interpolated(Formula):
+    table: Array
+
+
+class Root16(Formula):
+    """SQRT on int16, which is too steep near 0 for a table."""
+
+
 def _simple(operation: FloatOperation, evaluate: Curve, low: float = 0.0, high: float = 0.0) -> Formula:
     return SimpleFloat(evaluate, operation, low, high)
 
@@ -79,8 +97,12 @@ def _gelu_float(node: Node) -> Formula:
 
 
 def _sampled(curve: Curve, node: Node) -> Formula:
-    """An 8-bit table made by way of real values, as TensorFlow Lite makes it."""
+    """A table made by way of real values, as TensorFlow Lite makes it."""
     source, output = node.input(0), node.output
+    if source.dtype == DType.INT16:
+        require_symmetric_int16(node, source, output)
+        table = interpolation_table(curve, f32(source.scale), 0, f32(output.scale))
+        return Interpolated(partial(interpolate, table), table)
     low, high = stored_limits(output)
 
     def evaluate(values: Array) -> Array:
@@ -104,6 +126,33 @@ def _gelu(node: Node) -> Formula:
         return np.asarray(x / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))))
 
     return _sampled(_precise(approximate if node.options.get("approximate") else exact), node)
+
+
+def _log(node: Node) -> Formula:
+    """Inputs that are not positive give the least value."""
+    least = f32(stored_limits(node.output)[0] - node.output.zero_point) * f32(node.output.scale)
+    return _sampled(lambda x: np.where(x > 0, _precise(np.log)(x), least), node)
+
+
+def _sqrt(node: Node) -> Formula:
+    """On int16 it rounds down, as LiteRT does. A negative input gives 0."""
+    source, output = node.input(0), node.output
+    if source.dtype != DType.INT16:
+        return _sampled(_precise(np.sqrt), node)
+    require_symmetric_int16(node, source, output)
+
+    def evaluate(values: Array) -> Array:
+        roots = np.sqrt(f32(source.scale) * np.maximum(values, 0).astype(f32))
+        return np.asarray(np.minimum(roots / f32(output.scale), stored_limits(output)[1]))
+
+    return Root16(evaluate)
+
+
+def _neg(node: Node) -> Formula:
+    if node.output.dtype != DType.INT16:
+        return _sampled(np.negative, node)
+    factor, shift = _scale_ratio(node)
+    return slopes(node, (-factor, shift), (-factor, shift), stored_limits(node.output))
 
 
 def _stored(node: Node, real: float) -> int:
@@ -236,8 +285,11 @@ def _signed(name: str, operation: FloatOperation, function: Curve, on_stored: Bu
     return elementwise(name, 1, formula, types)
 
 
-def _elementary(name: str, function: Curve) -> Op:
+def _elementary(name: str, function: Curve, on_stored: Builder | None = None) -> Op:
+    """One with its own `on_stored` has int16 too."""
     on_float = _library(name.lower(), _precise(function))
+    if on_stored:
+        return _unary(name, on_float, on_stored, QUANTIZED)
     return _unary(name, on_float, partial(_sampled, _precise(function)))
 
 
@@ -261,17 +313,17 @@ OPS = (
     _unary("LOGISTIC", _library("logistic"), partial(_squash, False), QUANTIZED),
     _unary("TANH", _library("tanh"), partial(_squash, True), QUANTIZED),
     _unary("ELU", _library("elu"), partial(_sampled, _elu)),
-    _unary("GELU", _gelu_float, _gelu),
+    _unary("GELU", _gelu_float, _gelu, QUANTIZED),
     _unary("RSQRT", _library("rsqrt", lambda x: 1 / np.sqrt(x)), _rsqrt, QUANTIZED),
     _unary("SQUARE", lambda _: _simple(FloatOperation.SQUARE, np.square), partial(_sampled, np.square)),
     _signed("ABS", FloatOperation.ABS, np.abs, _abs, QUANTIZED),
-    _signed("NEG", FloatOperation.NEG, np.negative, partial(_sampled, np.negative), BYTES),
-    _elementary("SQRT", np.sqrt),
+    _signed("NEG", FloatOperation.NEG, np.negative, _neg, QUANTIZED),
+    _elementary("SQRT", np.sqrt, _sqrt),
     _elementary("FLOOR", np.floor),
     _elementary("CEIL", np.ceil),
     _elementary("ROUND", np.rint),
-    _elementary("EXP", np.exp),
-    _elementary("LOG", np.log),
+    _elementary("EXP", np.exp, partial(_sampled, _precise(np.exp))),
+    _elementary("LOG", np.log, _log),
     _elementary("SIN", np.sin),
     _elementary("COS", np.cos),
 )

@@ -69,6 +69,11 @@ def _gather(node: Node) -> Gather:
     return Gather(node, source, indices, batch_axes, axis, 1, indices.shape[batch_axes:])
 
 
+def entry_node(source: Tensor, number: Tensor, target: Tensor, index: int | None) -> Node:
+    """Takes the entry of that number on the source's first axis."""
+    return Node("GATHER", (source, number), (target,), {"axis": 0, "batch_dims": 0}, index=index)
+
+
 def picks_on_first_axis(node: Node) -> bool:
     """Whether it is a GATHER of one entry of its source's first axis."""
     return node.op == "GATHER" and node.input(1).count == 1 and _gather(node).axis == 0

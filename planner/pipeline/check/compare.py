@@ -227,7 +227,7 @@ def _difference(tensor: Tensor, got: bytes, wanted: bytes, allowed_steps: int, t
         return f"it has {len(got):,} bytes, not {len(wanted):,}"
     ours, theirs = (np.frombuffer(data, tensor.dtype.numpy) for data in (got, wanted))
     wrong = np.abs(ours.astype(np.int64) - theirs) > allowed_steps if allowed_steps else ours != theirs
-    if tensor.dtype.numpy.kind == "f":
+    if tensor.dtype.numpy.kind in "fc":
         allowed = tolerance * np.abs(theirs[np.isfinite(theirs)]).max(initial=1e-3)
         wrong = ~np.isclose(ours, theirs, rtol=0, atol=allowed, equal_nan=True)
     if not wrong.any():

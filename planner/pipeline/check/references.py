@@ -15,6 +15,7 @@ import numpy as np
 from passes.graph.compact_weights import without_densify
 from passes.graph.list_updates import update_lists
 from passes.graph.ports import unturned
+from passes.graph.tensor_lists import has_lists
 from passes.memory.views import in_arena
 from planner import schema
 from planner.frontends.tflite.flatbuffer import read_graph
@@ -115,7 +116,10 @@ def _usable_file(model: Model, graph: Graph) -> bytes:
         raise NoReferenceError("the model is not a .tflite file")
     if not has_wheel():
         raise NoReferenceError("the tflite-micro wheel is not installed")
-    if str(read_graph(model.flatbuffer)) != str(unturned(model.graph)):
+    stored = read_graph(model.flatbuffer)
+    if has_lists(stored):
+        raise NoReferenceError(f"{WHEEL} cannot run Flex operators")
+    if str(stored) != str(unturned(model.graph)):
         raise NoReferenceError("the file has other inputs or outputs than the plan")
     if update_lists(model.graph) is not model.graph:
         raise NoReferenceError(f"{WHEEL} cannot run the loop, whose slices change size")
