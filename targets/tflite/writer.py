@@ -168,7 +168,7 @@ class _Writer:
     def _quantization(self, quantization: Quantization | None, old: Table | None) -> Table | int | None:
         if quantization is None:
             return old and _changed(old, scale=None, zero_point=None)
-        if old:
+        if old and any(old.values.get("scale", ())):  # TFLite Micro's ADD aborts on a scale of 0
             return old if len(old.values.get("zero_point", ())) else _changed(old, zero_point=quantization.zero_points)
         if quantization not in self._quantizations:
             values = {"scale": quantization.scales, "zero_point": quantization.zero_points}
