@@ -1,8 +1,8 @@
 """Turns a graph into tasks and copies. Every operator that has no kernel is refused in one message."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from planner.ir import limits
 from planner.ir.errors import InputError, UnsupportedError
@@ -31,6 +31,13 @@ class Lowered:
     keeps_inputs: bool = False
     feeds_rows: bool = False
     short_loops: bool = False
+    pins: Mapping[Tensor, int] = field(default_factory=dict)
+    """The arenas that ports must lie in."""
+    line_bytes: int = 1
+
+    def whole(self, port: Tensor) -> Access:
+        """What the caller does to a port."""
+        return replace(Access.whole(port), alignment=self.line_bytes)
 
     @property
     def resident_inputs(self) -> tuple[Tensor, ...]:
@@ -57,6 +64,7 @@ def show_work(work: Work) -> str:
 class _Context:
     def __init__(self, graph: Graph, options: Options, plan: Callable[[Graph], Program]) -> None:
         self.cpu = options.cpu
+        self.fast_bytes = options.fast_bytes
         self._thrift = options.thrift
         self._repeated_bytes = repeated_bytes(graph)
         self._luxury_bytes = LUXURY_BYTES
@@ -130,8 +138,19 @@ def lower(graph: Graph, options: Options, plan: Callable[[Graph], Program]) -> L
             work.append(Copy(Node("OUTPUT", (tensor,), (outputs[-1],)), tensor, outputs[-1], tensor.size_bytes))
         else:
             outputs.append(tensor)
+    pins = _pins(graph.inputs, outputs, options)
     choices = options.cpu, options.keep_inputs, options.feed_rows, options.short_loops
-    return Lowered(tuple(work), graph.inputs, tuple(outputs), *choices)
+    return Lowered(tuple(work), graph.inputs, tuple(outputs), *choices, pins, options.line_bytes)
+
+
+def _pins(inputs: Sequence[Tensor], outputs: Sequence[Tensor], options: Options) -> dict[Tensor, int]:
+    """Among several models, a pin holds for those that have its port."""
+    pins: dict[Tensor, int] = {}
+    for pin in options.pins:
+        for port in (inputs if pin.is_input else outputs)[pin.number : pin.number + 1]:
+            if pins.setdefault(port, pin.arena) != pin.arena:
+                raise InputError(f"{pin} is the same tensor as another port, so the two cannot lie in different arenas")
+    return pins
 
 
 def _rows_by_shape(tensor: Tensor) -> int:

@@ -23,6 +23,7 @@ QUIET_SECONDS = 1.0
 
 _PLAN_OPTIONS = (
     *("arena", "flash", "target", "cpu", "mhz", "solver", "effort", "kernels", "custom_op_bytes"),
+    *("pins", "align_ports", "flash_waits"),
     *("input_shapes", "keep_inputs", "feed_rows", "int8_io", "quantize", "channels_last", "hop", "time_axis"),
 )
 
@@ -102,8 +103,15 @@ def _parser() -> argparse.ArgumentParser:
     )
 
     add = parser.add_argument_group("what to plan for").add_argument
-    add("--arena", metavar="SIZE", help="the budget, such as 65536, 64k or 1.5m: spent on speed, and on nothing else")
+    add(
+        "--arena",
+        action="append",
+        metavar="SIZE",
+        help="the budget, such as 64k or 1.5m: spent only on speed. For several memories, fastest first, "
+        "repeat it as NAME=SIZE[:WAITS]",
+    )
     add("--flash", metavar="SIZE", help="a budget for the linked code, tables and weights")
+    add("--flash-waits", type=int, metavar="N", help="cycles that a line of flash takes to read, if it is slow")
     add("--target", default="c", help="c (the default), python or tflite")
     add("--cpu", help=f"{choices()}, and is the default")
     add("--mhz", type=float, metavar="N", help="the clock: the report also gives milliseconds")
@@ -128,6 +136,8 @@ def _parser() -> argparse.ArgumentParser:
         help="another size, such as 1x96x96x3",
     )
     add("--keep-inputs", action="store_true", help="do not overwrite the inputs")
+    add("--pin", dest="pins", action="append", default=[], metavar="PORT=ARENA", help="such as input0=sram")
+    add("--align-ports", type=int, metavar="BYTES", help="start each port on a cache line of its own")
     add("--feed-rows", action="store_true", help="pull input 0 row by row, and never hold it whole")
     add("--int8-io", action="store_true", help="drop the float conversions at the model's edges")
     add("--quantize", action="append", default=[], metavar="FILE", help="make a float ONNX model int8, on .npy samples")

@@ -1,6 +1,6 @@
 """Places variables. They outlive every invocation, so they lie beyond the largest working memory of any model."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from passes.memory.views import variants
 from planner.ir.graph import Tensor
@@ -12,8 +12,23 @@ from planner.ir.task import Task
 class State:
     """The variables of all the models, the most aligned first so that none needs padding."""
 
-    def __init__(self, tasks: Sequence[Iterable[Task]]) -> None:
-        self._models = [_variables(own) for own in tasks]
+    def __init__(self, tasks: Sequence[Iterable[Task]], line_bytes: int = 1) -> None:
+        """State shares no line of that size with the work."""
+        self._line_bytes = line_bytes
+        self._lay_out([_variables(own) for own in tasks])
+
+    @property
+    def variables(self) -> list[tuple[int, Tensor]]:
+        """Each with the number of its model."""
+        return list(self._offsets)
+
+    def only(self, variables: Collection[tuple[int, Tensor]]) -> "State":
+        part, wanted = State((), self._line_bytes), set(variables)
+        part._lay_out([{t: own[t] for t in own if (i, t) in wanted} for i, own in enumerate(self._models)])
+        return part
+
+    def _lay_out(self, models: list[dict[Tensor, int]]) -> None:
+        self._models = models
         ranked = sorted(
             (
                 (alignment, number, tensor)
@@ -22,7 +37,7 @@ class State:
             ),
             key=lambda entry: -entry[0],
         )
-        self.alignment = ranked[0][0] if ranked else 1
+        self.alignment = max(ranked[0][0] if ranked else 1, self._line_bytes)
         self._offsets: dict[tuple[int, Tensor], int] = {}
         self._size_bytes = 0
         for alignment, number, tensor in ranked:

@@ -75,6 +75,11 @@ class _Forest:
     def __init__(self, lowered: Lowered) -> None:
         self.parents: dict[Tensor, tuple[Tensor, int]] = {}
         self.alignments: dict[Tensor, int] = {}
+        self._pinned = set(lowered.pins)
+        """The roots that are a pinned port, and must stay no more than that."""
+        if lowered.line_bytes > 1:
+            ports = lowered.resident_inputs + lowered.outputs
+            self.alignments = {port: lowered.whole(port).row_alignment for port in ports}
         for work in lowered.work:
             for task in variants(work if isinstance(work, Task) else None):
                 for access in task.reads + task.writes:
@@ -106,6 +111,10 @@ class _Forest:
             return False
         if inner is outer or offset % self.alignment(inner):
             return False
+        if inner in self._pinned:
+            if outer in self._pinned or inner.size_bytes != outer.size_bytes:
+                return False
+            self._pinned.add(outer)
         self.parents[inner] = outer, offset
         self.alignments[outer] = max(self.alignment(outer), self.alignment(inner))
         return True

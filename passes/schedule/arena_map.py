@@ -110,9 +110,13 @@ class ArenaMap:
         self.problem = Problem(tuple(self._buffers), self._overlaps_near_peak(trails))
 
     def _tie_rows_in_place(self) -> None:
+        """A pinned port keeps a buffer of its own."""
+        shared = self.schedule.flow.shared
+        pinned = {shared.home(port)[0] for port in shared.lowered.pins}
         for mode, times in self._steps:
             for read in self._sweeping_reads(mode.task):
-                if runs_in_place(mode.task, read):
+                roots = (shared.home(access.tensor)[0] for access in (read, *mode.task.writes))
+                if runs_in_place(mode.task, read) and pinned.isdisjoint(roots):
                     self._tie(mode, times, read)
 
     def _keep_whole(self, trails: list[_Trail]) -> None:

@@ -234,10 +234,11 @@ class Flow:
         """State that one task has to itself, as a recurrent layer's, sets no order among calls."""
         tasks, tallness = [shared.tasks[i] for i in chosen], Tallness(shared.tasks, lowered.short_loops)
         self.is_tall = [task in tallness for task in tasks]
-        self.ladders = [
-            _ladder(task, values, None if alone else tallness)
+        self.modes = [
+            _modes(task, values, None if alone else tallness)
             for task, alone in zip(tasks, self.runs_alone, strict=True)
         ]
+        self.ladders = list(map(_ladder, self.modes))
         self.writers = {value: i for i, job in enumerate(self.jobs) for value in job.writes}
         self._wanted: list[list[tuple[int, int]]] = [[] for _ in self.sizes]
         """For each value, its readers from the last back, each with the lowest byte that it or a later one reads."""
@@ -306,14 +307,18 @@ def _job(task: Task, values: Values) -> Job:
     )
 
 
-def _ladder(task: Task, values: Values, tallness: Tallness | None) -> list[Mode]:
-    """The modes that are worth their memory. Without `tallness`, those of one call."""
+def _modes(task: Task, values: Values, tallness: Tallness | None) -> list[Mode]:
+    """The leanest first. Without `tallness`, those of one call."""
     modes = []
     for variant in variants(task):
         least = tallness.least_band(variant) if tallness else variant.units
         bands = [band * least for band in BANDS if band * least < variant.units]
         modes += [Mode(variant, band, values) for band in (*bands, variant.units)]
-    modes.sort(key=lambda mode: (mode.call_bytes, mode.band, mode.cycles))
+    return sorted(modes, key=lambda mode: (mode.call_bytes, mode.band, mode.cycles))
+
+
+def _ladder(modes: list[Mode]) -> list[Mode]:
+    """Those that are worth their memory."""
     fastest = min(modes, key=lambda mode: mode.cycles)
     ladder = modes[:1]
     for mode in modes[1 : modes.index(fastest) + 1]:

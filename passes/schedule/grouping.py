@@ -75,7 +75,7 @@ def _group(first: int, modes: Sequence[Mode], done: Interleaving) -> Group:
     return Group(first, tuple(modes), tuple(done.order), tuple(done.peaks))
 
 
-def _reach(flow: Flow, first: int) -> int:
+def reach(flow: Flow, first: int) -> int:
     """The furthest cut at which a group that starts at `first` may end."""
     end = first + 1
     last = min(first + MAX_GROUP, len(flow.jobs))
@@ -108,7 +108,7 @@ def smallest(flow: Flow, work: int) -> Schedule:
     queue: list[tuple[int, int, int]] = []  # the peak so far, minus the first cut (so short groups win ties), the end
 
     def leave(first: int, peak: int) -> None:
-        for end in range(first + 1, _reach(flow, first) + 1):
+        for end in range(first + 1, reach(flow, first) + 1):
             if end not in arrivals:
                 heapq.heappush(queue, (max(peak, cuts[end]), -first, end))
 
@@ -195,7 +195,7 @@ class _CheapestPath:
         """At each pace, the cycles before each cut."""
         self._arrivals: dict[int, Group] = {}
         self._costs = {0: 0}
-        self._reaches = {0: _reach(flow, 0)}
+        self._reaches = {0: reach(flow, 0)}
 
     def find(self) -> Schedule:
         flow = self._flow
@@ -242,7 +242,7 @@ class _CheapestPath:
         self._arrivals[group.end] = group
         self._costs[group.end] = cost
         if group.end not in self._reaches:
-            self._reaches[group.end] = _reach(self._flow, group.end)
+            self._reaches[group.end] = reach(self._flow, group.end)
 
 
 def _leanest_within(ladder: list[Mode], slowdown: float) -> Mode:

@@ -139,12 +139,12 @@ def lifetimes(schedule: Schedule) -> Lifetimes:
 
     lowered = shared.lowered
     for tensor in lowered.resident_inputs:
-        use(Access.whole(tensor), 1, [0])
+        use(lowered.whole(tensor), 1, [0])
     for step, (mode, times) in enumerate(zip(modes, result.times, strict=True)):
         for access in () if step in result.loops else mode.task.reads + mode.task.writes:
             use(access, mode.band, times)
     for tensor in lowered.lasting:
-        use(Access.whole(tensor), 1, [result.end])
+        use(lowered.whole(tensor), 1, [result.end])
     stairs: dict[Tensor, list[_Stair]] = {}
     for loop in loops:
         for root in loop.layout.pacing.users:

@@ -20,6 +20,11 @@ class Lowering(Protocol):
     @property
     def cpu(self) -> Processor: ...
 
+    @property
+    def fast_bytes(self) -> int | None:
+        """With named arenas, the size of the fastest. Rows may then lie any distance apart."""
+        ...
+
     def thrift(self, node: Node) -> Thrift:
         """How this operator is asked to save flash. The planner measures what each way saves, and what it costs."""
         ...

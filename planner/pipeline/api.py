@@ -16,6 +16,7 @@ from planner.pipeline.curve import curve
 from planner.pipeline.dump import dump_files, stale_dumps
 from planner.pipeline.flash_budget import within_flash
 from planner.pipeline.hints import hints
+from planner.pipeline.memories import ArenaSizes, Pins, check_pins, with_memories
 from planner.pipeline.native import Compiled, Search, after_each_pass, compile_models
 from planner.pipeline.output import Render, stale_files, write_files
 from planner.pipeline.ports import with_ports
@@ -100,7 +101,7 @@ class Plan:
             options = replace(self.summary.options, budget_bytes=budget_bytes)
             return _planned(self.models, options, _silent, self._searches).summary
 
-        return curve(self.summary, replan) if self.models else []
+        return curve(self.summary, replan) if self.models and not self.summary.arenas else []
 
     def check(self, inputs: "Sequence[Samples]" = (), timeout: float | None = None) -> list[Check]:
         """Builds and runs the emitted code as `--check` does, and raises `VerificationError` if a tensor differs.
@@ -163,7 +164,7 @@ class Plan:
 def plan(
     source: Source | Sequence[Source],
     *,
-    arena: int | str | None = None,
+    arena: ArenaSizes = None,
     flash: int | str | None = None,
     target: Target = "c",
     cpu: str | None = None,
@@ -180,6 +181,9 @@ def plan(
     time_axis: int | None = None,
     quantize: "Samples | Sequence[Samples]" = (),
     custom_op_bytes: int | str | None = None,
+    pins: Pins = (),
+    align_ports: int | None = None,
+    flash_waits: int | None = None,
     progress: Progress | None = None,
 ) -> Plan:
     """Plans a model, several that share an arena, or a buffer list. The options are those of the command.
@@ -188,7 +192,6 @@ def plan(
     raises `InputError`; a plan that is over its budget is returned, with `fits` false.
     """
     given = Options(
-        budget_bytes=None if arena is None else parse_size(arena),
         flash_budget_bytes=None if flash is None else parse_size(flash),
         target=target,
         mhz=mhz,
@@ -205,6 +208,7 @@ def plan(
     if time_axis is not None and hop is None:
         raise InputError("--time-axis says along which axis a window slides, so it needs --hop")
     options, shapes, tell = resolve(given, cpu, kernels), parse_shapes(input_shapes), progress or _silent
+    options = with_memories(options, arena, pins, align_ports, flash_waits)
     sources = [source] if isinstance(source, str | os.PathLike | bytes | bytearray | Model) else list(source)
     paths = tuple(Path(each) for each in sources if isinstance(each, str | os.PathLike))
     samples = list(quantize) if isinstance(quantize, list | tuple) else [cast("Samples", quantize)]
@@ -227,6 +231,8 @@ def plan(
             or target != "c"
         ):
             raise InputError("a buffer list is planned alone, and takes only --arena, --solver and --effort")
+        if options.banks or align_ports is not None or flash_waits is not None:
+            raise InputError("a buffer list has no traffic or ports to place by, so it takes one unnamed --arena")
         if flash is not None:
             raise InputError("a buffer list takes no flash, so it has no use for --flash")
         summary, render = plan_buffers(paths[0], options, progress)
@@ -236,11 +242,12 @@ def plan(
         raise InputError("--target tflite plans one model at a time; models share an arena with --target c")
     resized = _resized([_understood(_loaded(each), target) for each in sources], shapes, target, samples)
     models = with_ports(resized, options)
+    check_pins(models, options)
     make = _refused if _inputs_exceed_budget(models, options) else _planned
     result = replace(make(models, options, tell), sources=paths, _progress=tell)
     if result.fits:
         return replace(result, _savings=partial(port_savings, result.summary, resized, _measured))
-    if result.summary.fits_arena:
+    if result.summary.fits_arena or options.banks:
         return result
     tell("trying other options")
     found = (hint for source in (hints, quantizing_hint) for hint in source(result.summary, resized, _measured))
@@ -248,12 +255,12 @@ def plan(
 
 
 def _measured(models: tuple[Model, ...], options: Options) -> int:
-    return _planned(models, replace(options, flash_budget_bytes=None), _silent).arena_bytes
+    return _planned(models, replace(options, flash_budget_bytes=None, banks=(), pins=()), _silent).arena_bytes
 
 
 def _inputs_exceed_budget(models: Sequence[Model], options: Options) -> bool:
     """A budget of 0 asks for the whole search. TFLite Micro's takes no longer for any budget."""
-    if not options.budget_bytes or options.target == "tflite":
+    if not options.budget_bytes or options.banks or options.target == "tflite":
         return False
     first_whole = 1 if options.feed_rows or options.hop else 0
     whole = [model.graph.inputs[first_whole:] for model in models]

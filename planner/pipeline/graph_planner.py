@@ -119,7 +119,7 @@ class GraphPlanner:
         self._faster = self._faster_offers()
 
     def subgraph(self, graph: Graph) -> Program:
-        options = replace(self.options, keep_inputs=False, feed_rows=False)
+        options = replace(self.options, keep_inputs=False, feed_rows=False, pins=(), line_bytes=1)
         return GraphPlanner(graph, options, self.progress).smallest.program
 
     @cached_property

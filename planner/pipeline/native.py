@@ -18,7 +18,6 @@ from passes.graph.scans import fuse_scans
 from passes.graph.simplify import simplify
 from passes.graph.variables import resolve_variables
 from passes.graph.walk import Rewrite
-from passes.memory.state import State
 from planner.ir.errors import UnsupportedError
 from planner.ir.graph import Graph, Model
 from planner.ir.program import Executable
@@ -26,11 +25,11 @@ from planner.machine.stack import stack_bytes
 from planner.options import Options
 from planner.pipeline.describe import describe, flash_bytes, largest_in_flash
 from planner.pipeline.graph_planner import GraphPlanner, Placed
+from planner.pipeline.layout import in_one_arena
 from planner.pipeline.progress import Progress
 from planner.pipeline.sliding import Slider, choose, least_arena_bytes
 from planner.pipeline.stages import Stages
 from planner.report.summary import Summary
-from planner.verify import verify_state
 from targets.image import Image, build_image, joint_image
 
 GRAPH_PASSES = (
@@ -102,42 +101,42 @@ def compile_models(
     if not searches:
         searches = [search_for(model.graph, options, progress) for model in models]
     sliders = [search for search in searches if isinstance(search, Slider)]
-    staged = choose(sliders, options.budget_bytes) or [search for search in searches if isinstance(search, Stages)]
-    state = State([search.plain.flow.shared.tasks for search in staged])
-    if options.budget_bytes is None:
-        plans = [search.smallest for search in staged]
-    else:
-        plans = [search.within(state.work_bytes(options.budget_bytes)) for search in staged]
-    work_bytes = max(plan.work_bytes for plan in plans)
-    least_bytes = max(min(s.smallest.work_bytes, plan.work_bytes) for s, plan in zip(staged, plans, strict=True))
-    arena_bytes = state.arena_bytes(work_bytes)
+    staged: Sequence[Stages] = choose(sliders, options.budget_bytes) or [
+        search for search in searches if isinstance(search, Stages)
+    ]
+    banked = None
+    if options.banks:
+        from planner.pipeline.banks import in_banks
+
+        banked = in_banks([staged, choose(sliders, None)] if sliders else [staged], options)
+    layout = banked.layout() if banked else in_one_arena(staged, options)
+    staged, plans, arena_bytes = layout.staged, layout.plans, layout.arena_bytes
     if arena_bytes > MAX_ARENA_BYTES:
         raise UnsupportedError(f"the arena would be {arena_bytes:,} bytes, and the limit is {MAX_ARENA_BYTES:,}")
     progress("verifying")
-    programs = [plan.program for plan in plans]
-    alignment = max([4, state.alignment, *(buffer.alignment for p in plans for buffer in p.arena_map.problem.buffers)])
-    executables = tuple(
-        Executable(model.name, program, ports, arena_bytes, alignment)
-        for model, program, ports in zip(models, programs, state.ports(work_bytes), strict=True)
-    )
-    verify_state(executables)
+    executables = layout.executables([model.name for model in models], options)
     images = tuple(map(build_image, executables))
     joint = joint_image(executables, images) if options.target == "c" else None
     alone = replace(options, flash_budget_bytes=None) if len(models) > 1 else options
     each = [describe(*parts, alone) for parts in zip(models, plans, executables, images, strict=True)]
+    if banked:
+        from planner.pipeline.describe_banks import in_arenas
+
+        each = [in_arenas(own, banked, number, executables[number]) for number, own in enumerate(each)]
+        options = replace(options, budget_bytes=sum(arena.budget_bytes for arena in each[0].arenas))
     if sliders:
         each = [
             replace(own, hop=slider.describe(stages)) for own, slider, stages in zip(each, sliders, staged, strict=True)
         ]
     summary = max(each, key=lambda summary: summary.placement.height)
-    bound = max(plan.placement.lower_bound for plan in plans)
+    placed_bytes = sum(summary.composition.values()) - summary.composition["state"]
     summary = replace(
         summary,
         options=options,
         arena_bytes=arena_bytes,
-        lower_bound_bytes=state.arena_bytes(bound),
-        min_arena_bytes=min(least_arena_bytes(sliders), arena_bytes) if sliders else state.arena_bytes(least_bytes),
-        composition={**summary.composition, "state": arena_bytes - work_bytes},
+        lower_bound_bytes=layout.lower_bound_bytes,
+        min_arena_bytes=min(least_arena_bytes(sliders) if sliders else layout.least_bytes, arena_bytes),
+        composition={**summary.composition, "state": arena_bytes - placed_bytes},
         flash=flash_bytes(images, options.cpu, joint),
         largest_in_flash=largest_in_flash([joint] if joint else images),
         stack_bytes=stack_bytes((kernel for image in images for kernel in image.kernels), options.cpu),

@@ -150,7 +150,7 @@ def stored_time_axis(graph: Graph, options: Options) -> int:
 
 
 def _state(choices: Sequence[_Choice]) -> State:
-    return State([choice.planner.flow.shared.tasks for choice in choices])
+    return State([choice.planner.flow.shared.tasks for choice in choices], choices[0].planner.options.line_bytes)
 
 
 def choose(sliders: Sequence[Slider], budget_bytes: int | None) -> list[Stages]:

@@ -197,7 +197,7 @@ class _Recomputer:
         if self._trials <= 0 or not all(map(_is_pure, region.nodes)):
             return region.nodes
         is_fed = planner.options.feed_rows and region.inputs[:1] == planner.graph.inputs[:1]
-        options = replace(planner.options, feed_rows=is_fed, keep_inputs=False)
+        options = replace(planner.options, feed_rows=is_fed, keep_inputs=False, pins=(), line_bytes=1)
         resident = region.inputs[1:] if is_fed else region.inputs
         kept = [tensor for tensor in resident if planner.options.keep_inputs and tensor in planner.graph.inputs]
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from planner.ir.graph import Tensor
 from planner.ir.program import Port
-from planner.report.summary import Hop, Summary
+from planner.report.summary import ArenaUse, Hop, Summary
 from planner.report.timeline import Timeline
 
 
@@ -20,6 +20,7 @@ def to_json(summary: Summary) -> dict[str, Any]:
         "status": placement.status,
         "solver": placement.solver,
         "budget_bytes": options.budget_bytes,
+        **({"arenas": list(map(_arena, summary.arenas))} if summary.arenas else {}),
         "fits": summary.fits,
         "min_arena_bytes": summary.min_arena_bytes,
         "composition": dict(summary.composition),
@@ -34,15 +35,29 @@ def to_json(summary: Summary) -> dict[str, Any]:
         "extra_work": summary.extra_work,
         "notes": list(summary.notes),
         "hints": list(summary.hints),
-        "inputs": [_port(port) for port in summary.inputs],
-        "outputs": [_port(port) for port in summary.outputs],
-        "tensors": [vars(use) | {"tensor": use.tensor.index} | _tensor(use.tensor) for use in summary.tensors],
+        "inputs": [_port(port) | _place(summary, port.offset) for port in summary.inputs],
+        "outputs": [_port(port) | _place(summary, port.offset) for port in summary.outputs],
+        "tensors": [
+            vars(use) | {"tensor": use.tensor.index} | _tensor(use.tensor) | _place(summary, use.offset)
+            for use in summary.tensors
+        ],
         "steps": [vars(step) | {"times": list(step.times)} for step in summary.steps],
         "buffers": _buffers(summary),
         "peak": _peak(summary),
         "conflict": list(placement.conflict),
         "models": [to_json(model) for model in summary.models],
     }
+
+
+def _arena(arena: ArenaUse) -> dict[str, Any]:
+    return {key: value for key, value in arena._asdict().items() if key != "start"}
+
+
+def _place(summary: Summary, offset: int | None) -> dict[str, int | None]:
+    if not summary.arenas:
+        return {"offset": offset}
+    number, within = (None, None) if offset is None else summary.locate(offset)
+    return {"arena": number, "offset": within}
 
 
 def _hop(hop: Hop) -> dict[str, Any]:
@@ -78,7 +93,7 @@ def _buffers(summary: Summary) -> list[dict[str, Any]]:
             "lower": min(part.lower for part in buffer.parts),
             "upper": max(part.upper for part in buffer.parts),
             "alignment": buffer.alignment,
-            "offset": offset,
+            **_place(summary, offset),
             "parts": [part._asdict() for part in buffer.parts],
             "overlaps": [],
         }

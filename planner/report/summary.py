@@ -1,5 +1,6 @@
 """All that a user can learn about a plan, whatever its target. The JSON, the text and the page are views of this."""
 
+from bisect import bisect_right
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -58,6 +59,18 @@ class Tradeoff(NamedTuple):
     arena_bytes: int
     cost: float
     """As in `Summary.cost`."""
+
+
+class ArenaUse(NamedTuple):
+    """A named arena. A summary's offsets count through all the arenas, and this one's begin at `start`."""
+
+    name: str
+    budget_bytes: int
+    arena_bytes: int
+    start: int
+    wait_cycles: int
+    accesses: int
+    """The loads and stores of one inference, as estimated."""
 
 
 class Size(NamedTuple):
@@ -134,6 +147,15 @@ class Summary:
     models: tuple["Summary", ...] = ()
     """For models that share an arena, each one's own summary. The other fields then describe the largest."""
 
+    arenas: tuple[ArenaUse, ...] = ()
+    """Empty for one unnamed arena."""
+
+    def locate(self, offset: int) -> tuple[int, int]:
+        """The number of the arena that an offset lies in, and how far into it."""
+        starts = [arena.start for arena in self.arenas] or [0]
+        number = bisect_right(starts, offset) - 1
+        return number, offset - starts[number]
+
     @property
     def cost(self) -> float:
         """Estimated cycles, of all the models. For TFLite Micro, whose kernels are its own, the extra work."""
@@ -160,4 +182,6 @@ class Summary:
 
     @property
     def fits_arena(self) -> bool:
+        if self.arenas:
+            return all(arena.arena_bytes <= arena.budget_bytes for arena in self.arenas)
         return self.options.budget_bytes is None or self.arena_bytes <= self.options.budget_bytes

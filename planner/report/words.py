@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from planner.ir.graph import Tensor
 from planner.machine.catalogue import EXAMPLE, GENERIC, HOST
-from planner.report.summary import Check, Hop, Summary
+from planner.report.summary import ArenaUse, Check, Hop, Summary
 from planner.report.timeline import Peak
 
 NAMES_LISTED = 8
@@ -46,9 +46,25 @@ def verdict(summary: Summary) -> str:
         return f"does not fit: {counted(summary.flash_bytes, 'byte')} of flash, {over}"
     if budget is None:
         return f"needs an arena of {arena}"
+    if full := _overfull(summary):
+        return f"does not fit: {_filled(full[0])} in {full[0].name}"
     if summary.fits:
         return f"fits: {summary.arena_bytes:,} of {counted(budget, 'byte')}, {budget - summary.arena_bytes:,} to spare"
     return f"does not fit: {arena}, {summary.arena_bytes - budget:,} over the budget of {budget:,}"
+
+
+def _overfull(summary: Summary) -> list[ArenaUse]:
+    return [arena for arena in summary.arenas if arena.arena_bytes > arena.budget_bytes]
+
+
+def _filled(arena: ArenaUse) -> str:
+    return f"{arena.arena_bytes:,} of {counted(arena.budget_bytes, 'byte')}"
+
+
+def _arena(arena: ArenaUse, summary: Summary) -> str:
+    share = arena.accesses / max(sum(each.accesses for each in summary.arenas), 1)
+    waits = f"each waiting {counted(arena.wait_cycles, 'cycle')}" if arena.wait_cycles else "no waits"
+    return f"{arena.name}: {_filled(arena)}; {share:.0%} of accesses, {waits}"
 
 
 def facts(summary: Summary) -> Iterator[tuple[str, str]]:
@@ -60,6 +76,7 @@ def facts(summary: Summary) -> Iterator[tuple[str, str]]:
         kernels = f", {options.kernels} kernels" if options.target == "tflite" else ""
         yield "Target", f"{options.target}, {options.cpu}{kernels}"
         yield "Arena", _parts(summary.composition)
+        yield from (("", _arena(arena, summary)) for arena in summary.arenas)
     yield "Placement", _status(summary)
     if summary.fits_arena and not is_buffer_list(summary):
         yield "Smallest", f"{counted(summary.min_arena_bytes, 'byte')}{_trade(summary)}"
@@ -72,7 +89,7 @@ def facts(summary: Summary) -> Iterator[tuple[str, str]]:
     if summary.stack_bytes:
         yield "Stack", f"at most {counted(summary.stack_bytes, 'byte')} with GCC at -O2"
     if summary.cycles and not summary.models:
-        where = f" on a {EXAMPLE}" if options.cpu in (GENERIC, HOST) else ""
+        where = f" on a {EXAMPLE}" if options.cpu.name in (GENERIC.name, HOST.name) else ""
         twice = f"; computing some twice adds {summary.extra_work:.1%}" if summary.extra_work else ""
         instructions = rounded(summary.instructions or 0)
         yield "Work", f"about {rounded(summary.cycles)} cycles{where}, {instructions} instructions{twice}"
@@ -174,6 +191,8 @@ def reason(summary: Summary) -> str:
         more = f" and {len(names) - NAMES_LISTED:,} more" if len(names) > NAMES_LISTED else ""
         cause = "These buffers cannot fit together" if names[1:] else "There is no room for"
         return f"{cause}: {', '.join(names[:NAMES_LISTED])}{more}."
+    if summary.arenas and summary.min_arena_bytes <= budget:
+        return "There are bytes enough in all, but a port, a row or a scratch cannot lie across two arenas."
     if summary.lower_bound_bytes <= budget:
         return "No placement within the budget was found, though none is ruled out."
     held = {"inputs": summary.inputs[summary.options.feed_rows :], "outputs": summary.outputs}
@@ -191,6 +210,8 @@ def reason(summary: Summary) -> str:
 def remedies(summary: Summary) -> list[str]:
     if summary.fits_arena:
         return [f"--flash {summary.flash_bytes} is the smallest budget found to fit"]
+    if over := _overfull(summary):
+        return [f"this plan needs --arena {arena.name}={arena.arena_bytes}" for arena in over]
     return [f"--arena {summary.min_arena_bytes} is the smallest budget found to fit", *summary.hints]
 
 

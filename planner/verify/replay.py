@@ -17,6 +17,7 @@ from planner.ir.graph import Tensor
 from planner.ir.history import PHASE_BYTES
 from planner.ir.program import Executable, Operand, Port, Program, Rows, Space, Step
 from planner.ir.task import Access, Sweep, Task
+from planner.verify.arenas import verify_arenas
 from planner.verify.contents import Contents, Numbering, Run, Scratch
 from planner.verify.loops import replay_loop
 from planner.verify.rules import check_addresses, check_place, fail
@@ -31,11 +32,15 @@ def verify(program: Program) -> None:
 
 def verify_state(executables: Sequence[Executable]) -> None:
     """Every variable must have aligned bytes of its own, which no model's work reaches."""
+    for executable in executables:
+        _check_alignments(executable)
+    if executables[0].arenas:
+        verify_arenas(executables)
+        return
     spans = [(0, max(executable.program.work_bytes for executable in executables), "the working memory")]
     for executable in executables:
         spans += [(port.offset, port.offset + port.tensor.size_bytes, str(port.tensor)) for port in executable.state]
         spans.append((executable.arena_bytes, executable.arena_bytes, "the end of the arena"))
-        _check_alignments(executable)
     for (_, end, lower), (start, _, upper) in pairwise(sorted(spans)):
         if start < end:
             fail(f"{upper} lies within {lower}")

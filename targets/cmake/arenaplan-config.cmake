@@ -1,4 +1,4 @@
-# arenaplan_add_model(<name> MODELS <file>... [ARENA <size>] [FLASH <size>] [CPU <cpu>] [OPTIONS <option of plan>...])
+# arenaplan_add_model(<name> MODELS <file>... [ARENA <size>...] [FLASH <size>] [CPU <cpu>] [OPTIONS <option of plan>...])
 #
 # Adds the static library <name>, with the header <name>.h. The models are planned during the build, and again whenever
 # one of them or an option changes. A plan that is over its budget fails the build with its report.
@@ -9,10 +9,10 @@ cmake_policy(VERSION 3.18...3.31)
 find_program(ARENAPLAN_COMMAND plan REQUIRED NO_CMAKE_FIND_ROOT_PATH DOC "arenaplan's command")
 
 function(arenaplan_add_model name)
-  cmake_parse_arguments(PARSE_ARGV 1 given "" "ARENA;FLASH;CPU" "MODELS;OPTIONS")
+  cmake_parse_arguments(PARSE_ARGV 1 given "" "FLASH;CPU" "ARENA;MODELS;OPTIONS")
   if(NOT DEFINED given_MODELS OR DEFINED given_UNPARSED_ARGUMENTS OR DEFINED given_KEYWORDS_MISSING_VALUES)
     message(FATAL_ERROR
-      "usage: arenaplan_add_model(<name> MODELS <file>... [ARENA <size>] [FLASH <size>] [CPU <cpu>] [OPTIONS ...])")
+      "usage: arenaplan_add_model(<name> MODELS <file>... [ARENA <size>...] [FLASH <size>] [CPU <cpu>] [OPTIONS ...])")
   endif()
 
   set(models "")
@@ -20,9 +20,9 @@ function(arenaplan_add_model name)
     get_filename_component(model "${model}" ABSOLUTE)
     list(APPEND models "${model}")
   endforeach()
-  if(DEFINED given_ARENA)
-    list(APPEND given_OPTIONS --arena "${given_ARENA}")
-  endif()
+  foreach(arena IN LISTS given_ARENA)
+    list(APPEND given_OPTIONS --arena "${arena}")
+  endforeach()
   if(DEFINED given_FLASH)
     list(APPEND given_OPTIONS --flash "${given_FLASH}")
   endif()

@@ -28,10 +28,13 @@ def render_python(
         raise InputError(f"{name!r} is already the name of a module; choose another with --name")
     models = tuple(model_identifiers(executable.name for executable in executables))
     packed = [arena_image(executable, image) for executable, image in zip(executables, images, strict=True)]
-    sources = c_sources(packed, cpu, name)
+    arenas = executables[0].arenas
+    sources = c_sources(packed, cpu, name, arenas)
     constants: dict[str, object] = {
         "ARENA_SIZE": executables[0].arena_bytes,
         "ARENA_ALIGNMENT": executables[0].alignment,
+        "ARENAS": tuple((arena.name, arena.size_bytes) for arena in arenas.each),
+        "_OFFSET_BITS": arenas.offset_bits if arenas else 0,
         "MODELS": models,
         "_CHECKSUMS": tuple(image.checksum for image in packed),
     }

@@ -43,6 +43,7 @@ def arena_image(executable: Executable, image: Image) -> ArenaImage:
         "about": MARK,
         "arena_bytes": executable.arena_bytes,
         "alignment": executable.alignment,
+        **({"arenas": [arena.size_bytes for arena in executable.arenas.each]} if executable.arenas else {}),
         "row_bytes": row_bytes,
         "inputs": inputs,
         "outputs": [_tensor(port.tensor) | {"offset": port.offset} for port in program.outputs],

@@ -5,6 +5,7 @@ from importlib.resources import files
 
 import numpy as np
 
+from planner.ir.arenas import Arenas
 from planner.machine.processor import Feature, Processor
 from targets.c_text import values_text
 from targets.library import kernel_headers, prefixed, runtime_files
@@ -15,15 +16,18 @@ def shipped_text(name: str) -> str:
     return (files("targets.python.shipped") / name).read_text(encoding="utf-8")
 
 
-def c_sources(images: Sequence[ArenaImage], cpu: Processor, name: str) -> dict[str, bytes]:
+def c_sources(images: Sequence[ArenaImage], cpu: Processor, name: str, arenas: Arenas) -> dict[str, bytes]:
     """For the host they make a shared library. For a board they make a MicroPython module that holds the images."""
     is_host = cpu.has(Feature.HOSTED)
     shipped = ["ap_bridge.h", "ap_bridge.c", *(["ap_library.c"] if is_host else ["ap_module.c"])]
     texts = {file: shipped_text(file) for file in shipped} | {"ap_models.c": _models(images, holds_images=not is_host)}
+    if arenas:
+        sizes = ", ".join(f"{arena.size_bytes}u" for arena in arenas.each)
+        texts["ap_models.c"] += f"const uint32_t ap_arena_sizes[] = {{{sizes}}};\n"
     if not is_host:
         texts["ap_module_name.h"] = f"#define AP_MODULE_NAME MP_QSTR_{prefixed('ap_module', name)}\n"
     kernels = ["custom", *(kernel for image in images for kernel in image.kernels)]
-    sources = runtime_files(kernels, cpu, name, texts, slides=any(image.slides for image in images))
+    sources = runtime_files(kernels, cpu, name, texts, slides=any(image.slides for image in images), arenas=arenas)
     del sources[prefixed("ap_custom.c", name)]  # the bridge has its own, with the same parameters
     return sources
 

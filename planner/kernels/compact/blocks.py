@@ -102,6 +102,10 @@ class _InWholeVectors:
     def cpu(self) -> Processor:
         return self.outer.cpu
 
+    @property
+    def fast_bytes(self) -> int | None:
+        return self.outer.fast_bytes
+
     def thrift(self, node: Node) -> Thrift:
         return self.outer.thrift(node) & ~Thrift.PACKED_WEIGHTS | Thrift.SMALL_CONSTANTS
 

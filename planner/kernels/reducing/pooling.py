@@ -1,5 +1,6 @@
 """Average, maximum and L2 pools. One whose window covers the image is a reduction, and accumulates as rows arrive."""
 
+from dataclasses import replace
 from enum import IntEnum
 from functools import partial
 
@@ -51,7 +52,10 @@ def _lower(kind: _Kind, node: Node, lowering: Lowering) -> list[Work]:
     if covers_image and kind != _Kind.L2:
         reduction = Reduction(node, source, sliding.height * sliding.width, sliding.channels)
         return [reduction.task(lowering.rows(source), _reducer(kind, reduction), lowering.cpu)]
-    return [_sliding_task(kind, node, sliding, lowering.cpu)]
+    task = _sliding_task(kind, node, sliding, lowering.cpu)
+    if lowering.fast_bytes and task.scratch_bytes:  # an `ap_distance` is then as wide as a pointer may be
+        task = replace(task, scratch_bytes=2 * task.scratch_bytes, scratch_alignment=8)
+    return [task]
 
 
 def _reducer(kind: _Kind, reduction: Reduction) -> Reducer:

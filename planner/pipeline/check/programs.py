@@ -43,7 +43,10 @@ def build(
     callers = [_BRIDGE] if is_python else [name for name in emitted if not name.startswith(f"{NAME}_rt_")]
     harness = {entry.name: entry.read_text("utf-8") for entry in (package_files(__package__) / "harness").iterdir()}
     harness |= {f"observed_{name}": f'#define {NAME}_rt_invoke check_invoke\n#include "{name}"\n' for name in callers}
-    harness |= {"check_config.h": _config(executables, callers), "py/mpconfig.h": _MICROPYTHON_CONFIG}
+    harness |= {
+        "check_config.h": _config(executables, callers, scripts[0].starts),
+        "py/mpconfig.h": _MICROPYTHON_CONFIG,
+    }
     link_flags = list(bench.link_flags)
     if bench.emulation:
         harness["board.ld"] = _addresses(bench.emulation, scripts) + harness["board.ld"]
@@ -63,12 +66,15 @@ def build(
     return [(partial(_run, [*bench.emulator, str(program)], script, timeout_seconds), script) for script in scripts]
 
 
-def _config(executables: Sequence[Executable], callers: Sequence[str]) -> str:
+def _config(executables: Sequence[Executable], callers: Sequence[str], starts: Sequence[int]) -> str:
     """A model has no more kernels than steps."""
     steps = max(sum(len(program.steps) for program in executable.program.walk()) for executable in executables)
     kernels = " ".join(f"each({number})" for number in range(steps + 1))
     models = " ".join(f"each({number}, {name.removesuffix('.c')})" for number, name in enumerate(callers))
+    arenas = ", ".join(f"(first) - {starts[0] - start}" for start in starts)
+    memory = f"((uint8_t *const[]){{{arenas}}})" if executables[0].arenas else "(first)"
     return (
+        f"#define CHECK_MEMORY(first) {memory}\n"
         f"#define CHECK_KERNELS(each) {kernels}\n"
         f"#define CHECK_MODELS(each) {models}\n"
         f"#define CHECK_FEEDS_ROWS {int(executables[0].program.feeds_rows)}\n"

@@ -55,7 +55,7 @@ def _load(offset: int, data: bytes) -> bytes:
 
 
 class Script:
-    """For one model. The driver's memory is a guard, the arena, a guard, and the input if that is fed by rows."""
+    """For one model. The driver's memory is the arenas, last first and between guards, and an input fed by rows."""
 
     def __init__(self, executable: Executable, model: int) -> None:
         self._program, self._model = executable.program, model
@@ -69,11 +69,21 @@ class Script:
         }
         """Of those that were pruned."""
         self._writes = [[write for write in own if write.tensor in self.tensor_bytes] for own in writes]
-        self._arena = GUARD_BYTES + executable.alignment  # aligned as the header asks, and no better
-        arena_end = self._arena + executable.arena_bytes
-        self._guards = (range(self._arena), range(arena_end, arena_end + GUARD_BYTES))
-        self._rows = arena_end + GUARD_BYTES
+        self._arenas, self._guards, self._rows = executable.arenas, [], 0
+        self.starts: list[int] = []
+        """Of each arena."""
+        for size_bytes in reversed([arena.size_bytes for arena in self._arenas.each] or [executable.arena_bytes]):
+            start = (self._rows // GUARD_BYTES + 1 + bool(self._rows)) * GUARD_BYTES
+            self.starts.insert(0, start + executable.alignment)  # aligned as the header asks, and no better
+            self._guards.append(range(self._rows, self.starts[0]))
+            self._rows = self.starts[0] + size_bytes
+        self._guards.append(range(self._rows, self._rows + GUARD_BYTES))
+        self._rows += GUARD_BYTES
         self.memory_bytes = self._rows + (self._program.inputs[0].tensor.size_bytes if self._program.feeds_rows else 0)
+
+    def _place(self, address: int) -> int:
+        number, offset = self._arenas.locate(address)
+        return self.starts[number] + offset
 
     def _junk(self) -> bytes:
         return np.random.default_rng(0).bytes(self._rows)
@@ -81,8 +91,8 @@ class Script:
     def text(self, runs: Sequence[Inputs]) -> Iterator[bytes]:
         yield struct.pack("<I", self.memory_bytes)
         yield _load(0, self._junk())
-        yield _command(_Verb.RESET, self._arena, model=self._model)
-        places = [self._arena + port.offset for port in self._program.inputs]
+        yield _command(_Verb.RESET, self.starts[0], model=self._model)
+        places = [self._place(port.offset) for port in self._program.inputs]
         if self._program.feeds_rows:
             places[0] = self._rows
         inference = b"".join(self._inference())
@@ -97,12 +107,12 @@ class Script:
         if self._program.feeds_rows:
             fed = self._program.inputs[0].tensor
             row_bytes = fed.size_bytes // fed.shape[1]
-        yield _command(_Verb.INFER, self._arena, row_bytes, self._model, self._rows)
+        yield _command(_Verb.INFER, self.starts[0], row_bytes, self._model, self._rows)
         for writes in self._writes:
-            yield from (_command(_Verb.SAVE, self._arena + write.offset, write.size_bytes) for write in writes)
+            yield from (_command(_Verb.SAVE, self._place(write.offset), write.size_bytes) for write in writes)
             yield _command(_Verb.RESUME)
         for port in self._program.outputs:
-            yield _command(_Verb.SAVE, self._arena + port.offset, port.tensor.size_bytes)
+            yield _command(_Verb.SAVE, self._place(port.offset), port.tensor.size_bytes)
         for guard in self._guards:
             yield _command(_Verb.SAVE, guard.start, len(guard))
 

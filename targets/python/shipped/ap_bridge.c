@@ -9,7 +9,7 @@ static int read_row(void *context, size_t row, void *destination) {
   return status;
 }
 
-int ap_bridge_invoke(const ap_entry *entry, const uint8_t *image, uint8_t *arena, ap_server *server) {
+int ap_bridge_invoke(const ap_entry *entry, const uint8_t *image, ap_memory arena, ap_server *server) {
   const ap_session session = {image + entry->data_offset, entry->kernels, NULL, arena, read_row, server};
   return ap_invoke(&session);
 }
@@ -18,7 +18,7 @@ static int32_t offset_of(const ap_call *call, int32_t operand) {
   if (operand < 0) return 0;
   const uint8_t *start = ap_row(call, operand, 0);
   if (call->operands[operand].space == AP_IMAGE) return ~(int32_t)(start - call->base[AP_IMAGE]);
-  return (int32_t)(start - call->session->arena);
+  return (int32_t)ap_address(call->session->arena, start);
 }
 
 /* The scratch has 8 bytes for each operand, which is room for the record that the loader reads. */
@@ -31,5 +31,5 @@ int ap_bridge_custom(const ap_call *call) {
   for (int32_t slot = 0; slot < p->input_count + p->output_count; slot++) {
     record[1 + slot] = offset_of(call, operands[slot]);
   }
-  return server->serve(server->context, ~(intptr_t)((uint8_t *)record - call->session->arena));
+  return server->serve(server->context, ~(intptr_t)ap_address(call->session->arena, record));
 }

@@ -13,6 +13,9 @@ typedef struct {
 
 extern const ap_entry ap_entries[];
 extern const uint32_t ap_entry_count;
+#if AP_ARENAS
+extern const uint32_t ap_arena_sizes[];
+#endif
 
 typedef struct {
   int (*serve)(void *context, intptr_t request); /* the loader's `Model._serve` */
@@ -21,7 +24,7 @@ typedef struct {
   uint32_t row_bytes;
 } ap_server;
 
-int ap_bridge_invoke(const ap_entry *entry, const uint8_t *image, uint8_t *arena, ap_server *server);
+int ap_bridge_invoke(const ap_entry *entry, const uint8_t *image, ap_memory arena, ap_server *server);
 
 /* The kernel of custom operators. */
 int ap_bridge_custom(const ap_call *call);

@@ -13,11 +13,16 @@ EXPORT uint32_t arenaplan_checksum(uint32_t number) {
 
 EXPORT int arenaplan_misalignment(const void *address) { return ap_misalignment(address); }
 
-EXPORT void arenaplan_reset(uint32_t number, const uint8_t *image, uint8_t *arena) {
+#if AP_ARENAS
+/* Python cannot take an address, so the table of them that it keeps is filled here. */
+EXPORT void arenaplan_enter(uint8_t **table, uint32_t number, uint8_t *arena) { table[number] = arena; }
+#endif
+
+EXPORT void arenaplan_reset(uint32_t number, const uint8_t *image, ap_memory arena) {
   ap_reset(image + ap_entries[number].data_offset, ap_entries[number].kernels, arena);
 }
 
-EXPORT int arenaplan_invoke(uint32_t number, const uint8_t *image, uint8_t *arena, const uint8_t *row, callback python) {
+EXPORT int arenaplan_invoke(uint32_t number, const uint8_t *image, ap_memory arena, const uint8_t *row, callback python) {
   ap_server server = {serve, &python, row, ap_entries[number].row_bytes};
   return ap_bridge_invoke(&ap_entries[number], image, arena, &server);
 }

@@ -16,6 +16,17 @@ static uint8_t *memory_of(mp_obj_t buffer, size_t size_bytes) {
   return info.buf;
 }
 
+/* Declares the runner's view of what the loader gave: one buffer, or a tuple of them. */
+#if AP_ARENAS
+#define AP_BORROW(name, given, entry)                                                                \
+  uint8_t *name[AP_ARENAS];                                                                          \
+  mp_obj_t *buffers;                                                                                 \
+  mp_obj_get_array_fixed_n(given, AP_ARENAS, &buffers);                                              \
+  for (size_t i = 0; i < AP_ARENAS; i++) name[i] = memory_of(buffers[i], ap_arena_sizes[i])
+#else
+#define AP_BORROW(name, given, entry) uint8_t *name = memory_of(given, (entry)->arena_bytes)
+#endif
+
 /* An exception unwinds straight through the runner, which holds nothing that needs releasing. */
 static int serve(void *context, intptr_t request) {
   return (int)mp_obj_get_int(mp_call_function_1(*(const mp_obj_t *)context, mp_obj_new_int(request)));
@@ -34,7 +45,8 @@ static MP_DEFINE_CONST_FUN_OBJ_1(misalignment_object, misalignment);
 
 static mp_obj_t reset(mp_obj_t number, mp_obj_t arena) {
   const ap_entry *entry = entry_of(number);
-  ap_reset(entry->image + entry->data_offset, entry->kernels, memory_of(arena, entry->arena_bytes));
+  AP_BORROW(memory, arena, entry);
+  ap_reset(entry->image + entry->data_offset, entry->kernels, memory);
   return mp_const_none;
 }
 static MP_DEFINE_CONST_FUN_OBJ_2(reset_object, reset);
@@ -45,7 +57,7 @@ static mp_obj_t invoke(size_t count, const mp_obj_t *arguments) {
   const ap_entry *entry = entry_of(arguments[0]);
   mp_obj_t function = arguments[3];
   ap_server server = {serve, &function, memory_of(arguments[2], entry->row_bytes), entry->row_bytes};
-  uint8_t *arena = memory_of(arguments[1], entry->arena_bytes);
+  AP_BORROW(arena, arguments[1], entry);
   return MP_OBJ_NEW_SMALL_INT(ap_bridge_invoke(entry, entry->image, arena, &server));
 }
 static MP_DEFINE_CONST_FUN_OBJ_VAR_BETWEEN(invoke_object, 4, 4, invoke);

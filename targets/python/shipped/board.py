@@ -19,7 +19,7 @@ class Runtime:
         self.image, self.checksum = module.image(number)
         self.misalignment = module.misalignment
 
-    def bind(self, arena: memoryview, row: memoryview) -> None:
+    def bind(self, arena: "Any", row: memoryview) -> None:
         self._arena, self._row = arena, row
 
     def reset(self) -> None:

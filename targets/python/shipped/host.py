@@ -38,6 +38,14 @@ def _library(load: "Callable[[str], Any]") -> "Any":
         raise OSError(f"cannot load {_LIBRARY_FILE} ({cause}); run plan on this kind of machine")
 
 
+def _table(arenas: "tuple[memoryview, ...]", enter: "Callable[[memoryview, int, memoryview], object]") -> memoryview:
+    """The addresses of named arenas, as C takes them."""
+    table = memoryview(bytearray(struct.calcsize("P") * len(arenas)))
+    for number, arena in enumerate(arenas):
+        enter(table, number, arena)
+    return table
+
+
 if sys.implementation.name == "micropython":
     import ffi  # type: ignore[import-not-found]
 
@@ -47,7 +55,7 @@ if sys.implementation.name == "micropython":
         byte_view = memoryview
 
         def __init__(self, number: int) -> None:
-            library = _library(ffi.open)
+            self._library = library = _library(ffi.open)
             self.image = _read(_IMAGE_FILES[number])
             self.checksum = library.func("I", "arenaplan_checksum", "i")(number)
             self.misalignment = library.func("i", "arenaplan_misalignment", "p")
@@ -57,7 +65,9 @@ if sys.implementation.name == "micropython":
             server: list[Any] = [None]  # a callback is never freed, so between calls it must not hold the model
             self._server, self._callback = server, ffi.callback("i", lambda request: server[0](request), "l")
 
-        def bind(self, arena: memoryview, row: memoryview) -> None:
+        def bind(self, arena: "Any", row: memoryview) -> None:
+            if isinstance(arena, tuple):
+                arena = _table(arena, self._library.func("v", "arenaplan_enter", "pip"))
             self._arena, self._row = arena, row
 
         def reset(self) -> None:
@@ -94,7 +104,10 @@ else:
         def misalignment(self, view: memoryview) -> "Any":
             return self._library.arenaplan_misalignment(_pointer(view))
 
-        def bind(self, arena: memoryview, row: memoryview) -> None:
+        def bind(self, arena: "Any", row: memoryview) -> None:
+            if isinstance(arena, tuple):
+                enter = self._library.arenaplan_enter
+                arena = _table(arena, lambda table, number, own: enter(_pointer(table), number, _pointer(own)))
             relay = _relay(self._server, self._errors)
             next(relay)
             callback = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_ssize_t)(relay.send)

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 ARENA_SIZE = 0
 ARENA_ALIGNMENT = 0
+ARENAS: "tuple[tuple[str, int], ...]" = ()
+_OFFSET_BITS = 0
 MODELS: "tuple[str, ...]" = ()
 _CHECKSUMS: "tuple[int, ...]" = ()
 
@@ -74,7 +76,8 @@ class Tensor:
 class Model:
     """`arena` is a buffer to use in place of a new one. `name` picks one of several MODELS, which may share an arena.
 
-    `operators` maps the name of each custom operator to a `function(inputs, outputs, options)`.
+    With named ARENAS, `arena` has a buffer or None for each. `operators` maps the name of each custom operator to a
+    `function(inputs, outputs, options)`.
     """
 
     def __init__(
@@ -94,10 +97,11 @@ class Model:
         for custom in self._customs:
             if not callable(self._operators.get(custom["name"])):
                 raise ValueError(f"give a function for the custom operator {custom['name']!r} in operators=")
-        self.arena = bytearray(ARENA_SIZE) if arena is None else arena
-        self._memory = memory = _usable(self.arena, runtime)
-        self.input_tensors = tuple(Tensor(entry, memory, entry["offset"]) for entry in layout["inputs"])
-        self.output_tensors = tuple(Tensor(entry, memory, entry["offset"]) for entry in layout["outputs"])
+        self.arenas = _buffers(arena)
+        self.arena = self.arenas if ARENAS else self.arenas[0]
+        self._memory = memory = tuple(_usable(buffer, size, runtime) for buffer, size in zip(self.arenas, _sizes()))
+        self.input_tensors = tuple(self._tensor(entry, entry["offset"]) for entry in layout["inputs"])
+        self.output_tensors = tuple(self._tensor(entry, entry["offset"]) for entry in layout["outputs"])
         self.inputs = tuple(tensor.data for tensor in self.input_tensors)
         self.outputs = tuple(tensor.data for tensor in self.output_tensors)
         self._feeds_rows = layout["row_bytes"] is not None
@@ -105,8 +109,15 @@ class Model:
         self._read_row: Any = None
         self._server = self._serve  # binding a method allocates
         self._is_running = False
-        runtime.bind(memory, self._row)
+        runtime.bind(memory if ARENAS else memory[0], self._row)
         self.reset()
+
+    def _locate(self, address: int) -> "tuple[memoryview, int]":
+        number = address >> _OFFSET_BITS if ARENAS else 0
+        return self._memory[number], address - (number << _OFFSET_BITS)
+
+    def _tensor(self, entry: "dict[str, Any]", address: "int | None") -> Tensor:
+        return Tensor(entry, self._memory[0], None) if address is None else Tensor(entry, *self._locate(address))
 
     def reset(self) -> None:
         """Gives the state its initial values."""
@@ -157,10 +168,11 @@ class Model:
 
     def _call_operator(self, record: int) -> None:
         """The record is the operator's number, then each operand's offset in the arena, or ~offset in the data."""
-        custom = self._customs[struct.unpack_from("<i", self._memory, record)[0]]
-        offsets = struct.unpack_from(f"<{len(custom['operands'])}i", self._memory, record + 4)
+        memory, record = self._locate(record)
+        custom = self._customs[struct.unpack_from("<i", memory, record)[0]]
+        offsets = struct.unpack_from(f"<{len(custom['operands'])}i", memory, record + 4)
         operands = [
-            entry and (Tensor(entry, self._memory, offset) if offset >= 0 else Tensor(entry, self._data, ~offset))
+            entry and (self._tensor(entry, offset) if offset >= 0 else Tensor(entry, self._data, ~offset))
             for entry, offset in zip(custom["operands"], offsets)
         ]
         count = custom["input_count"]
@@ -186,15 +198,31 @@ def _opened(image: "bytes | memoryview", loader_checksum: int, runtime_checksum:
     return json.loads(bytes(view[header_bytes:data_offset])), view[data_offset:]
 
 
-def _usable(arena: "Any", runtime: "Any") -> memoryview:
+def _sizes() -> "list[int]":
+    return [size_bytes for _, size_bytes in ARENAS] or [ARENA_SIZE]
+
+
+def _buffers(given: "Any") -> "tuple[Any, ...]":
+    """One for each arena: the caller's, or else a new one."""
+    sizes = _sizes()
+    if not ARENAS or given is None:
+        given = [given] * len(sizes)
+    if not isinstance(given, (list, tuple)) or len(given) != len(sizes):
+        raise TypeError("give a list with a buffer, or None, for each of: " + ", ".join(name for name, _ in ARENAS))
+    if any(buffer is other for i, buffer in enumerate(given) for other in given[:i] if other is not None):
+        raise ValueError("each arena needs a buffer of its own")
+    return tuple(bytearray(size_bytes) if buffer is None else buffer for buffer, size_bytes in zip(given, sizes))
+
+
+def _usable(arena: "Any", size_bytes: int, runtime: "Any") -> memoryview:
     """A view of the arena's bytes."""
     try:
         view: memoryview = runtime.byte_view(arena)
         view[:1] = bytes(view[:1])
     except (TypeError, ValueError):
         raise TypeError("the arena must be a writable, contiguous buffer of bytes, such as a bytearray")
-    if len(view) < ARENA_SIZE:
-        raise ValueError(f"the arena is too small: it has {len(view)} bytes, and the plan needs {ARENA_SIZE}")
+    if len(view) < size_bytes:
+        raise ValueError(f"the arena is too small: it has {len(view)} bytes, and the plan needs {size_bytes}")
     if runtime.misalignment(view) % ARENA_ALIGNMENT:
         raise ValueError(f"the arena is misaligned: it must start at a multiple of {ARENA_ALIGNMENT} bytes")
     return view

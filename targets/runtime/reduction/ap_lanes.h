@@ -2,19 +2,26 @@
 #ifndef AP_LANES_H
 #define AP_LANES_H
 
-#include <stdint.h>
+#include "ap_runtime.h"
+
+/* Between two rows, which may lie in different arenas. */
+#if AP_ARENAS
+typedef ptrdiff_t ap_distance;
+#else
+typedef int32_t ap_distance;
+#endif
 
 /* `columns` pixels, `stride` bytes apart, from each `corner + row_offsets[i]`. There is at least one. */
 typedef struct {
   const uint8_t *corner;
-  const int32_t *row_offsets;
+  const ap_distance *row_offsets;
   int32_t rows, columns, stride;
 } ap_lanes;
 
 /* Runs the statements with `in` at lane `lane` of each pixel, the last pixel first. */
 #define AP_EACH_PIXEL(lanes, lane, ...)                                       \
   do {                                                                        \
-    const int32_t *offset = (lanes).row_offsets + (lanes).rows;               \
+    const ap_distance *offset = (lanes).row_offsets + (lanes).rows;           \
     do {                                                                      \
       const int8_t *row = (const int8_t *)(lanes).corner + (lane) + *--offset; \
       const int8_t *in = row + ((lanes).columns - 1) * (lanes).stride;        \

@@ -6,7 +6,7 @@ enum { CHUNK = 64 };
 
 static void maximum(const ap_call *call, const void *in, int32_t part, void *out) {
   const ap_max_int8_params *p = call->params;
-  const int32_t no_offset = 0;
+  const ap_distance no_offset = 0;
   int8_t both[2][CHUNK]; /* this part's maxima, and those before it */
   ap_lanes row = {in, &no_offset, 1, p->walk.slices, p->walk.lanes};
   const ap_lanes merged = {(const uint8_t *)both, &no_offset, 1, part ? 2 : 1, CHUNK};

@@ -3,8 +3,8 @@
 int ap_pool_pixels(const ap_call *call, int32_t item_bytes, ap_pool_pixel *pool) {
   const ap_window *w = call->params;
   const int32_t pixel_bytes = w->channels * item_bytes;
-  int32_t own[AP_POOL_ROWS_ON_STACK];
-  int32_t *offsets = w->size_y > AP_POOL_ROWS_ON_STACK && w->height > AP_POOL_ROWS_ON_STACK ? call->scratch : own;
+  ap_distance own[AP_POOL_ROWS_ON_STACK];
+  ap_distance *offsets = w->size_y > AP_POOL_ROWS_ON_STACK && w->height > AP_POOL_ROWS_ON_STACK ? call->scratch : own;
   ap_lanes patch;
   patch.row_offsets = offsets;
   patch.stride = pixel_bytes;
@@ -14,7 +14,9 @@ int ap_pool_pixels(const ap_call *call, int32_t item_bytes, ap_pool_pixel *pool)
     const uint8_t *first = ap_row(call, 0, image + top);
     patch.rows = (y + w->size_y < w->height ? y + w->size_y : w->height) - top;
     offsets[0] = 0;
-    for (int32_t i = 1; i < patch.rows; i++) offsets[i] = (int32_t)((uint8_t *)ap_row(call, 0, image + top + i) - first);
+    for (int32_t i = 1; i < patch.rows; i++) {
+      offsets[i] = (ap_distance)((uint8_t *)ap_row(call, 0, image + top + i) - first);
+    }
     uint8_t *out = ap_row(call, 1, unit), *end = out + w->out_width * pixel_bytes;
     for (int32_t x = -w->pad_x; out != end; x += w->stride_x, out += pixel_bytes) {
       const int32_t left = x > 0 ? x : 0;

@@ -14,7 +14,8 @@ static void finish_lanes(const ap_sum_finish *shared, const int16_t *sums, int32
 
 static void sum(const ap_call *call, const void *in, int32_t part, void *out) {
   const ap_sum_int8_params *p = call->params;
-  const int32_t no_offset = 0, most = p->walk.parts > 1 ? p->walk.lanes : AP_SUM_LANES;
+  const ap_distance no_offset = 0;
+  const int32_t most = p->walk.parts > 1 ? p->walk.lanes : AP_SUM_LANES;
   int16_t own[AP_SUM_LANES];
   int16_t *sums = p->walk.parts > 1 ? call->scratch : own;
   ap_lanes row = {in, &no_offset, 1, p->walk.slices, p->walk.lanes};

@@ -6,7 +6,8 @@ enum { CHUNK = 32 };
 
 static void sum(const ap_call *call, const void *in, int32_t part, void *out) {
   const ap_sum_int8_wide_params *p = call->params;
-  const int32_t no_offset = 0, lanes = p->walk.lanes, slices = p->walk.slices;
+  const ap_distance no_offset = 0;
+  const int32_t lanes = p->walk.lanes, slices = p->walk.slices;
   int16_t narrow[CHUNK];
   uint32_t own[CHUNK];
   for (int32_t lane = 0; lane < lanes; lane += CHUNK) {

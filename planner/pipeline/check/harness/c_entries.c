@@ -4,7 +4,7 @@
 #include "observer.h"
 
 #define RESET(number, prefix) \
-  if (model == number) prefix##_init(arena);
+  if (model == number) prefix##_init(CHECK_MEMORY(arena));
 
 void check_reset(uint32_t model, uint8_t *arena) { CHECK_MODELS(RESET) }
 
@@ -16,10 +16,10 @@ static int read_row(void *context, size_t row, void *destination) {
 }
 
 #define INFER(number, prefix) \
-  if (model == number) return prefix##_invoke_rows(arena, read_row, rows);
+  if (model == number) return prefix##_invoke_rows(CHECK_MEMORY(arena), read_row, rows);
 #else
 #define INFER(number, prefix) \
-  if (model == number) return prefix##_invoke(arena);
+  if (model == number) return prefix##_invoke(CHECK_MEMORY(arena));
 #endif
 
 int check_infer(uint32_t model, uint8_t *arena, check_rows *rows) {

@@ -10,7 +10,7 @@ typedef struct {
   uint32_t row_bytes;
 } check_rows;
 
-/* The target's entry points, by a model's number. */
+/* The target's entry points, by a model's number. `CHECK_MEMORY` finds any other arenas from the first. */
 void check_reset(uint32_t model, uint8_t *arena);
 int check_infer(uint32_t model, uint8_t *arena, check_rows *rows);
 

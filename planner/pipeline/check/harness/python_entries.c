@@ -14,7 +14,7 @@ static int serve(void *context, intptr_t row) {
 
 void check_reset(uint32_t model, uint8_t *arena) {
   const ap_entry *entry = ap_entries + model;
-  ap_reset(entry->image + entry->data_offset, entry->kernels, arena);
+  ap_reset(entry->image + entry->data_offset, entry->kernels, CHECK_MEMORY(arena));
 }
 
 int check_infer(uint32_t model, uint8_t *arena, check_rows *rows) {
@@ -22,5 +22,5 @@ int check_infer(uint32_t model, uint8_t *arena, check_rows *rows) {
   server.serve = serve;
   server.context = rows;
   server.row_bytes = entry->row_bytes;
-  return ap_bridge_invoke(entry, entry->image, arena, &server);
+  return ap_bridge_invoke(entry, entry->image, CHECK_MEMORY(arena), &server);
 }
