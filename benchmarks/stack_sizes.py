@@ -2,83 +2,152 @@
 
 python -m benchmarks.stack_sizes
 
-Frames are the compiler's own figures, and calls come from the objects' relocations. A function whose address is taken
-counts as called from the deepest point below the one that takes it.
+Frames are the compiler's own figures, and calls come from the disassembled objects. A call through a pointer may reach
+any function whose address was taken on the way down to it.
 """
 
 import json
 import re
 import tempfile
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
+from planner.ir.arenas import UNNAMED, Arena, Arenas
 from planner.machine.catalogue import PROCESSORS
 from planner.machine.flash import RUNNER
 from planner.machine.processor import Processor
-from planner.machine.stack import UNPACK_FRAME
-from targets.library import kernels_for
+from planner.machine.stack import RUNNER_CALLEES, UNPACK_FRAME
+from targets.library import kernels_for, runtime_files
 from tests.support.project import ROOT
-from tests.support.runtime import write_runtime
-from tests.support.toolchain import BOARDS, DEVICES, compile_objects, tool_output
+from tests.support.toolchain import BOARDS, DEVICES, Board, compile_objects, tool_output
 
 TABLE = ROOT / "planner" / "machine" / "stack_sizes.json"
-ASSEMBLY_BYTES = 172
-"""The largest frame in assembly."""
 LIBRARY_BYTES = 96
 """Allowed for a routine of the compiler's, such as a long division, or for `memmove`."""
+SHORT_ROUTINE_BYTES = 32
+"""For those that `_SHORT_ROUTINES` names."""
 ENTRY_BYTES = 48
 """A model's `invoke`, with its session."""
+ENTRIES = ("invoke", "advance", "reset")
+SEVERAL = Arenas((Arena("fast", 1 << 16, 1 << 16), Arena("slow", 1 << 20, 1 << 20)))
 
-_RELOCATION = re.compile(r"^\w+ +\w+ (R_\w+) +\w+ +(?:\.text\.)?([A-Za-z_][\w.]*)", re.MULTILINE)
+_SHORT_ROUTINES = re.compile(r"__aeabi_u?idiv|__gnu_thumb1_case|__(?:aeabi_lmul|clz[sd]i2|aeabi_l[al]s[lr]|[al]sh[lr]di3)")
+_FUNCTION = re.compile(r"^Disassembly of section \.text\.(?:unlikely\.)?([\w.]+):$", re.MULTILINE)
+_RELOCATION = re.compile(r"^\s+\w+: (R_\w+)\s+(?:\.text\.)?([A-Za-z_][\w.]*)", re.MULTILINE)
+_THROUGH_POINTER = re.compile(r"\t(?:bl?x\w*\t(?!lr)\w\w\w?\b|(?:jalr|jr)\t(?!ra|t1)\w+$|blx\tlr)", re.MULTILINE)
 _CALLS = ("CALL", "JUMP", "JAL")
+_KERNEL, _KERNEL_BYTES = "(a kernel)", 1 << 20
+"""Stands for what the table of kernels holds. It is so large that the deepest chain ends in it."""
 
 
-def measure(cpu: Processor, board: str, compiler: str = "gcc", optimize: str = "-O2") -> dict[str, int]:
-    """The bytes that the runner takes, and that each kernel takes below it."""
-    with tempfile.TemporaryDirectory() as folder:
-        objects = compile_objects(write_runtime(Path(folder), cpu), BOARDS[board], compiler, optimize)
-    frames, calls, pointers = defaultdict(int), defaultdict(set), defaultdict(set)
-    for path in objects:
+class Function(NamedTuple):
+    frame_bytes: int
+    calls: frozenset[str] = frozenset()
+    takes: frozenset[str] = frozenset()
+    """The symbols whose addresses it takes."""
+    calls_pointer: bool = False
+
+
+def functions_in(objects: Iterable[Path], board: Board) -> dict[str, Function]:
+    """Those that are not linked by name have their object's name in front."""
+    found = {}
+    paths = {str(path): path for path in objects}
+    listing = re.split(r"\n(\S+): +file format", tool_output(f"{board.prefix}objdump", "-dr", *paths))
+    for file, text in zip(listing[1::2], listing[2::2], strict=True):
+        path, frames = paths[file], defaultdict(int)
         usage = path.with_suffix(".su")
         for name, size in re.findall(r":([\w.]+)\t(\d+)", usage.read_text() if usage.exists() else ""):
-            frames[_key(path, name)] = max(frames[_key(path, name)], int(size))
-        for section in tool_output("readelf", "-rW", path).split("Relocation section '")[1:]:
-            if owner := re.match(r"\.rela?\.text\.(?:unlikely\.)?([\w.]+)", section):
-                for kind, name in _RELOCATION.findall(section):
-                    edges = calls if any(word in kind for word in _CALLS) else pointers
-                    edges[owner[1], _key(path, owner[1])].add((name, _key(path, name)))
-
-    @cache
-    def depth(function: tuple[str, str]) -> int:
-        name, key = function
-        if key not in frames:
-            return ASSEMBLY_BYTES if name.startswith("net_rt_") else LIBRARY_BYTES
-        called = [depth(each) for each in calls[function] - {function}]
-        taken = [depth(each) for each in pointers[function] - {function} if each[1] in frames or _is_linked(each[0])]
-        return frames[key] + max(called, default=0) + max(taken, default=0)
-
-    sizes = {kernel: depth((f"net_rt_{kernel}",) * 2) for kernel in ("invoke", *kernels_for(cpu))}
-    return {RUNNER: ENTRY_BYTES + sizes.pop("invoke"), UNPACK_FRAME: frames["net_rt_unpack"]} | sizes
+            frames[_family(name)] = max(frames[_family(name)], int(size))
+        sections = _FUNCTION.split(text)
+        own = {name: name if _is_linked(name) else f"{path.name}:{name}" for name in sections[1::2]}
+        for name, code in zip(sections[1::2], sections[2::2], strict=True):
+            edges = [(kind, own.get(target, target)) for kind, target in _RELOCATION.findall(code)]
+            calls = frozenset(target for kind, target in edges if any(word in kind for word in _CALLS))
+            takes = frozenset(target for kind, target in edges if not any(word in kind for word in _CALLS))
+            if _family(name) in frames:
+                found[own[name]] = Function(frames[_family(name)], calls, takes, bool(_THROUGH_POINTER.search(code)))
+            else:
+                found[own[name]] = Function(_assembly_bytes(code), calls)
+    return found
 
 
 def _is_linked(name: str) -> bool:
-    return name.startswith("net_rt_")
+    return name.startswith("net_rt_") and "." not in name
 
 
-def _key(path: Path, name: str) -> str:
-    """Of a frame. The compiler's clones of a function share the largest."""
-    name = name.partition(".")[0]
-    return name if _is_linked(name) else f"{path.name}:{name}"
+def _family(name: str) -> str:
+    """The compiler's clones of a function share the largest frame."""
+    return name.partition(".")[0]
+
+
+def _assembly_bytes(code: str) -> int:
+    """All that it pushes and reserves, as if it gave none of it back."""
+    total = sum(map(int, re.findall(r"\tsub\S*\tsp, (?:sp, )?#(\d+)", code)))
+    for listed in re.findall(r"\t(?:v?push\S*\t|stmdb\S*\tsp!, )\{(.*?)\}", code):
+        for item in listed.split(", "):
+            span = re.fullmatch(r"\w(\d+)-\w(\d+)", item)
+            total += (int(span[2]) - int(span[1]) + 1 if span else 1) * (8 if item.startswith("d") else 4)
+    return total
+
+
+def deepest_chains(functions: dict[str, Function], kernels: Sequence[str]) -> dict[str, list[tuple[str, int]]]:
+    """The frames of the runner above a kernel, of each kernel, and of the table's other entries."""
+    known = functions | {_KERNEL: Function(_KERNEL_BYTES)}
+
+    @cache
+    def chain(name: str, pointed: frozenset[str]) -> list[tuple[str, int]]:
+        if name not in known:
+            return [(name, SHORT_ROUTINE_BYTES if _SHORT_ROUTINES.match(name) else LIBRARY_BYTES)]
+        function = known[name]
+        pointed = (pointed | function.takes.intersection(known)) - {name}
+        below = [chain(callee, pointed) for callee in sorted(function.calls - {name})]
+        below += [chain(callee, frozenset()) for callee in sorted(pointed) if function.calls_pointer]
+        return [(name, function.frame_bytes), *max(below, key=total_bytes, default=[])]
+
+    def deepest(names: Iterable[str], *pointed: str) -> list[tuple[str, int]]:
+        return max((chain(f"net_rt_{name}", frozenset(pointed)) for name in names), key=total_bytes)
+
+    runner = deepest(ENTRIES, _KERNEL)[:-1]
+    chains = {kernel: deepest([kernel]) for kernel in kernels}
+    chains[RUNNER] = [("(entry)", ENTRY_BYTES), *runner]
+    chains[RUNNER_CALLEES] = [("(callees)", max(total_bytes(deepest(ENTRIES)) - total_bytes(runner), 0))]
+    chains[UNPACK_FRAME] = deepest(["unpack"], _KERNEL)[:-1]
+    return chains
+
+
+def total_bytes(chain: Iterable[tuple[str, int]]) -> int:
+    return sum(size for _, size in chain)
+
+
+def measure(
+    board: str,
+    compiler: str = "gcc",
+    optimize: str = "-O2",
+    kernels: Sequence[str] = (),
+    slides: bool = False,
+    arenas: Arenas = UNNAMED,
+) -> dict[str, list[tuple[str, int]]]:
+    """Of those kernels, or of all that the board's processor has."""
+    cpu: Processor = PROCESSORS[BOARDS[board].cpu]
+    kernels = kernels or kernels_for(cpu)
+    with tempfile.TemporaryDirectory() as folder:
+        for name, data in runtime_files([*kernels, "unpack"], cpu, "net", slides=slides, arenas=arenas).items():
+            (Path(folder) / name).write_bytes(data)
+        objects = compile_objects(sorted(Path(folder).glob("*.c")), BOARDS[board], compiler, optimize)
+    return deepest_chains(functions_in(objects, BOARDS[board]), kernels)
 
 
 def table() -> dict[str, dict[str, int]]:
-    """Each processor's figures are the largest on any of its boards."""
+    """Each processor's figures are the largest on any of its boards, with or without a window and named arenas."""
     result: dict[str, dict[str, int]] = defaultdict(dict)
     for board in DEVICES:
-        cpu = PROCESSORS[BOARDS[board].cpu]
-        sizes = result[cpu.measured_as]
-        sizes |= {kernel: max(size, sizes.get(kernel, 0)) for kernel, size in measure(cpu, board).items()}
+        sizes = result[PROCESSORS[BOARDS[board].cpu].measured_as]
+        for slides, arenas in ((False, UNNAMED), (False, SEVERAL), (True, UNNAMED), (True, SEVERAL)):
+            for kernel, chain in measure(board, slides=slides, arenas=arenas).items():
+                sizes[kernel] = max(total_bytes(chain), sizes.get(kernel, 0))
     return result
 
 

@@ -113,7 +113,7 @@ typedef struct {
 
 /* A kernel runs a subgraph without nesting the runner on the stack: it sets `subgraph` and returns a stage other
  * than 0. The subgraph runs in the call's scratch, after an `ap_position`. Then the kernel is called again, and takes
- * `stage`. */
+ * `stage`. A kernel that fails at unit n may set `stage` to ~n, and ap_advance goes on from there. */
 typedef struct {
   ap_constant subgraph;
   int32_t stage;
@@ -194,6 +194,16 @@ void ap_reset(const void *image, const ap_kernel *kernels, ap_memory arena);
 
 /* One inference. */
 int ap_invoke(const ap_session *session);
+
+/* The words of a cursor: an ap_position, the stage that the next call takes, and the model's own step that ran last.
+ * A cursor of zeros stands before an inference. */
+enum { AP_CURSOR_STRETCH, AP_CURSOR_LAP, AP_CURSOR_WORK, AP_CURSOR_ENTRY, AP_CURSOR_STAGE, AP_CURSOR_STEP, AP_CURSOR_WORDS };
+
+/* One call of an inference. The cursor moves on only if that returns 0. After the last, its stretch is 0 again. */
+int ap_advance(const ap_session *session, uint32_t *cursor);
+
+/* The number of the model's own step that made the last call, or whose subgraph did. */
+uint32_t ap_last_step(const void *image, const uint32_t *cursor);
 
 #if AP_SLIDES
 /* What the runner and ap_history.c ask of each other. */
