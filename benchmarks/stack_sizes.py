@@ -18,26 +18,39 @@ from typing import NamedTuple
 from planner.ir.arenas import UNNAMED, Arena, Arenas
 from planner.machine.catalogue import PROCESSORS
 from planner.machine.flash import RUNNER
-from planner.machine.processor import Processor
-from planner.machine.stack import RUNNER_CALLEES, UNPACK_FRAME
+from planner.machine.stack import UNPACK_FRAME
 from targets.library import kernels_for, runtime_files
 from tests.support.project import ROOT
 from tests.support.toolchain import BOARDS, DEVICES, Board, compile_objects, tool_output
 
 TABLE = ROOT / "planner" / "machine" / "stack_sizes.json"
 LIBRARY_BYTES = 96
-"""Allowed for a routine of the compiler's, such as a long division, or for `memmove`."""
-SHORT_ROUTINE_BYTES = 32
+"""Allowed for a routine of the compiler's, such as a long division."""
+SHORT_ROUTINE_BYTES = 48
 """For those that `_SHORT_ROUTINES` names."""
-ENTRY_BYTES = 48
-"""A model's `invoke`, with its session."""
-ENTRIES = ("invoke", "advance", "reset")
 SEVERAL = Arenas((Arena("fast", 1 << 16, 1 << 16), Arena("slow", 1 << 20, 1 << 20)))
 
-_SHORT_ROUTINES = re.compile(r"__aeabi_u?idiv|__gnu_thumb1_case|__(?:aeabi_lmul|clz[sd]i2|aeabi_l[al]s[lr]|[al]sh[lr]di3)")
+_ENTRY_POINTS = """
+#include "ap_runtime.h"
+typedef int reader(void *context, size_t row, void *destination);
+extern const ap_kernel kernels[];
+extern const ap_model image;
+void net_rt_entry_init(ap_memory arena) { ap_reset(&image, kernels, arena); }
+int net_rt_entry_invoke(ap_memory arena, reader *read_row, void *context) {
+  const ap_session session = {&image, kernels, NULL, arena, read_row, context};
+  return ap_invoke(&session);
+}
+int net_rt_entry_step(ap_memory arena, uint32_t *cursor, reader *read_row, void *context) {
+  const ap_session session = {&image, kernels, NULL, arena, read_row, context};
+  return ap_advance(&session, cursor);
+}"""
+"""As large as any model's."""
+_ENTRIES = ("entry_init", "entry_invoke", "entry_step")
+_SHORT_ROUTINES = re.compile(r"(__aeabi_)?mem|__aeabi_(u?idiv|lmul|l[al]s[lr]|f(add|sub|mul|cmp))|__gnu_thumb1|__\w+sf[23]")
 _FUNCTION = re.compile(r"^Disassembly of section \.text\.(?:unlikely\.)?([\w.]+):$", re.MULTILINE)
 _RELOCATION = re.compile(r"^\s+\w+: (R_\w+)\s+(?:\.text\.)?([A-Za-z_][\w.]*)", re.MULTILINE)
-_THROUGH_POINTER = re.compile(r"\t(?:bl?x\w*\t(?!lr)\w\w\w?\b|(?:jalr|jr)\t(?!ra|t1)\w+$|blx\tlr)", re.MULTILINE)
+_THROUGH_POINTER = re.compile(r"\t(?:blx\w*\t|bx\w*\t(?!lr)|jalr\t(?!ra)\w+$)", re.MULTILINE)
+_JUMP, _JUMP_TABLE = re.compile(r"\tjr\t(?!t1)\w+$", re.MULTILINE), re.compile(r"R_RISCV_HI20\s+\.L(?!C|ANCHOR)")
 _CALLS = ("CALL", "JUMP", "JAL")
 _KERNEL, _KERNEL_BYTES = "(a kernel)", 1 << 20
 """Stands for what the table of kernels holds. It is so large that the deepest chain ends in it."""
@@ -68,10 +81,15 @@ def functions_in(objects: Iterable[Path], board: Board) -> dict[str, Function]:
             calls = frozenset(target for kind, target in edges if any(word in kind for word in _CALLS))
             takes = frozenset(target for kind, target in edges if not any(word in kind for word in _CALLS))
             if _family(name) in frames:
-                found[own[name]] = Function(frames[_family(name)], calls, takes, bool(_THROUGH_POINTER.search(code)))
+                found[own[name]] = Function(frames[_family(name)], calls, takes, _calls_pointer(code))
             else:
                 found[own[name]] = Function(_assembly_bytes(code), calls)
     return found
+
+
+def _calls_pointer(code: str) -> bool:
+    """On RISC-V, a switch jumps through a register too."""
+    return bool(_THROUGH_POINTER.search(code)) or len(_JUMP.findall(code)) > len(_JUMP_TABLE.findall(code))
 
 
 def _is_linked(name: str) -> bool:
@@ -94,7 +112,7 @@ def _assembly_bytes(code: str) -> int:
 
 
 def deepest_chains(functions: dict[str, Function], kernels: Sequence[str]) -> dict[str, list[tuple[str, int]]]:
-    """The frames of the runner above a kernel, of each kernel, and of the table's other entries."""
+    """The frames that lie under any kernel, and each kernel's own, or those of the runner's callees if they are more."""
     known = functions | {_KERNEL: Function(_KERNEL_BYTES)}
 
     @cache
@@ -110,12 +128,10 @@ def deepest_chains(functions: dict[str, Function], kernels: Sequence[str]) -> di
     def deepest(names: Iterable[str], *pointed: str) -> list[tuple[str, int]]:
         return max((chain(f"net_rt_{name}", frozenset(pointed)) for name in names), key=total_bytes)
 
-    runner = deepest(ENTRIES, _KERNEL)[:-1]
-    chains = {kernel: deepest([kernel]) for kernel in kernels}
-    chains[RUNNER] = [("(entry)", ENTRY_BYTES), *runner]
-    chains[RUNNER_CALLEES] = [("(callees)", max(total_bytes(deepest(ENTRIES)) - total_bytes(runner), 0))]
-    chains[UNPACK_FRAME] = deepest(["unpack"], _KERNEL)[:-1]
-    return chains
+    runner = deepest(_ENTRIES, _KERNEL)[:-1]
+    between = [("(between calls)", total_bytes(deepest(_ENTRIES)) - total_bytes(runner))]
+    chains = {kernel: max(deepest([kernel]), between, key=total_bytes) for kernel in kernels}
+    return chains | {RUNNER: runner, UNPACK_FRAME: deepest(["unpack"], _KERNEL)[:-1]}
 
 
 def total_bytes(chain: Iterable[tuple[str, int]]) -> int:
@@ -131,10 +147,11 @@ def measure(
     arenas: Arenas = UNNAMED,
 ) -> dict[str, list[tuple[str, int]]]:
     """Of those kernels, or of all that the board's processor has."""
-    cpu: Processor = PROCESSORS[BOARDS[board].cpu]
+    cpu = PROCESSORS[BOARDS[board].cpu]
     kernels = kernels or kernels_for(cpu)
     with tempfile.TemporaryDirectory() as folder:
-        for name, data in runtime_files([*kernels, "unpack"], cpu, "net", slides=slides, arenas=arenas).items():
+        entries = {"ap_entries.c": _ENTRY_POINTS}
+        for name, data in runtime_files([*kernels, "unpack"], cpu, "net", entries, slides, arenas).items():
             (Path(folder) / name).write_bytes(data)
         objects = compile_objects(sorted(Path(folder).glob("*.c")), BOARDS[board], compiler, optimize)
     return deepest_chains(functions_in(objects, BOARDS[board]), kernels)

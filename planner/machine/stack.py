@@ -11,8 +11,6 @@ from importlib.resources import files
 from planner.machine.flash import RUNNER
 from planner.machine.processor import Processor
 
-RUNNER_CALLEES = "(beside kernels)"
-"""Stands for what the runner calls itself, such as a division, which has returned before a kernel starts."""
 UNPACK_FRAME = "(below unpack)"
 """Stands for the frame that lies on the stack while `ap_unpack` runs another kernel."""
 
@@ -26,4 +24,4 @@ def deepest_bytes(kernels: Iterable[str], sizes: Mapping[str, int]) -> int:
     used = set(kernels)
     unpacking = sizes[UNPACK_FRAME] if "unpack" in used else 0
     depths = (sizes[kernel] + (0 if kernel == "unpack" else unpacking) for kernel in used)
-    return sizes[RUNNER] + max([sizes[RUNNER_CALLEES], *depths])
+    return sizes[RUNNER] + max(depths, default=0)

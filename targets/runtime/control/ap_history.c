@@ -2,12 +2,10 @@
 
 static const void *at(const void *image, ap_constant offset) { return (const uint8_t *)image + offset; }
 
-static uint32_t *phase_of(const ap_history_ring *ring, ap_memory arena) {
-  return (uint32_t *)(void *)ap_place(arena, ring->phase);
-}
+#define AP_PHASE(ring, arena) (*(uint32_t *)(void *)ap_place(arena, (ring)->phase))
 
 static uint32_t ahead(const ap_history_ring *ring, ap_memory arena, uint32_t distance_bytes) {
-  const uint32_t place = *phase_of(ring, arena) + distance_bytes;
+  const uint32_t place = AP_PHASE(ring, arena) + distance_bytes;
   return place < ring->size_bytes ? place : place - ring->size_bytes;
 }
 
@@ -31,21 +29,23 @@ void ap_turn_history(const ap_session *session) {
   const ap_history *history = at(session->image, ((const ap_model *)session->image)->history);
   const ap_history_ring *ring = at(session->image, history->rings);
   for (uint32_t left = history->ring_count; left > 0; left--, ring++) {
-    *phase_of(ring, session->arena) = ahead(ring, session->arena, ring->turn_bytes);
+    AP_PHASE(ring, session->arena) = ahead(ring, session->arena, ring->turn_bytes);
   }
 }
 
 /* While the input is constant, a tensor repeats after every hop. So a ring is right once its newest bytes are, and
- * each run makes those right in at least one more ring. Every phase is still 0. */
-void ap_prime_history(const ap_session *session) {
-  const ap_history *history = at(session->image, ((const ap_model *)session->image)->history);
-  for (uint32_t runs = history->ring_count; runs > 0; runs--) {
-    ap_set_variable(session->image, &history->zeros, session->arena);
-    ap_run_program(session, history->primer);
-    const ap_history_ring *ring = at(session->image, history->rings);
-    for (uint32_t left = history->ring_count; left > 0; left--, ring++) {
-      uint8_t *bytes = ap_place(session->arena, ring->offset);
-      for (uint32_t i = ring->size_bytes - ring->turn_bytes; i-- > 0;) bytes[i] = bytes[i + ring->turn_bytes];
-    }
+ * each run makes those right in at least one more ring. Every phase is still 0. After so many runs, this prepares the
+ * next and gives its program, or 0 if there have been enough. */
+ap_constant ap_prime_history(const ap_session *session, uint32_t runs) {
+  const ap_model *model = session->image;
+  if (!model->history) return 0;
+  const ap_history *history = at(model, model->history);
+  const ap_history_ring *ring = at(model, history->rings);
+  for (uint32_t left = runs ? history->ring_count : 0; left > 0; left--, ring++) {
+    uint8_t *bytes = ap_place(session->arena, ring->offset);
+    for (uint32_t i = ring->size_bytes - ring->turn_bytes; i-- > 0;) bytes[i] = bytes[i + ring->turn_bytes];
   }
+  if (runs == history->ring_count) return 0;
+  ap_set_variable(model, &history->zeros, session->arena);
+  return history->primer;
 }

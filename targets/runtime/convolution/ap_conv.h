@@ -23,6 +23,11 @@
 
 enum { AP_MAX_TILE = 8, AP_MAX_LANES = 16, AP_STACK_TAPS = 60, AP_STACK_ROWS = 11, AP_STACK_SCRATCH_BYTES = 160 };
 
+/* A file whose tiles of patches are smaller says so first, which saves stack. */
+#ifndef AP_MAX_PATCHES
+#define AP_MAX_PATCHES AP_MAX_TILE
+#endif
+
 typedef struct {
   ap_window window;
   int32_t out_channels;
@@ -128,8 +133,8 @@ AP_WALK int ap_conv_by_patches(const ap_call *call, int32_t first_slot, int32_t 
   const ap_window *w = &p->window;
   int8_t *const scratch = p->on_stack ? (int8_t *)own : call->scratch;
   int8_t *const waiting = (int8_t *)own + AP_STACK_SCRATCH_BYTES - p->held * p->out_channels;
-  int8_t *out[AP_MAX_TILE];
-  const int8_t *in[AP_MAX_TILE], *rows[AP_STACK_ROWS];
+  int8_t *out[AP_MAX_PATCHES];
+  const int8_t *in[AP_MAX_PATCHES], *rows[AP_STACK_ROWS];
   const ap_window_runs runs = {rows,         w->size_y, ap_data(call, p->padding), w->stride_x * w->channels,
                                p->run_depth, slot_bytes};
   int32_t filled = 0;

@@ -1,3 +1,5 @@
+#define AP_MAX_PATCHES 2
+
 #include "ap_conv_packed.h"
 
 #include "ap_conv_gather.h"

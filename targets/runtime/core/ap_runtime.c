@@ -18,21 +18,24 @@ void ap_fill_bytes(void *to, int value, size_t size_bytes) {
 
 #endif
 
-/* The runner lies under every kernel, so its parts share one frame at every level of optimisation. */
-#if defined(__GNUC__)
+/* The runner lies under every kernel. Optimised, its parts share one frame, and keep the walk in registers. Otherwise
+ * each has left the stack before a kernel starts. */
+#if defined(__GNUC__) && defined(__OPTIMIZE__)
 #define AP_RUNNER_PART static inline __attribute__((always_inline))
+#define AP_SELDOM(condition) __builtin_expect(!!(condition), 0)
+#define AP_ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
 #else
 #define AP_RUNNER_PART static inline
+#define AP_SELDOM(condition) (condition)
+#define AP_ASSUME(condition) ((void)0)
 #endif
 
 static const void *at(const void *image, ap_constant offset) { return (const uint8_t *)image + offset; }
 
 #if AP_SLIDES
 #define AP_SHARED
-#define AP_ENTRY_PART
 #else
 #define AP_SHARED static inline
-#define AP_ENTRY_PART AP_RUNNER_PART
 #endif
 
 AP_SHARED void ap_set_variable(const void *image, const ap_variable *variable, ap_memory arena) {
@@ -43,16 +46,10 @@ AP_SHARED void ap_set_variable(const void *image, const ap_variable *variable, a
   }
 }
 
-void ap_reset(const void *image, const ap_kernel *kernels, ap_memory arena) {
+static inline void set_variables(const void *image, ap_memory arena) {
   const ap_model *model = image;
   const ap_variable *variable = at(image, model->variables);
   for (uint32_t left = model->variable_count; left > 0; left--, variable++) ap_set_variable(image, variable, arena);
-#if AP_SLIDES
-  const ap_session session = {image, kernels, NULL, arena, NULL, NULL};
-  if (model->history) ap_prime_history(&session);
-#else
-  (void)kernels;
-#endif
 }
 
 enum { AP_STEP_MASK = (1 << AP_STEP_BITS) - 1 };
@@ -64,106 +61,127 @@ static inline uint32_t call_at(const ap_pace *pace, uint32_t lap, uint32_t turn)
   return since % pace->every ? UINT32_MAX : since / pace->every;
 }
 
-/* An inference that is taken in steps. Each lets one call be made, and stops the runner as it comes to the next.
- * The parts below are given none by ap_invoke, so there every test of it folds away. */
+/* A position, with what the runner would otherwise look up for each call. `position.entry` lags behind `next`. */
 typedef struct {
-  uint32_t *cursor;
-  const ap_position *position;
-  int calls; /* that the runner has come to */
-} ap_stepper;
+  ap_position position;
+  const ap_step *steps;
+  const ap_pace *paces;
+  const uint16_t *next, *end;
+} ap_walk;
 
-AP_RUNNER_PART int make_call(ap_call *call, const uint8_t *image, const ap_step *step, uint32_t number,
-                             ap_stepper *stepper) {
-  if (stepper && stepper->calls++) return 1;
-  const int32_t first = (int32_t)number * step->band, end = first + step->band;
-  call->first = first;
-  call->end = end < step->units ? end : step->units;
-  if (stepper && call->detour->stage < 0) {
-    call->first = ~call->detour->stage;
-    call->detour->stage = 0;
-  }
-  if (stepper && !stepper->position->work) {
-    stepper->cursor[AP_CURSOR_STEP] = (uint32_t)((const uint8_t *)step - image);
-  }
-  call->params = at(image, step->params);
-  call->operands = at(image, step->operands);
-  if (step->scratch) call->scratch = ap_own_row(call, at(image, step->scratch), (int32_t)number);
-  return call->session->kernels[step->kernel](call);
+AP_RUNNER_PART const ap_stretch *stretch_of(const ap_walk *walk, const ap_call *call) {
+  return at(call->tables, walk->position.stretch);
 }
 
-/* Makes the rest of a lap's calls, up to one that does not return 0, where the position then stands. */
-AP_RUNNER_PART int run_lap(ap_call *call, const ap_stretch *stretch, ap_position *position, ap_stepper *stepper) {
-  const uint8_t *image = call->base[AP_IMAGE];
-  const ap_step *steps = at(image, stretch->steps);
-  const uint16_t *entries = at(image, stretch->entries), *end = entries + stretch->entry_count;
-  const uint16_t *next = entries + position->entry;
-  int status = 0;
-  if (!stretch->paces) {
-    do {
-      const uint32_t entry = *next++;
-      status = make_call(call, image, steps + (entry & AP_STEP_MASK), entry >> AP_STEP_BITS, stepper);
-    } while (!status && next != end);
+AP_RUNNER_PART void take_position(ap_walk *walk, ap_call *call) {
+  const ap_stretch *stretch = stretch_of(walk, call);
+  const uint16_t *entries = at(call->tables, stretch->entries);
+  call->base[AP_ARENA] = ap_place(call->session->arena, walk->position.work);
+  walk->steps = at(call->tables, stretch->steps);
+  walk->paces = stretch->paces ? at(call->tables, stretch->paces) : NULL;
+  walk->next = entries + walk->position.entry;
+  walk->end = entries + stretch->entry_count;
+}
+
+/* The number in its lap of the entry that was taken last. */
+AP_RUNNER_PART uint16_t last_entry(const ap_walk *walk, const ap_call *call) {
+  return (uint16_t)(walk->next - 1 - (const uint16_t *)at(call->tables, stretch_of(walk, call)->entries));
+}
+
+AP_RUNNER_PART void start(ap_walk *walk, ap_call *call, const ap_session *session, ap_detour *detour) {
+  call->base[AP_STATE] = ap_place(session->arena, 0);
+  call->base[AP_IMAGE] = (uint8_t *)(uintptr_t)session->image; /* no kernel writes through it */
+  call->tables = session->image;
+  call->scratch = NULL;
+  call->session = session;
+  call->detour = detour;
+  take_position(walk, call);
+}
+
+/* Goes on to the next lap or stretch, or from the end of a subgraph back to the call that ran it. */
+AP_RUNNER_PART int leave_lap(ap_walk *walk, ap_call *call) {
+  const ap_stretch *stretch = stretch_of(walk, call);
+  if (stretch->entry_count) {
+    if (++walk->position.lap != stretch->laps) {
+      walk->next -= stretch->entry_count;
+      return 1;
+    }
+    walk->position.lap = walk->position.entry = 0;
+    walk->position.stretch += sizeof(ap_stretch);
+  } else if (walk->position.work) {
+    walk->position = ((const ap_position *)(void *)call->base[AP_ARENA])[-1];
+    call->detour->stage = walk->position.stage;
   } else {
-    do {
-      const uint32_t entry = *next++;
-      const ap_pace *pace = (const ap_pace *)at(image, stretch->paces) + (entry & AP_STEP_MASK);
-      const uint32_t number = call_at(pace, position->lap, entry >> AP_STEP_BITS);
-      if (number < pace->calls) status = make_call(call, image, steps + (entry & AP_STEP_MASK), number, stepper);
-    } while (!status && next != end);
+    return 0;
   }
-  position->entry = (uint16_t)(next - 1 - entries);
-  return status;
+  take_position(walk, call);
+  return 1;
 }
 
-/* Likewise, the rest of a program's calls. */
-AP_RUNNER_PART int run(ap_call *call, ap_position *position, ap_stepper *stepper) {
-  call->base[AP_ARENA] = ap_place(call->session->arena, position->work);
-  for (;; position->entry = 0) {
-    const ap_stretch *stretch = ap_data(call, position->stretch);
-    if (!stretch->entry_count) return 0;
-    const int status = run_lap(call, stretch, position, stepper);
-    if (status) return status;
-    if (++position->lap == stretch->laps) {
-      position->lap = 0;
-      position->stretch += sizeof(ap_stretch);
-    }
-  }
-}
-
-/* Likewise, with the subgraphs that they run, and the programs that wait for this one. */
-AP_RUNNER_PART int run_on(const ap_session *session, ap_position *position, ap_detour *detour, ap_stepper *stepper) {
-  ap_call call;
-  call.base[AP_STATE] = ap_place(session->arena, 0);
-  call.base[AP_IMAGE] = (uint8_t *)(uintptr_t)session->image; /* no kernel writes through it */
-  call.tables = session->image;
-  call.scratch = NULL;
-  call.session = session;
-  call.detour = detour;
+/* Fills in the next call and gives its step, or NULL once the inference is complete. */
+AP_RUNNER_PART const ap_step *next_call(ap_walk *walk, ap_call *call, const void *image) {
   for (;;) {
-    const int status = run(&call, position, stepper);
-    if (detour->subgraph) {
-      position->stage = (int16_t)status;
-      *(ap_position *)call.scratch = *position;
-      position->stretch = detour->subgraph;
-      position->work = ap_address(session->arena, call.scratch) + (uint32_t)sizeof *position;
-      position->lap = position->entry = 0;
-      detour->subgraph = 0;
-    } else if (status || !position->work) {
-      return status;
-    } else {
-      *position = ((const ap_position *)(void *)ap_place(session->arena, position->work))[-1];
-      detour->stage = position->stage;
+    if (AP_SELDOM(walk->next == walk->end)) {
+      if (!leave_lap(walk, call)) return NULL;
+      continue;
     }
+    const uint32_t entry = *walk->next++, slot = entry & AP_STEP_MASK;
+    uint32_t number = entry >> AP_STEP_BITS;
+    if (walk->paces) {
+      number = call_at(walk->paces + slot, walk->position.lap, number);
+      if (number >= walk->paces[slot].calls) continue;
+    }
+    const ap_step *step = walk->steps + slot;
+    const int32_t first = (int32_t)number * step->band, end = first + step->band;
+    call->first = first;
+    call->end = end < step->units ? end : step->units;
+    call->params = at(image, step->params);
+    call->operands = at(image, step->operands);
+    if (step->scratch) call->scratch = ap_own_row(call, at(image, step->scratch), (int32_t)number);
+    AP_ASSUME(step);
+    return step;
   }
 }
 
-AP_ENTRY_PART int ap_run_program(const ap_session *session, ap_constant program) {
-  ap_position position = {program, 0, 0, 0, 0};
-  ap_detour detour = {0, 0};
-  return run_on(session, &position, &detour, NULL);
+/* After a call that did not return 0: starts the subgraph that it asks for, if that is why. */
+AP_RUNNER_PART int takes_detour(ap_walk *walk, ap_call *call, int status) {
+  ap_position *caller = call->scratch;
+  if (!call->detour->subgraph) return 0;
+  walk->position.entry = last_entry(walk, call);
+  walk->position.stage = (int16_t)status;
+  *caller = walk->position;
+  walk->position = (ap_position){call->detour->subgraph, 0, ap_address(call->session->arena, caller), 0, 0};
+  walk->position.work += (uint32_t)sizeof *caller;
+  call->detour->subgraph = 0;
+  take_position(walk, call);
+  return 1;
 }
 
-AP_RUNNER_PART void complete(const ap_session *session) {
+static int run_program(const ap_session *session, ap_constant program) {
+  const void *const image = session->image;
+  const ap_kernel *const kernels = session->kernels;
+  ap_walk walk = {{program, 0, 0, 0, 0}, NULL, NULL, NULL, NULL};
+  ap_detour detour = {0, 0};
+  ap_call call;
+  start(&walk, &call, session, &detour);
+  for (const ap_step *step; (step = next_call(&walk, &call, image)) != NULL;) {
+    const int status = kernels[step->kernel](&call);
+    if (AP_SELDOM(status) && !takes_detour(&walk, &call, status)) return status;
+  }
+  return 0;
+}
+
+void ap_reset(const void *image, const ap_kernel *kernels, ap_memory arena) {
+  set_variables(image, arena);
+#if AP_SLIDES
+  const ap_session session = {image, kernels, NULL, arena, NULL, NULL};
+  for (uint32_t runs = 0, primer; (primer = ap_prime_history(&session, runs)) != 0; runs++) run_program(&session, primer);
+#else
+  (void)kernels;
+#endif
+}
+
+static inline void complete(const ap_session *session) {
 #if AP_SLIDES
   if (((const ap_model *)session->image)->history) ap_turn_history(session);
 #else
@@ -172,25 +190,48 @@ AP_RUNNER_PART void complete(const ap_session *session) {
 }
 
 int ap_invoke(const ap_session *session) {
-  const int status = ap_run_program(session, ((const ap_model *)session->image)->program);
+  const int status = run_program(session, ((const ap_model *)session->image)->program);
   if (!status) complete(session);
   return status;
 }
 
+AP_RUNNER_PART void load(ap_walk *walk, const uint32_t *cursor, const ap_model *model) {
+  walk->position = (ap_position){cursor[AP_CURSOR_STRETCH] ? cursor[AP_CURSOR_STRETCH] : model->program,
+                                 cursor[AP_CURSOR_LAP], cursor[AP_CURSOR_WORK], (uint16_t)cursor[AP_CURSOR_ENTRY], 0};
+}
+
+/* The cursor then stands before the call that was filled in last. */
+AP_RUNNER_PART void save(const ap_walk *walk, const ap_call *call, uint32_t *cursor) {
+  cursor[AP_CURSOR_STRETCH] = walk->position.stretch;
+  cursor[AP_CURSOR_LAP] = walk->position.lap;
+  cursor[AP_CURSOR_WORK] = walk->position.work;
+  cursor[AP_CURSOR_ENTRY] = last_entry(walk, call);
+  cursor[AP_CURSOR_STAGE] = (uint32_t)call->detour->stage;
+}
+
+/* It looks for a second call too, so that the step which makes the last one knows that it has. */
 int ap_advance(const ap_session *session, uint32_t *cursor) {
-  ap_position position = {cursor[AP_CURSOR_STRETCH], cursor[AP_CURSOR_LAP], cursor[AP_CURSOR_WORK],
-                          (uint16_t)cursor[AP_CURSOR_ENTRY], 0};
+  ap_walk walk;
   ap_detour detour = {0, (int32_t)cursor[AP_CURSOR_STAGE]};
-  ap_stepper stepper = {cursor, &position, 0};
-  if (!position.stretch) position.stretch = ((const ap_model *)session->image)->program;
-  const int status = run_on(session, &position, &detour, &stepper);
-  cursor[AP_CURSOR_STRETCH] = status ? position.stretch : 0;
-  cursor[AP_CURSOR_LAP] = position.lap;
-  cursor[AP_CURSOR_WORK] = position.work;
-  cursor[AP_CURSOR_ENTRY] = position.entry;
-  cursor[AP_CURSOR_STAGE] = (uint32_t)detour.stage;
-  if (!status) complete(session);
-  return stepper.calls > 1 ? 0 : status;
+  ap_call call;
+  load(&walk, cursor, session->image);
+  start(&walk, &call, session, &detour);
+  int status = 0, has_called = 0;
+  for (const ap_step *step; (step = next_call(&walk, &call, session->image)) != NULL; has_called = 1) {
+    if (!has_called) {
+      if (detour.stage < 0) call.first = ~detour.stage, detour.stage = 0;
+      if (!walk.position.work) cursor[AP_CURSOR_STEP] = (uint32_t)((const uint8_t *)step - call.tables);
+      status = session->kernels[step->kernel](&call);
+      if (status && takes_detour(&walk, &call, status)) status = 0;
+      if (!status) continue;
+    }
+    save(&walk, &call, cursor);
+    return status;
+  }
+  cursor[AP_CURSOR_STRETCH] = cursor[AP_CURSOR_ENTRY] = cursor[AP_CURSOR_LAP] = 0;
+  cursor[AP_CURSOR_WORK] = cursor[AP_CURSOR_STAGE] = 0;
+  complete(session);
+  return 0;
 }
 
 uint32_t ap_last_step(const void *image, const uint32_t *cursor) {

@@ -19,9 +19,7 @@ typedef uint32_t ap_constant; /* an offset into the image; 0 means absent */
 #if AP_ARENAS
 typedef uint8_t *const *ap_memory;
 
-static inline uint8_t *ap_place(ap_memory arenas, uint32_t address) {
-  return arenas[address >> AP_OFFSET_BITS] + (address & ((UINT32_C(1) << AP_OFFSET_BITS) - 1));
-}
+#define ap_place(arenas, address) ((arenas)[(address) >> AP_OFFSET_BITS] + (address) % (UINT32_C(1) << AP_OFFSET_BITS))
 
 /* Of a byte in an arena: that is the one whose start is nearest below it. */
 static inline uint32_t ap_address(ap_memory arenas, const void *place) {
@@ -143,10 +141,8 @@ enum { AP_BAD_INDEX = -1 };
 
 static inline const void *ap_data(const ap_call *call, ap_constant offset) { return call->base[AP_IMAGE] + offset; }
 
-/* An operand's table or ring. */
-static inline const void *ap_rows_of(const ap_call *call, const ap_operand *place) {
-  return call->tables + place->offset;
-}
+/* An operand's table or ring. This and ap_place end the deepest chains of calls, so they take no frame. */
+#define ap_rows_of(call, place) ((const void *)((call)->tables + (place)->offset))
 
 #if AP_ARENAS
 /* A subgraph lies within one arena, so its addresses count from its own start as if that were the first arena's. */
@@ -185,6 +181,13 @@ static inline void *ap_row(const ap_call *call, int operand, int32_t y) {
 }
 #endif
 
+/* Before a loop of which Clang would make Helium code that spills hundreds of bytes to the stack. */
+#if defined(__clang__) && defined(__ARM_FEATURE_MVE)
+#define AP_SCALAR_LOOP _Pragma("clang loop vectorize(disable) unroll(disable)")
+#else
+#define AP_SCALAR_LOOP
+#endif
+
 /* Byte ranges, for a runtime that includes no <string.h>. A copy goes upwards: `to` may overlap `from` from below. */
 void ap_copy_bytes(void *to, const void *from, size_t size_bytes);
 void ap_fill_bytes(void *to, int value, size_t size_bytes);
@@ -208,8 +211,7 @@ uint32_t ap_last_step(const void *image, const uint32_t *cursor);
 #if AP_SLIDES
 /* What the runner and ap_history.c ask of each other. */
 void ap_set_variable(const void *image, const ap_variable *variable, ap_memory arena);
-int ap_run_program(const ap_session *session, ap_constant program);
-void ap_prime_history(const ap_session *session);
+ap_constant ap_prime_history(const ap_session *session, uint32_t runs);
 void ap_turn_history(const ap_session *session);
 #endif
 

@@ -30,6 +30,7 @@ void ap_dot_s16_wide(int64_t *sums, const int16_t *input, const int8_t *weights,
 #define AP_APART static
 #endif
 
+#if defined(__OPTIMIZE__)
 AP_APART int32_t ap_rescale_by_any(int32_t sum, int32_t multiplier, int32_t shift) {
   return ap_rescale(sum, multiplier, shift);
 }
@@ -40,6 +41,9 @@ static inline int32_t ap_rescale_sum(int32_t sum, int32_t multiplier, int32_t sh
   const int32_t product = ap_doubling_high_mul(sum, multiplier);
   return (((product + (product >> 31)) >> ~shift) + 1) >> 1;
 }
+#else /* two frames fewer */
+#define ap_rescale_sum ap_rescale
+#endif
 
 AP_APART int32_t ap_rescale_wide_by_any(uint64_t sum, int32_t multiplier, int32_t bits) {
   return (int32_t)((int64_t)(sum * (uint64_t)multiplier + ((uint64_t)1 << (bits - 1))) >> bits);

@@ -20,7 +20,7 @@ static ap_layer_span transposed_span(int32_t reach, int32_t inputs, int32_t size
   return (ap_layer_span){first, reach - first * stride, end - first};
 }
 
-static void accumulate(const ap_call *call, ap_patch *patch, ap_layer_pixel pixel) {
+AP_INLINED void accumulate(const ap_call *call, ap_patch *patch, ap_layer_pixel pixel) {
   const void *row;
   patch->rows = &row;
   patch->row_count = patch->columns = 1;

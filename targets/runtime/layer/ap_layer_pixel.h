@@ -29,6 +29,7 @@ static ap_sum zero_point_term(const ap_patch *patch, int32_t offset, int32_t dep
   for (int32_t row = 0; row < patch->row_count; row++) {
     for (int32_t column = 0; column < patch->columns; column++) {
       const ap_value *input = (const ap_value *)patch->rows[row] + offset + column * patch->column_step;
+      AP_SCALAR_LOOP
       for (const ap_value *end = input + depth; input != end; input++) total += *input - AP_INPUT_ZERO(patch->layer);
     }
   }
@@ -47,8 +48,10 @@ static void mix(const ap_patch *patch, void *output) {
     for (const int32_t end = channel + p->group_filters; channel < end; channel += shape.rows) {
       const ap_weight *filter = (const ap_weight *)patch->weights + channel * shape.stride;
       shape.rows = end - channel < AP_CHUNK ? end - channel : AP_CHUNK;
+      AP_SCALAR_LOOP
       for (ap_sum *sum = sums; sum < sums + shape.rows; sum += 4) sum[0] = sum[1] = sum[2] = sum[3] = start;
       if (patch->carried) {
+        AP_SCALAR_LOOP
         for (int32_t lane = 0; lane < shape.rows; lane++) sums[lane] += ((const ap_sum *)patch->carried)[channel + lane];
       }
       for (int32_t row = 0; row < patch->row_count; row++) {
@@ -59,6 +62,7 @@ static void mix(const ap_patch *patch, void *output) {
         }
       }
       if (patch->carry) {
+        AP_SCALAR_LOOP
         for (int32_t lane = 0; lane < shape.rows; lane++) ((ap_sum *)patch->carry)[channel + lane] = sums[lane];
       } else {
         finish(patch, sums, channel, shape.rows, (ap_value *)output + channel);

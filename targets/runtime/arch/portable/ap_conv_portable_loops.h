@@ -23,12 +23,14 @@ enum { AP_LANES = 4 };
 
 static void dot(ap_sum *sums, const ap_sum *start, const int8_t *in, const int8_t *weights, int32_t count) {
   ap_sum s0 = start[0], s1 = start[1], s2 = start[2], s3 = start[3];
+  AP_SCALAR_LOOP
   for (const int8_t *end = in + (count & ~3); in != end; in += 4, weights += 16) {
     AP_STEP(0);
     AP_STEP(1);
     AP_STEP(2);
     AP_STEP(3);
   }
+  AP_SCALAR_LOOP
   for (const int8_t *end = in + (count & 3); in != end; in++, weights += 4) AP_STEP(0);
   sums[0] = s0, sums[1] = s1, sums[2] = s2, sums[3] = s3;
 }

@@ -3,9 +3,7 @@
 #define AP_LAYER_FINISH_H
 
 /* The rescaled sum, clamped, as a distance above the output's lowest value. */
-AP_SPECIALISED int32_t rescaled(int rounding, int32_t sum, int32_t multiplier, int32_t shift, int32_t low,
-                                int32_t range) {
-  if (rounding == AP_ROUND_TWICE) return ap_clamp(ap_rescale_sum(sum, multiplier, shift), low, low + range) - low;
+AP_SPECIALISED int32_t shrunk(int rounding, int32_t sum, int32_t multiplier, int32_t shift, int32_t low, int32_t range) {
   if (rounding == AP_SHRINK_ONCE) {
     sum = (int32_t)((int64_t)sum * multiplier >> 32);
   } else {
@@ -24,7 +22,11 @@ AP_SPECIALISED void finish_by(int rounding, const ap_patch *patch, const ap_sum 
   const int32_t *multiplier = patch->scales + channel, *shift = multiplier + patch->layer->out_channels;
   for (const ap_sum *end = sums + count; sums != end;) {
     const int32_t sum = (int32_t)(*sums++ + *bias++);
-    *output++ = (ap_value)(lowest + rescaled(rounding, sum, *multiplier++, *shift++, low, range));
+    if (rounding == AP_ROUND_TWICE) {
+      *output++ = (ap_value)(lowest - low + ap_clamp(ap_rescale_sum(sum, *multiplier++, *shift++), low, low + range));
+    } else {
+      *output++ = (ap_value)(lowest + shrunk(rounding, sum, *multiplier++, *shift++, low, range));
+    }
   }
 }
 
