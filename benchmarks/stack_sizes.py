@@ -1,6 +1,6 @@
 """Bounds the stack that each kernel takes, and rewrites the table behind the report's stack figure.
 
-python -m benchmarks.stack_sizes
+python -m benchmarks.stack_sizes [KERNEL...]
 
 Frames are the compiler's own figures, and calls come from the disassembled objects. A call through a pointer may reach
 any function whose address was taken on the way down to it.
@@ -8,6 +8,7 @@ any function whose address was taken on the way down to it.
 
 import json
 import re
+import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -46,7 +47,9 @@ int net_rt_entry_step(ap_memory arena, uint32_t *cursor, reader *read_row, void 
 }"""
 """As large as any model's."""
 _ENTRIES = ("entry_init", "entry_invoke", "entry_step")
-_SHORT_ROUTINES = re.compile(r"(__aeabi_)?mem|__aeabi_(u?idiv|lmul|l[al]s[lr]|f(add|sub|mul|cmp))|__gnu_thumb1|__\w+sf[23]")
+_SHORT_ROUTINES = re.compile(
+    r"(__aeabi_)?mem|__aeabi_(u?idiv|lmul|l[al]s[lr]|f(add|sub|mul|cmp))|__gnu_thumb1|__\w+sf[23]"
+)
 _FUNCTION = re.compile(r"^Disassembly of section \.text\.(?:unlikely\.)?([\w.]+):$", re.MULTILINE)
 _RELOCATION = re.compile(r"^\s+\w+: (R_\w+)\s+(?:\.text\.)?([A-Za-z_][\w.]*)", re.MULTILINE)
 _THROUGH_POINTER = re.compile(r"\t(?:blx\w*\t|bx\w*\t(?!lr)|jalr\t(?!ra)\w+$)", re.MULTILINE)
@@ -142,13 +145,13 @@ def measure(
     board: str,
     compiler: str = "gcc",
     optimize: str = "-O2",
-    kernels: Sequence[str] = (),
+    kernels: Sequence[str] | None = None,
     slides: bool = False,
     arenas: Arenas = UNNAMED,
 ) -> dict[str, list[tuple[str, int]]]:
     """Of those kernels, or of all that the board's processor has."""
     cpu = PROCESSORS[BOARDS[board].cpu]
-    kernels = kernels or kernels_for(cpu)
+    kernels = kernels_for(cpu) if kernels is None else kernels
     with tempfile.TemporaryDirectory() as folder:
         entries = {"ap_entries.c": _ENTRY_POINTS}
         for name, data in runtime_files([*kernels, "unpack"], cpu, "net", entries, slides, arenas).items():
@@ -157,16 +160,19 @@ def measure(
     return deepest_chains(functions_in(objects, BOARDS[board]), kernels)
 
 
-def table() -> dict[str, dict[str, int]]:
+def table(only: Sequence[str] = ()) -> dict[str, dict[str, int]]:
     """Each processor's figures are the largest on any of its boards, with or without a window and named arenas."""
     result: dict[str, dict[str, int]] = defaultdict(dict)
     for board in DEVICES:
-        sizes = result[PROCESSORS[BOARDS[board].cpu].measured_as]
+        cpu = PROCESSORS[BOARDS[board].cpu]
+        sizes, kernels = result[cpu.measured_as], [name for name in kernels_for(cpu) if name in only or not only]
         for slides, arenas in ((False, UNNAMED), (False, SEVERAL), (True, UNNAMED), (True, SEVERAL)):
-            for kernel, chain in measure(board, slides=slides, arenas=arenas).items():
+            for kernel, chain in measure(board, kernels=kernels, slides=slides, arenas=arenas).items():
                 sizes[kernel] = max(total_bytes(chain), sizes.get(kernel, 0))
     return result
 
 
 if __name__ == "__main__":
-    TABLE.write_text(json.dumps(table(), indent=1, sort_keys=True) + "\n")
+    kept = json.loads(TABLE.read_text()) if sys.argv[1:] else {}
+    merged = {cpu: kept.get(cpu, {}) | sizes for cpu, sizes in table(sys.argv[1:]).items()}
+    TABLE.write_text(json.dumps(merged, indent=1, sort_keys=True) + "\n")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from planner.ir.program import Executable
+from planner.kernels.timing import layers
 from planner.machine.processor import Processor
 from planner.machine.stack import stack_bytes
 from targets.c.header import header_text
@@ -23,6 +24,7 @@ def render_c(executables: Sequence[Executable], images: Sequence[Image], cpu: Pr
     shared = joint_image(executables, images)
     for number, (prefix, executable, image) in enumerate(zip(prefixes, executables, images, strict=True)):
         joint = Joint(shared, number) if shared else None
-        files[f"{prefix}.c"] = source_text(name, prefix, image, executable, functions, joint).encode()
+        profile = layers(executable.program, cpu)
+        files[f"{prefix}.c"] = source_text(name, prefix, image, executable, functions, profile, joint).encode()
     slides = any(image.slides for image in images)
     return files | runtime_files(kernels, cpu, name, slides=slides, arenas=executables[0].arenas)

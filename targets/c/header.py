@@ -4,7 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from planner.ir.program import Executable, Port
+from targets.c.profile import layer_type, profile_declarations
 from targets.c_text import BANNER, c_type, comment, real
+from targets.library import constants
 
 
 class Parameter(NamedTuple):
@@ -20,11 +22,19 @@ def memory_parameter(executable: Executable) -> Parameter:
 
 
 def invoke_declaration(prefix: str, executable: Executable) -> str:
-    memory = memory_parameter(executable).declaration
+    return _declaration(f"{prefix}_invoke", executable)
+
+
+def step_declaration(name: str, prefix: str, executable: Executable) -> str:
+    return _declaration(f"{prefix}_invoke_step", executable, f"{name}_cursor *cursor")
+
+
+def _declaration(function: str, executable: Executable, *own: str) -> str:
+    parameters = [memory_parameter(executable).declaration, *own]
     if executable.program.feeds_rows:
-        reader = "int (*read_row)(void *context, size_t row, void *destination)"
-        return f"int {prefix}_invoke_rows({memory}, {reader}, void *context)"
-    return f"int {prefix}_invoke({memory})"
+        function += "_rows"
+        parameters += ["int (*read_row)(void *context, size_t row, void *destination)", "void *context"]
+    return f"int {function}({', '.join(parameters)})"
 
 
 def header_text(name: str, models: Mapping[str, Executable], functions: Mapping[str, str], stack_bytes: int) -> str:
@@ -46,9 +56,11 @@ def header_text(name: str, models: Mapping[str, Executable], functions: Mapping[
         "/* The most stack that an inference takes with GCC at -O2, apart from functions of yours. */",
         f"#define {upper}_STACK_SIZE {stack_bytes}",
         "",
+        *_cursor(name),
+        *layer_type(name),
     ]
     for prefix, executable in models.items():
-        lines += _model(prefix, executable)
+        lines += [*_model(name, prefix, executable), *profile_declarations(name, prefix)]
     if len(models) > 1:
         lines += [
             "/* The models run one at a time. Each keeps its state, but overwrites the others' inputs and outputs. */"
@@ -77,7 +89,17 @@ def _sizes(upper: str, executables: Sequence[Executable]) -> Iterator[str]:
         yield f"#define {upper}_ARENA_{arena.name.upper()}_SIZE {arena.size_bytes} /* {use} */"
 
 
-def _model(prefix: str, executable: Executable) -> Iterator[str]:
+def _cursor(name: str) -> Iterator[str]:
+    words = constants()
+    yield "/* How far an inference that is taken in steps has come. One of zeros stands before an inference. */"
+    yield f"typedef struct {{ uint32_t words[{words['AP_CURSOR_WORDS']}]; }} {name}_cursor;"
+    yield f"#define {name.upper()}_CURSOR_START {{{{0}}}}"
+    is_running = f"cursor->words[{words['AP_CURSOR_STRETCH']}] != 0"
+    yield f"static inline int {name}_is_running(const {name}_cursor *cursor) {{ return {is_running}; }}"
+    yield ""
+
+
+def _model(name: str, prefix: str, executable: Executable) -> Iterator[str]:
     program = executable.program
     for side, ports in (("input", program.inputs), ("output", program.outputs)):
         yield f"#define {prefix.upper()}_{side.upper()}_COUNT {len(ports)}"
@@ -95,6 +117,11 @@ def _model(prefix: str, executable: Executable) -> Iterator[str]:
     if program.feeds_rows:
         yield "/* `read_row` fills each row of input 0 once, in order. Any result but 0 ends the inference with it. */"
     yield f"{invoke_declaration(prefix, executable)};"
+    yield ""
+    yield "/* One step of the same. The inference is complete once it returns 0 and the cursor is not running. */"
+    if program.feeds_rows:
+        yield "/* If `read_row` returns anything but 0, so does this, and the next step asks for that row again. */"
+    yield f"{step_declaration(name, prefix, executable)};"
     yield ""
 
 

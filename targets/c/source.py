@@ -1,14 +1,16 @@
 """A model's source file: its image, the table of its kernels, and its entry points."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from planner.ir.program import Executable
-from targets.c.header import invoke_declaration, memory_parameter
+from planner.kernels.timing import Layer
+from targets.c.header import invoke_declaration, memory_parameter, step_declaration
+from targets.c.profile import profile_definitions
 from targets.c_text import BANNER, comment, real, values_text
-from targets.image import Image, Member, Reference, Value
+from targets.image import WEIGHTS, Image, Member, Reference, Value
 from targets.library import CONFIG, kernel_headers, prefixed
 
 
@@ -25,6 +27,7 @@ def source_text(
     image: Image,
     executable: Executable,
     functions: Mapping[str, str],
+    layers: Sequence[Layer],
     joint: Joint | None = None,
 ) -> str:
     """`name` is that of the header and the runtime, and `prefix` that of the entry points."""
@@ -44,7 +47,7 @@ def source_text(
     lines += [f"#undef {prefix}_invoke /* it is the model's, whatever the runtime calls its own */", ""]
     address = f"{runtime}_images[{joint.number}]" if joint else "&image"
     if not (joint and joint.number):
-        lines += _image_lines(printed)
+        lines += _image_lines(name, prefix, printed)
     if joint:
         lines += [f"extern const void *const {runtime}_images[];", ""]
     if joint and not joint.number:
@@ -64,21 +67,47 @@ def source_text(
         f"void {prefix}_init({memory.declaration}) {{ {runtime}_reset({address}, {session[1]}, {memory.name}); }}",
         "",
     ]
-    lines += [f"{invoke_declaration(prefix, executable)} {{"]
-    lines += [f"  const {runtime}_session session = {{{', '.join(session)}}};"]
-    return BANNER + "\n".join([*lines, f"  return {runtime}_invoke(&session);", "}", ""])
+    calls = {
+        invoke_declaration(prefix, executable): "invoke(&session)",
+        step_declaration(name, prefix, executable): "advance(&session, cursor->words)",
+    }
+    for declaration, call in calls.items():
+        lines += [f"{declaration} {{", f"  const {runtime}_session session = {{{', '.join(session)}}};"]
+        lines += [f"  return {runtime}_{call};", "}", ""]
+    return BANNER + "\n".join([*lines, *profile_definitions(name, prefix, address, layers), ""])
 
 
-def _image_lines(image: Image) -> list[str]:
-    lines = ["typedef struct {", *(_declaration(member) for member in image.members), "} image_layout;", ""]
-    lines += ["#define AT(member) offsetof(image_layout, member)", "", "static const image_layout image = {"]
+def _image_lines(name: str, prefix: str, image: Image) -> Iterator[str]:
+    """One struct, or two if the weights have a section of their own. Offsets then reach from one into the other, by a
+    distance that only the linker knows."""
+    weights = [member for member in image.members if member.kind == WEIGHTS]
+    tables = [member for member in image.members if member.kind != WEIGHTS]
+    tables_section, weights_section = f"{name.upper()}_TABLES_SECTION", f"{name.upper()}_WEIGHTS_SECTION"
+    yield from (f"#if defined({tables_section})", f"#define PLACED __attribute__((section({tables_section})))")
+    yield from ("#else", "#define PLACED", "#endif", "", "#define AT(member) offsetof(image_layout, member)", "")
+    yield f"#if !defined({weights_section})"
+    yield from ("typedef struct {", *map(_declaration, image.members), "} image_layout;", "")
+    yield from ("#define WEIGHTS_AT AT", "", "PLACED static const image_layout image = {", "#else")
+    yield from ("typedef struct {", *map(_declaration, tables), "  const void *keeps_weights;", "} image_layout;", "")
+    yield from ("typedef struct {", "  uint32_t before[4];", *map(_declaration, weights), "  uint32_t after[4];")
+    yield from ("} weights_layout;", "", f"extern const weights_layout {prefix}_weights;")
+    yield f"/* Your linker script must say: {prefix}_distance = {prefix}_weights - {prefix}_tables; */"
+    yield f"extern const uint8_t {prefix}_distance[];"
+    yield f"#define WEIGHTS_AT(member) (uint32_t){prefix}_distance + offsetof(weights_layout, member)"
+    yield from (f"#define image {prefix}_tables", "", "PLACED __attribute__((used)) const image_layout image = {")
+    yield from (f"  .keeps_weights = &{prefix}_weights,", "#endif", *_initialisers(tables))
+    yield from (f"#if defined({weights_section})", "};", "")
+    yield f"__attribute__((used, section({weights_section}))) const weights_layout {prefix}_weights = {{"
+    yield from ("  .before = {0},", "#endif", *_initialisers(weights), "};", "")
+
+
+def _initialisers(members: Sequence[Member]) -> Iterator[str]:
     about = ""
-    for member in image.members:
+    for member in members:
         if member.about != about:
             about = member.about
-            lines.append(f"  {comment(about)}")
-        lines.append(f"  .{member.name} = {_initialiser(member)},")
-    return [*lines, "};", ""]
+            yield f"  {comment(about)}"
+        yield f"  .{member.name} = {_initialiser(member)},"
 
 
 def _declaration(member: Member) -> str:
@@ -100,7 +129,6 @@ def _text(value: Value) -> str:
     if isinstance(value, list):
         return "{" + ", ".join(map(_text, value)) + "}"
     if isinstance(value, Reference):
-        return f"AT({value.member.name})" + (
-            f" {'-' if value.byte < 0 else '+'} {abs(value.byte)}" if value.byte else ""
-        )
+        start = f"{'WEIGHTS_AT' if value.member.kind == WEIGHTS else 'AT'}({value.member.name})"
+        return start + (f" {'-' if value.byte < 0 else '+'} {abs(value.byte)}" if value.byte else "")
     return real(value) if isinstance(value, float) else str(value)

@@ -83,8 +83,13 @@ def _take(stream: bytearray, dtype, shape):
     return values
 
 
-def run_plan(plan, inputs, board="host", compiler="gcc", optimize=None, extra_c="", profile=False) -> Run:
-    """Runs inputs[run][slot] after one `net_init`. `extra_c` is linked in too, and may include "net.h"."""
+def run_plan(
+    plan, inputs, board="host", compiler="gcc", optimize=None, extra_c="", profile=False, wrapped=False
+) -> Run:
+    """Runs inputs[run][slot] after one `net_init`. `extra_c` is linked in too, and may include "net.h".
+
+    If `wrapped`, the driver calls its `__wrap_net_invoke` or `__wrap_net_invoke_rows`.
+    """
     device, report, options = BOARDS[board], plan.to_json(), plan.summary.options
     fed_rows = report["inputs"][0]["shape"][1] if options.feed_rows else 0
     kept = range(int(options.feed_rows), len(report["inputs"])) if options.keep_inputs else ()
@@ -95,7 +100,7 @@ def run_plan(plan, inputs, board="host", compiler="gcc", optimize=None, extra_c=
         if extra_c:
             (folder / "extra.c").write_text(extra_c)
         flags = _profiler(plan.executables[0].program, folder) if profile else []
-        flags.append(f"-Wl,--undefined=net_invoke{'_rows' if fed_rows else ''}")
+        flags.append(f"-Wl,--{'wrap' if wrapped else 'undefined'}=net_invoke{'_rows' if fed_rows else ''}")
         optimize = optimize or ("-O2" if device.qemu else "-O0")
         flags += [flag for flag in optimize.split() if flag.startswith("-flto")]
         link(compile_objects(sorted(folder.glob("*.c")), device, compiler, optimize), device, folder / "net", *flags)

@@ -13,11 +13,17 @@
 #define AP_QUOTED(...) #__VA_ARGS__
 #define AP_TEXT(...) AP_QUOTED(__VA_ARGS__)
 
+#if defined(AP_HOT_SECTION)
+#define AP_SECTION(name) AP_HOT_SECTION
+#else
+#define AP_SECTION(name) ".text." AP_TEXT(name)
+#endif
+
 /* `void name parameters`. The name starts with `ap_` and is the only one in the runtime, as for any that is linked. */
 #define AP_ASSEMBLY(name, parameters, body)                                          \
   __attribute__((visibility("hidden"))) void name parameters;                        \
   __attribute__((used, noinline)) static void name##_carrier(void) {                 \
-    __asm__(".pushsection .text." AP_TEXT(name) ", \"ax\", %progbits\n"              \
+    __asm__(".pushsection " AP_SECTION(name) ", \"ax\", %progbits\n"                  \
             ".syntax unified\n .balign 4\n"                                          \
             ".global " AP_TEXT(name) "\n .hidden " AP_TEXT(name) "\n"                \
             ".type " AP_TEXT(name) ", %function\n .thumb_func\n" AP_TEXT(name) ":\n" \

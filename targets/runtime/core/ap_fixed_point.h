@@ -33,7 +33,7 @@ static inline int32_t ap_doubling_high_mul(int32_t a, int32_t b) {
 
 /* value / 2^bits, with halves rounded away from zero; bits is 0 to 31. */
 static inline int32_t ap_rounding_shift(int32_t value, int32_t bits) {
-  int32_t mask = (int32_t)((1u << bits) - 1);
+  register int32_t mask = (int32_t)((1u << bits) - 1); /* unoptimised, it ends the deepest chain of frames */
   return (value >> bits) + ((value & mask) > (mask >> 1) + (value < 0));
 }
 

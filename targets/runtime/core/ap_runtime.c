@@ -181,18 +181,17 @@ void ap_reset(const void *image, const ap_kernel *kernels, ap_memory arena) {
 #endif
 }
 
-static inline void complete(const ap_session *session) {
+static inline int complete(const ap_session *session, int status) {
 #if AP_SLIDES
-  if (((const ap_model *)session->image)->history) ap_turn_history(session);
+  if (!status && ((const ap_model *)session->image)->history) ap_turn_history(session);
 #else
   (void)session;
 #endif
+  return status;
 }
 
 int ap_invoke(const ap_session *session) {
-  const int status = run_program(session, ((const ap_model *)session->image)->program);
-  if (!status) complete(session);
-  return status;
+  return complete(session, run_program(session, ((const ap_model *)session->image)->program));
 }
 
 AP_RUNNER_PART void load(ap_walk *walk, const uint32_t *cursor, const ap_model *model) {
@@ -230,8 +229,7 @@ int ap_advance(const ap_session *session, uint32_t *cursor) {
   }
   cursor[AP_CURSOR_STRETCH] = cursor[AP_CURSOR_ENTRY] = cursor[AP_CURSOR_LAP] = 0;
   cursor[AP_CURSOR_WORK] = cursor[AP_CURSOR_STAGE] = 0;
-  complete(session);
-  return 0;
+  return complete(session, 0);
 }
 
 uint32_t ap_last_step(const void *image, const uint32_t *cursor) {
