@@ -115,7 +115,7 @@ def _assembly_bytes(code: str) -> int:
 
 
 def deepest_chains(functions: dict[str, Function], kernels: Sequence[str]) -> dict[str, list[tuple[str, int]]]:
-    """The frames that lie under any kernel, and each kernel's own, or those of the runner's callees if they are more."""
+    """The frames that lie under any kernel, and those of each kernel, or of the runner's callees if more."""
     known = functions | {_KERNEL: Function(_KERNEL_BYTES)}
 
     @cache

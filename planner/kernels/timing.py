@@ -1,4 +1,4 @@
-"""Where a program's cycles go: to which layers, and in calls of what length. An inference can stop only between calls."""
+"""Where a program's cycles go: to which layers, and in calls of what length. It can stop only between calls."""
 
 from typing import NamedTuple
 

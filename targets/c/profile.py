@@ -12,7 +12,7 @@ NAME_CHARACTERS = 60
 
 def layer_type(name: str) -> Iterator[str]:
     upper = name.upper()
-    yield f"/* For a profile, compile {name}'s files with {upper}_PROFILE, or with {upper}_PROFILE_NAMES for names too. */"
+    yield f"/* For a profile, compile with {upper}_PROFILE, or with {upper}_PROFILE_NAMES for names too. */"
     yield "typedef struct {"
     yield "  int32_t number;  /* of the operator in the model's file; -1 if the planner added it */"
     yield "  uint32_t cycles; /* the estimate */"

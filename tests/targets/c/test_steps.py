@@ -58,7 +58,7 @@ def test_state_and_control_flow(board):
 
 @pytest.mark.parametrize("feed_rows", [False, True])
 def test_loops(feed_rows):
-    plan = planner.plan(tall_model(strided, 3000), feed_rows=feed_rows)
+    plan = planner.plan(tall_model(strided, 20000), feed_rows=feed_rows)
     assert plan.executables[0].program.loops
     assert_steps_alike(plan, runs=2)
 
@@ -132,7 +132,7 @@ int main(void) {
 }"""
 
 
-@pytest.mark.parametrize("model", [keywords, lambda: tall_model(strided, 3000)])
+@pytest.mark.parametrize("model", [keywords, lambda: tall_model(strided, 20000)])
 def test_each_step_knows_its_layer_and_names_are_only_there_if_asked_for(model, tmp_path):
     plan = planner.plan(model())
     program = plan.executables[0].program
