@@ -13,6 +13,7 @@ from planner.ir import limits
 from planner.ir.graph import Array, DType, Graph, Node, Tensor
 from planner.kernels.compact.hybrid import has_hybrid_kernel
 from planner.ops.control.decode import decoded, is_decode
+from planner.ops.numeric.clamping import fused_activation, with_activation
 from planner.ops.weighted import compact
 
 LEAST_STEPPED_WEIGHTS = 256
@@ -111,7 +112,9 @@ def _scaled_after(node: Node, weights: Tensor) -> list[Node]:
     new = {weights: steps, output: Tensor(f"{output.name} (in steps)", output.dtype, output.shape)}
     if bias := node.optional(compact.bias_slot(node)):
         new[bias] = replace(bias, data=(np.ravel(np.asarray(bias.data)) / scales).reshape(bias.shape), index=None)
-    activation = {name: value for name, value in node.options.items() if name == "fused_activation_function"}
-    layer = replace(node.substitute(new), options={**node.options, **dict.fromkeys(activation, "NONE")})
+    layer = with_activation(node.substitute(new), "NONE")
     factors = Tensor(f"{weights.name} (scales)", DType.FLOAT32, scales.shape, data=scales)
-    return [layer, Node("MUL", (layer.output, factors), node.outputs, activation, index=node.index)]
+    return [
+        layer,
+        with_activation(Node("MUL", (layer.output, factors), node.outputs, index=node.index), fused_activation(node)),
+    ]

@@ -55,13 +55,17 @@ def share(lowered: Lowered) -> Shared:
 
 
 def _small_outputs(lowered: Lowered) -> set[Copy]:
-    """The copies by which outputs take less than half of a tensor. As views they would keep all of it to the end."""
+    """The copies by which outputs take less than half of a result. As views they would keep all of it to the end."""
+    results = {access.tensor for work in lowered.work if isinstance(work, Task) for access in work.writes}
+    for work in lowered.work:
+        if isinstance(work, Copy) and work.source in results and work.size_bytes == work.source.size_bytes:
+            results.add(work.target)
     lasting, parts = set(lowered.outputs), defaultdict[Tensor, list[Copy]](list)
     for work in reversed(lowered.work):
         if isinstance(work, Copy) and work.target in lasting and work.size_bytes == work.target.size_bytes:
             if work.size_bytes == work.source.size_bytes:
                 lasting.add(work.source)
-            else:
+            elif work.source in results:
                 parts[work.source].append(work)
     return {
         copy

@@ -11,6 +11,7 @@ import numpy as np
 
 from planner.ir.graph import Array, DType, Graph, Node, Quantization, Tensor
 from planner.ops.control.decode import pruned_node
+from planner.ops.movement.gather import entry_node
 from planner.ops.weighted.compact import WEIGHT_SLOTS, is_stepped
 from planner.tflm.arena import is_activation
 
@@ -92,8 +93,8 @@ def _joined(high: Tensor, low: Tensor, result: Tensor) -> list[Node]:
     return [
         Node("QUANTIZE", (high,), (index,)),
         Node("DEQUANTIZE", (low,), (steps,)),
-        Node("GATHER", (units, index), (unit,), {"axis": 0}),
+        entry_node(units, index, unit, None),
         Node("MUL", (steps, unit), (part,)),
-        Node("GATHER", (bases, index), (base,), {"axis": 0}),
+        entry_node(bases, index, base, None),
         Node("ADD", (part, base), (result,)),
     ]

@@ -320,7 +320,7 @@ def test_thousands_of_short_rows_are_joined():
     scores = b.op("LOGISTIC", [b.add(x, b.input((4,)))], b.like(x, scale=1 / 256, zero_point=-128))
     b.op("SOFTMAX", [scores], beta=1.0)
     steps = assert_matches(b.build(), runs=1).executables[0].program.steps
-    assert [step.task.units for step in steps] == [600] * 3
+    assert [step.task.units for step in steps] == [6000 * 4 // 64] * 3
 
 
 @pytest.mark.parametrize("board", ["host", "cortex-m4"])

@@ -4,7 +4,7 @@ The planner picks one variant and overlaps rows only where that pays, so it woul
 whole arena is the program's input and output. Each operator must read a model input and write a model output.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -89,9 +89,9 @@ def _plan(steps, size, cpu):
 def run_variants(model, inputs, board, bands=(1, 3), cpu=None, **build):
     """A trial for each variant and band. Fails if a kernel writes anywhere but its output rows and scratch."""
     graph, cpu, arena = load_bytes(model).graph, PROCESSORS[cpu or BOARDS[board].cpu], _Arena()
-    trials = [
+    trials = [  # a graph with no inputs has none that is whole in RAM, so layers that accumulate are offered too
         Trial(graph.inputs.index(task.reads[0].tensor), _step(variant, band, arena), cpu)
-        for task in lower(graph, Options(cpu=cpu), None).work
+        for task in lower(replace(graph, inputs=()), Options(cpu=cpu), None).work
         for variant in variants(task)
         for band in dict.fromkeys(min(band, variant.units) for band in bands)
     ]

@@ -1,16 +1,17 @@
 """IF, WHILE and CALL_ONCE. Each subgraph is planned on its own, and has its arena in the task's scratch.
 
-Values are copied in and out. A loop carries its values in its outputs, so a body may pass an input straight on.
+Values are copied in and out. A loop carries those that change in its outputs, and reads the others where they came in.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from planner.ir.cost import Cost, Counts, counts
-from planner.ir.graph import Node, Tensor
+from planner.ir.graph import Graph, Node, Tensor
 from planner.ir.program import Port, Program
-from planner.ir.task import Access, Param, Task
+from planner.ir.task import Access, Copy, Param, Task, Work
 from planner.kernels.control.turns import known_turns
 from planner.kernels.lowering import Lowering
 
@@ -79,22 +80,46 @@ def _lower_if(node: Node, lowering: Lowering) -> list[Task]:
     return _task(node, "if", params, operands, slower)
 
 
-def _lower_while(node: Node, lowering: Lowering) -> list[Task]:
+def _lower_while(node: Node, lowering: Lowering) -> list[Work]:
     """If the number of turns is known only at run time, the estimate counts one."""
-    operands, (condition, body) = Operands(node), _programs(node, lowering)
+    tested, turned = node.subgraphs
+    slots = range(len(node.outputs))
+    fixed = [slot for slot in slots if turned.outputs[slot] is turned.inputs[slot] and _is_activation(node.input(slot))]
+    carried = [slot for slot in slots if slot not in fixed]
+    if not any(node.outputs[slot].count for slot in carried):  # a task must write something, or it would never run
+        fixed, carried = [], list(slots)
+    values = [node.input(slot) if slot in fixed else node.outputs[slot] for slot in slots]
+    starts, results = [node.input(slot) for slot in carried], [values[slot] for slot in carried]
+    turned = replace(turned, outputs=tuple(turned.outputs[slot] for slot in carried))
+    condition, condition_values = _on_what_it_reads(tested, values, lowering)
+    body, body_values = _on_what_it_reads(turned, values, lowering)
+    operands = Operands(replace(node, outputs=tuple(results)))
     params: dict[str, Param] = {
         "condition": condition,
         "body": body,
-        "start": operands.moves(node.reads, [operands.numbers.get(tensor, 0) for tensor in node.outputs]),
-        "condition_inputs": operands.to_ports(node.outputs, condition.inputs),
+        "start": operands.moves(starts, [operands.numbers.get(tensor, 0) for tensor in results]),
+        "condition_inputs": operands.to_ports(condition_values, condition.inputs),
         "condition_offset": condition.outputs[0].offset,
-        "body_inputs": operands.to_ports(node.outputs, body.inputs),
-        "body_outputs": operands.to_ports(node.outputs, body.outputs),
+        "body_inputs": operands.to_ports(body_values, body.inputs),
+        "body_outputs": operands.to_ports(results, body.outputs),
     }
     known = known_turns(node)
     turns = 1 if known is None else known
-    work = _moving(node.reads) + _detour(condition, has_results=False) * (turns + 1) + _detour(body) * turns
-    return _task(node, "while", params, operands, work)
+    work = _moving(starts) + _detour(condition, has_results=False) * (turns + 1) + _detour(body) * turns
+    views = [Copy(node, values[slot], node.outputs[slot], values[slot].size_bytes) for slot in fixed]
+    return [*_task(node, "while", params, operands, work), *views]
+
+
+def _is_activation(tensor: Tensor) -> bool:
+    return tensor.data is None and not tensor.is_variable
+
+
+def _on_what_it_reads(subgraph: Graph, values: Sequence[Tensor], lowering: Lowering) -> tuple[Program, list[Tensor]]:
+    """The subgraph's program without its unread inputs, and the values for those that are left."""
+    used = {*subgraph.outputs, *(tensor for node in subgraph.nodes for tensor in node.reads)}
+    pairs = [(port, value) for port, value in zip(subgraph.inputs, values, strict=True) if port in used]
+    program = lowering.plan(replace(subgraph, inputs=tuple(port for port, _ in pairs)))
+    return program, [value for _, value in pairs]
 
 
 def _lower_call_once(node: Node, lowering: Lowering) -> list[Task]:

@@ -1,6 +1,7 @@
 """The fused activation of an operator, which clamps its results."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,6 +23,12 @@ def fused_activation(node: Node) -> str:
 
 def has_activation(node: Node) -> bool:
     return fused_activation(node) != "NONE"
+
+
+def with_activation(node: Node, name: str) -> Node:
+    """For an operator that can have one."""
+    is_same = name == fused_activation(node)
+    return node if is_same else replace(node, options={**node.options, "fused_activation_function": name})
 
 
 def activation_limits(node: Node) -> tuple[float, float]:

@@ -57,7 +57,7 @@ def test_three_loops_become_one_that_carries_only_its_input():
         state, results = scan(b, b.reshape(results, results.shape))
     model = b.build(b.op("SLICE", [results, [STEPS - 1, 0], [1, 8]], (1, 8)), state)
     assert loops(model) == [1]
-    assert_matches(model, judge="litert")
+    assert assert_matches(model, judge="litert").arena_bytes < 2.5 * STEPS * 8 * 4
 
 
 @pytest.mark.parametrize(
