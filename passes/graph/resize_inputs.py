@@ -10,6 +10,7 @@ from itertools import accumulate
 from operator import mul
 
 from passes.graph.list_updates import update_lists
+from passes.graph.mediapipe import without_mediapipe_operators
 from passes.graph.simplify import simplify
 from passes.graph.tensor_lists import without_lists
 from planner.ir import limits
@@ -33,7 +34,7 @@ def resize_inputs(model: Model, shapes: Sequence[tuple[str | None, Shape]]) -> M
         if shape != tensor.shape:
             resized[tensor] = replace(tensor, shape=shape, signature=None)
             limits.check_tensor(resized[tensor])
-    graph = without_lists(model.graph.substitute(resized) if resized else model.graph)
+    graph = without_lists(without_mediapipe_operators(model.graph.substitute(resized) if resized else model.graph))
     if any(shape != tensor.shape for tensor, shape in asked.items()):
         inferred = simplify(update_lists(graph))
         _refuse_misfits(model.graph, inferred)

@@ -17,7 +17,11 @@ from planner.schema import Table
 from planner.tflm.arena import ALIGNMENT, PLAN_METADATA, UNPLANNED, Interpreter
 from targets.tflite.original import Original
 
-_NEW_OPTIONS = {"CONCATENATION": "ConcatenationOptions", "RESHAPE": "ReshapeOptions"}
+_NEW_OPTIONS = {
+    "TRANSPOSE_CONV": "TransposeConvOptions",
+    "CONCATENATION": "ConcatenationOptions",
+    "RESHAPE": "ReshapeOptions",
+}
 _AXIS_OPTIONS = {
     "CONCATENATION": ("ConcatenationOptions", ("axis",)),
     "GATHER": ("GatherOptions", ("axis",)),

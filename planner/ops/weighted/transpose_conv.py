@@ -10,6 +10,14 @@ from planner.ops.definition import Op
 from planner.ops.window import Window, is_same_padded, strides, with_windows
 
 
+def transpose_conv_node(
+    inputs: tuple[Tensor, ...], target: Tensor, padding: str, steps: tuple[int, int], index: int | None
+) -> Node:
+    """`inputs` are the output's shape, the weights, the source and the bias. `steps` go down, then across."""
+    options = {"padding": padding, "stride_h": steps[0], "stride_w": steps[1]}
+    return Node("TRANSPOSE_CONV", inputs, (target,), options, index=index)
+
+
 def _infer(node: Node) -> list[Shape]:
     shape, weights, source = integers(node, 0, 4), node.input(1), node.input(2)
     if len(source.shape) != 4 or len(weights.shape) != 4 or source.shape[3] != weights.shape[3]:

@@ -14,6 +14,7 @@ import numpy as np
 
 from passes.graph.compact_weights import without_densify
 from passes.graph.list_updates import update_lists
+from passes.graph.mediapipe import without_mediapipe_operators
 from passes.graph.ports import unturned
 from passes.graph.tensor_lists import has_lists
 from passes.memory.views import in_arena
@@ -119,6 +120,8 @@ def _usable_file(model: Model, graph: Graph) -> bytes:
     stored = read_graph(model.flatbuffer)
     if has_lists(stored):
         raise NoReferenceError(f"{WHEEL} cannot run Flex operators")
+    if without_mediapipe_operators(stored) is not stored:
+        raise NoReferenceError(f"{WHEEL} cannot run MediaPipe's operators")
     if str(stored) != str(unturned(model.graph)):
         raise NoReferenceError("the file has other inputs or outputs than the plan")
     if update_lists(model.graph) is not model.graph:

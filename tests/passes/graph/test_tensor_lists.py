@@ -74,3 +74,8 @@ def test_a_list_that_nothing_fills_is_refused():
     model = b.build(b.custom("FlexTensorListStack", [items, [2]], b.tensor((3, 2), "float32")))
     with pytest.raises(UnsupportedError, match="nothing fills"):
         planner.plan(model)
+
+
+@pytest.mark.parametrize("reads_a_list", [False, True])
+def test_tflite_micro_runs_the_planned_file(reads_a_list):
+    assert planner.plan(stacked(reads_a_list), target="tflite", cpu="host").check()
