@@ -84,7 +84,7 @@ def _take(stream: bytearray, dtype, shape):
 
 
 def run_plan(
-    plan, inputs, board="host", compiler="gcc", optimize=None, extra_c="", profile=False, wrapped=False
+    plan, inputs, board="host", compiler="gcc", optimize=None, extra_c="", profile=False, wrapped=False, link_flags=()
 ) -> Run:
     """Runs inputs[run][slot] after one `net_init`. `extra_c` is linked in too, and may include "net.h".
 
@@ -101,6 +101,7 @@ def run_plan(
             (folder / "extra.c").write_text(extra_c)
         flags = _profiler(plan.executables[0].program, folder) if profile else []
         flags.append(f"-Wl,--{'wrap' if wrapped else 'undefined'}=net_invoke{'_rows' if fed_rows else ''}")
+        flags += link_flags
         optimize = optimize or ("-O2" if device.qemu else "-O0")
         flags += [flag for flag in optimize.split() if flag.startswith("-flto")]
         link(compile_objects(sorted(folder.glob("*.c")), device, compiler, optimize), device, folder / "net", *flags)

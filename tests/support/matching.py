@@ -7,7 +7,7 @@ from tests.support.boards import Run, run_plan
 from tests.support.judges import JUDGES, random_inputs
 from tests.support.toolchain import BOARDS
 
-_RUN_OPTIONS = ("compiler", "optimize", "extra_c", "profile")
+_RUN_OPTIONS = ("compiler", "optimize", "extra_c", "profile", "link_flags")
 
 
 def assert_same(actual, expected, tolerance=None):

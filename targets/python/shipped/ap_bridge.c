@@ -11,7 +11,7 @@ static int read_row(void *context, size_t row, void *destination) {
 
 int ap_bridge_invoke(const ap_entry *entry, const uint8_t *image, ap_memory arena, ap_server *server) {
   const ap_session session = {image + entry->data_offset, entry->kernels, NULL, arena, read_row, server};
-  return ap_invoke(&session);
+  return server->cursor ? ap_advance(&session, server->cursor) : ap_invoke(&session);
 }
 
 static int32_t offset_of(const ap_call *call, int32_t operand) {

@@ -22,6 +22,7 @@ typedef struct {
   void *context;
   const uint8_t *row; /* where a row is, once it has been served */
   uint32_t row_bytes;
+  uint32_t *cursor; /* if only a step is to be taken */
 } ap_server;
 
 int ap_bridge_invoke(const ap_entry *entry, const uint8_t *image, ap_memory arena, ap_server *server);

@@ -22,7 +22,12 @@ EXPORT void arenaplan_reset(uint32_t number, const uint8_t *image, ap_memory are
   ap_reset(image + ap_entries[number].data_offset, ap_entries[number].kernels, arena);
 }
 
-EXPORT int arenaplan_invoke(uint32_t number, const uint8_t *image, ap_memory arena, const uint8_t *row, callback python) {
-  ap_server server = {serve, &python, row, ap_entries[number].row_bytes};
+EXPORT int arenaplan_step(uint32_t number, const uint8_t *image, ap_memory arena, const uint8_t *row, callback python,
+                          uint32_t *cursor) {
+  ap_server server = {serve, &python, row, ap_entries[number].row_bytes, cursor};
   return ap_bridge_invoke(&ap_entries[number], image, arena, &server);
+}
+
+EXPORT int arenaplan_invoke(uint32_t number, const uint8_t *image, ap_memory arena, const uint8_t *row, callback python) {
+  return arenaplan_step(number, image, arena, row, python, NULL);
 }

@@ -51,16 +51,16 @@ static mp_obj_t reset(mp_obj_t number, mp_obj_t arena) {
 }
 static MP_DEFINE_CONST_FUN_OBJ_2(reset_object, reset);
 
-/* invoke(number, arena, row, serve) */
+/* invoke(number, arena, row, serve[, cursor]) */
 static mp_obj_t invoke(size_t count, const mp_obj_t *arguments) {
-  (void)count;
   const ap_entry *entry = entry_of(arguments[0]);
   mp_obj_t function = arguments[3];
-  ap_server server = {serve, &function, memory_of(arguments[2], entry->row_bytes), entry->row_bytes};
+  ap_server server = {serve, &function, memory_of(arguments[2], entry->row_bytes), entry->row_bytes, NULL};
+  if (count > 4) server.cursor = (uint32_t *)(void *)memory_of(arguments[4], AP_CURSOR_WORDS * sizeof(uint32_t));
   AP_BORROW(arena, arguments[1], entry);
   return MP_OBJ_NEW_SMALL_INT(ap_bridge_invoke(entry, entry->image, arena, &server));
 }
-static MP_DEFINE_CONST_FUN_OBJ_VAR_BETWEEN(invoke_object, 4, 4, invoke);
+static MP_DEFINE_CONST_FUN_OBJ_VAR_BETWEEN(invoke_object, 4, 5, invoke);
 
 static const mp_rom_map_elem_t members[] = {
     {MP_ROM_QSTR(MP_QSTR___name__), MP_ROM_QSTR(AP_MODULE_NAME)},

@@ -27,3 +27,6 @@ class Runtime:
 
     def invoke(self, serve: object) -> "Any":
         return self._module.invoke(self._number, self._arena, self._row, serve)
+
+    def step(self, serve: object, cursor: bytearray) -> "Any":
+        return self._module.invoke(self._number, self._arena, self._row, serve, cursor)

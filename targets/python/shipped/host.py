@@ -61,6 +61,7 @@ if sys.implementation.name == "micropython":
             self.misalignment = library.func("i", "arenaplan_misalignment", "p")
             self._reset = library.func("v", "arenaplan_reset", "iPp")
             self._invoke = library.func("i", "arenaplan_invoke", "iPppC")
+            self._step = library.func("i", "arenaplan_step", "iPppCp")
             self._number = number
             server: list[Any] = [None]  # a callback is never freed, so between calls it must not hold the model
             self._server, self._callback = server, ffi.callback("i", lambda request: server[0](request), "l")
@@ -77,6 +78,13 @@ if sys.implementation.name == "micropython":
             self._server[0] = serve
             try:
                 return self._call()
+            finally:
+                self._server[0] = None
+
+        def step(self, serve: object, cursor: bytearray) -> "Any":
+            self._server[0] = serve
+            try:
+                return self._step(self._number, self.image, self._arena, self._row, self._callback, cursor)
             finally:
                 self._server[0] = None
 
@@ -117,9 +125,15 @@ else:
             self._library.arenaplan_reset(*self._arguments[:3])
 
         def invoke(self, serve: object) -> "Any":
+            return self._call(serve, self._library.arenaplan_invoke)
+
+        def step(self, serve: object, cursor: bytearray) -> "Any":
+            return self._call(serve, self._library.arenaplan_step, _pointer(memoryview(cursor)))
+
+        def _call(self, serve: object, function: "Any", *more: object) -> "Any":
             self._server[0] = serve
             try:
-                return self._library.arenaplan_invoke(*self._arguments)
+                return function(*self._arguments, *more)
             finally:
                 self._server[0] = None
                 if self._errors:

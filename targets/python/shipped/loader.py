@@ -14,7 +14,7 @@ from targets.python.shipped.host import Runtime
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping
+    from collections.abc import Callable, Iterator, Mapping
     from typing import Any
 
 ARENA_SIZE = 0
@@ -29,6 +29,11 @@ FORMAT_VERSION = 2
 HEADER = "<4sIIII"
 CHECKED_FROM = 8
 DIVISION_BY_ZERO = -2
+NO_ROW_YET = 2
+CURSOR_BYTES = 24
+
+_cursors: "dict[int, bytearray]" = {}
+"""By the identity of its arena, each inference that stands between two steps."""
 
 
 class ImageError(ValueError):
@@ -109,6 +114,7 @@ class Model:
         self._read_row: Any = None
         self._server = self._serve  # binding a method allocates
         self._is_running = False
+        self._arena_id = id(self.arenas[0])
         runtime.bind(memory if ARENAS else memory[0], self._row)
         self.reset()
 
@@ -136,9 +142,43 @@ class Model:
             raise TypeError("the model was not planned with --feed-rows; call invoke()")
         self._run(read_row)
 
+    def steps(self, read_row: "Callable[[int, memoryview], object] | None" = None) -> "Iterator[None]":
+        """One inference, as a generator that yields between its steps.
+
+        `read_row` is as for `invoke_rows`, but may return False if the row has not arrived, and is then asked again.
+        """
+        if self._feeds_rows != (read_row is not None):
+            raise TypeError("steps takes read_row if, and only if, the model was planned with --feed-rows")
+        self._check_idle()
+        cursor = _cursors[self._arena_id] = bytearray(CURSOR_BYTES)
+        while self._step(cursor, read_row):
+            yield
+        del _cursors[self._arena_id]
+
+    def _step(self, cursor: bytearray, read_row: object) -> bool:
+        """Whether more remain. The runtime trusts what it left in the arena, so nothing else may have run there."""
+        if self._is_running or _cursors.get(self._arena_id) is not cursor:
+            raise RuntimeError("the arena was used for something else between the steps of this inference")
+        self._read_row = read_row
+        try:
+            self._is_running = True
+            status = self._runtime.step(self._serve_step, cursor)
+        finally:
+            self._is_running = False
+            self._read_row = None
+        _raise_for(0 if status == NO_ROW_YET else status)
+        return any(cursor[:4])
+
+    def _serve_step(self, request: int) -> int:
+        if request < 0:
+            return self._serve(request)
+        return NO_ROW_YET if self._read_row(request, self._row) is False else 0
+
     def _check_idle(self) -> None:
+        """Before any use of the arena, which ends an inference that stands between steps."""
         if self._is_running:
             raise RuntimeError("the model is already running")
+        _cursors.pop(self._arena_id, None)
 
     def _run(self, read_row: object) -> None:
         """MicroPython puts a frame of over 11 words on the heap, so each function on this path stays small."""
@@ -152,11 +192,7 @@ class Model:
             self._read_row = None
 
     def _call_runtime(self) -> None:
-        status = self._runtime.invoke(self._server)
-        if status == DIVISION_BY_ZERO:
-            raise ZeroDivisionError("the model divided an integer or a quantised value by zero")
-        if status:
-            raise IndexError("the model computed an index that lies outside its tensor")
+        _raise_for(self._runtime.invoke(self._server))
 
     def _serve(self, request: int) -> int:
         """The runtime asks for a row by its number, and for a custom operator by a record's complemented offset."""
@@ -177,6 +213,13 @@ class Model:
         ]
         count = custom["input_count"]
         self._operators[custom["name"]](operands[:count], operands[count:], binascii.unhexlify(custom["options"]))
+
+
+def _raise_for(status: int) -> None:
+    if status == DIVISION_BY_ZERO:
+        raise ZeroDivisionError("the model divided an integer or a quantised value by zero")
+    if status:
+        raise IndexError("the model computed an index that lies outside its tensor")
 
 
 def _opened(image: "bytes | memoryview", loader_checksum: int, runtime_checksum: int) -> "tuple[Any, memoryview]":

@@ -9,7 +9,7 @@ static inline void list(const ap_call *call, int32_t y, int32_t step, const int8
   } while (rows != end);
 }
 
-void ap_conv_list_rows(const ap_call *call, int32_t unit, int32_t tap, int32_t count, const int8_t **rows) {
+AP_HOT void ap_conv_list_rows(const ap_call *call, int32_t unit, int32_t tap, int32_t count, const int8_t **rows) {
   const ap_window *w = &((const ap_conv_params *)call->params)->window;
   const int32_t step = w->dilation_y;
   const int8_t **end = rows + count;
@@ -34,7 +34,7 @@ void ap_conv_list_rows(const ap_call *call, int32_t unit, int32_t tap, int32_t c
 
 #include "ap_conv_move.h"
 
-void ap_conv_release(const ap_conv_params *p, int8_t *row, const int8_t *waiting) {
+AP_HOT void ap_conv_release(const ap_conv_params *p, int8_t *row, const int8_t *waiting) {
   const int32_t gap = p->held * p->out_channels;
   move(row + gap, row, p->window.out_width * p->out_channels - gap);
   move(row, waiting, gap);

@@ -24,7 +24,7 @@ static inline void copy_run(int8_t *to, const int8_t *from, int32_t count) {
   for (; from != end; from += 4, to += 4) to[0] = from[0], to[1] = from[1], to[2] = from[2], to[3] = from[3];
 }
 
-static void gather(const ap_window_runs *runs, int8_t *first, int32_t offset, int32_t count, int32_t pixels) {
+AP_HOT static void gather(const ap_window_runs *runs, int8_t *first, int32_t offset, int32_t count, int32_t pixels) {
   do {
     const int8_t *const *row = runs->rows, *const *const last = row + runs->height;
     for (int8_t *to = first; row != last; to += runs->run_step) {

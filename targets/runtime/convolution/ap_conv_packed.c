@@ -39,7 +39,8 @@ enum { AP_AT_ONCE = 4 };
 #endif
 
 /* The second pixel's sums lie AP_HELD_SUMS on. A step takes two inputs. */
-AP_APART void dot(ap_sum *sums, const ap_sum *bias, const uint32_t *words, const int8_t *weights, int32_t steps) {
+AP_HOT AP_APART void dot(ap_sum *sums, const ap_sum *bias, const uint32_t *words, const int8_t *weights,
+                         int32_t steps) {
   const uint32_t halves = (uint32_t)steps * AP_HALF;
   AP_EACH_LANE(AP_START)
   /* The test between the steps keeps a compiler from loading for both at once, for which it lacks the registers. */
@@ -53,7 +54,8 @@ AP_APART void dot(ap_sum *sums, const ap_sum *bias, const uint32_t *words, const
 }
 
 /* A pixel that is left over is its own partner. */
-static void multiply(const ap_call *call, const int8_t *const *in, int8_t *const *out, int32_t pixels, void *scratch) {
+AP_HOT static void multiply(const ap_call *call, const int8_t *const *in, int8_t *const *out, int32_t pixels,
+                            void *scratch) {
   const ap_conv_params *p = call->params;
   const int32_t steps = (p->window.size_y * p->run_depth + 1) / 2;
   ap_sum sums[2 * AP_HELD_SUMS];
@@ -69,9 +71,9 @@ static void multiply(const ap_call *call, const int8_t *const *in, int8_t *const
   }
 }
 
-int ap_conv_packed_pixels(const ap_call *call) { return ap_conv_by_pixels(call, multiply); }
+AP_HOT int ap_conv_packed_pixels(const ap_call *call) { return ap_conv_by_pixels(call, multiply); }
 
-int ap_conv_packed_patches(const ap_call *call) {
+AP_HOT int ap_conv_packed_patches(const ap_call *call) {
   const ap_conv_params *p = call->params;
   return ap_conv_by_patches(call, 3, (p->window.size_y * p->run_depth + 3) & -4, gather, multiply);
 }

@@ -45,8 +45,8 @@ static inline void dot_two(ap_sum *sums, const ap_sum *start, const int8_t *in, 
 #endif
 
 /* Every channel of one or two pixels, each from all of its inputs in one run. */
-static void multiply(const ap_call *call, const int8_t *const *in, int8_t *const *out,
-                     int32_t pixels, void *scratch) {
+AP_HOT static void multiply(const ap_call *call, const int8_t *const *in, int8_t *const *out,
+                            int32_t pixels, void *scratch) {
   const ap_conv_params *p = call->params;
   const int32_t depth = p->window.size_y * p->run_depth;
   const int8_t *weights = ap_data(call, p->weights);
@@ -67,21 +67,21 @@ static void multiply(const ap_call *call, const int8_t *const *in, int8_t *const
   }
 }
 
-static void add_dot(ap_sum *sums, const int8_t *in, const int8_t *weights, int32_t count) {
+AP_HOT static void add_dot(ap_sum *sums, const int8_t *in, const int8_t *weights, int32_t count) {
   dot(sums, sums, in, weights, count);
 }
 
-static int by_blocks(const ap_call *call, int accumulates) {
+AP_HOT static int by_blocks(const ap_call *call, int accumulates) {
   return ap_conv_by_blocks(call, accumulates, AP_LANES, add_dot, ap_conv_finish);
 }
 
-int ap_conv_patches(const ap_call *call) {
+AP_HOT int ap_conv_patches(const ap_call *call) {
   const ap_conv_params *p = call->params;
   return ap_conv_by_patches(call, 0, p->window.size_y * p->run_depth, gather, multiply);
 }
 
-int ap_conv_pixels(const ap_call *call) { return ap_conv_by_pixels(call, multiply); }
+AP_HOT int ap_conv_pixels(const ap_call *call) { return ap_conv_by_pixels(call, multiply); }
 
-int ap_conv_blocks(const ap_call *call) { return by_blocks(call, 0); }
+AP_HOT int ap_conv_blocks(const ap_call *call) { return by_blocks(call, 0); }
 
-int ap_conv_accumulate(const ap_call *call) { return by_blocks(call, 1); }
+AP_HOT int ap_conv_accumulate(const ap_call *call) { return by_blocks(call, 1); }

@@ -2,7 +2,7 @@
 
 #include "ap_conv_output.h"
 
-void ap_conv_finish(const ap_call *call, const ap_sum *sums, int32_t channel, int32_t count, int8_t *out) {
+AP_HOT void ap_conv_finish(const ap_call *call, const ap_sum *sums, int32_t channel, int32_t count, int8_t *out) {
   const ap_conv_params *p = call->params;
   const int32_t step = p->scale_step, low = p->low, high = p->high, zero = p->output_zero;
   const ap_scale *scale = (const ap_scale *)ap_data(call, p->scales) + channel * step;

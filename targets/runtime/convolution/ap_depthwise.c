@@ -38,7 +38,7 @@ static inline ap_sum sum_one(const ap_taps *taps, int32_t at, int32_t channel) {
   }
 }
 
-AP_APART void multiply(const ap_call *call, const int8_t *const *first_tap, int8_t *out, int32_t pixels) {
+AP_HOT AP_APART void multiply(const ap_call *call, const int8_t *const *first_tap, int8_t *out, int32_t pixels) {
   const ap_conv_params *p = call->params;
   const int32_t channels = p->out_channels, multiplier = channels / p->groups;
   const ap_taps taps = {first_tap, p->window.size_y * p->window.size_x, ap_data(call, p->weights),
@@ -64,4 +64,4 @@ AP_APART void multiply(const ap_call *call, const int8_t *const *first_tap, int8
   }
 }
 
-int ap_depthwise(const ap_call *call) { return ap_conv_by_taps(call, multiply); }
+AP_HOT int ap_depthwise(const ap_call *call) { return ap_conv_by_taps(call, multiply); }

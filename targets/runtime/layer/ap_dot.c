@@ -7,19 +7,19 @@ enum { AP_NARROW_COUNT = 504 };
 
 #include "ap_dot_loops.h"
 
-void ap_dot_s8(uint32_t *sums, const int8_t *input, const int8_t *weights, const ap_dot_shape *shape) {
+AP_HOT void ap_dot_s8(uint32_t *sums, const int8_t *input, const int8_t *weights, const ap_dot_shape *shape) {
   dot(AP_S8, sums, input, weights, shape);
 }
 
-void ap_dot_u8(uint32_t *sums, const uint8_t *input, const int8_t *weights, const ap_dot_shape *shape) {
+AP_HOT void ap_dot_u8(uint32_t *sums, const uint8_t *input, const int8_t *weights, const ap_dot_shape *shape) {
   dot(AP_U8, sums, input, weights, shape);
 }
 
-void ap_dot_s16(uint32_t *sums, const int16_t *input, const int8_t *weights, const ap_dot_shape *shape) {
+AP_HOT void ap_dot_s16(uint32_t *sums, const int16_t *input, const int8_t *weights, const ap_dot_shape *shape) {
   dot(AP_S16, sums, input, weights, shape);
 }
 
-void ap_dot_s16_wide(int64_t *sums, const int16_t *input, const int8_t *weights, const ap_dot_shape *shape) {
+AP_HOT void ap_dot_s16_wide(int64_t *sums, const int16_t *input, const int8_t *weights, const ap_dot_shape *shape) {
 #if defined(__OPTIMIZE__)
   ap_dot_shape part = *shape;
   for (int32_t done = 0; done < shape->count; done += part.count) {

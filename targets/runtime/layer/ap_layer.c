@@ -8,13 +8,13 @@ typedef struct {
   int32_t first, tap, count;
 } ap_layer_span;
 
-static ap_layer_span sliding_span(int32_t origin, int32_t inputs, int32_t size, int32_t dilation) {
+AP_HOT static ap_layer_span sliding_span(int32_t origin, int32_t inputs, int32_t size, int32_t dilation) {
   int32_t tap = origin < 0 ? (dilation - 1 - origin) / dilation : 0;
   int32_t end = origin + (size - 1) * dilation < inputs ? size : (inputs - origin + dilation - 1) / dilation;
   return (ap_layer_span){origin + tap * dilation, tap, end - tap};
 }
 
-static ap_layer_span transposed_span(int32_t reach, int32_t inputs, int32_t size, int32_t stride) {
+AP_HOT static ap_layer_span transposed_span(int32_t reach, int32_t inputs, int32_t size, int32_t stride) {
   int32_t first = reach < size ? 0 : (reach - size) / stride + 1;
   int32_t end = reach / stride < inputs ? reach / stride + 1 : inputs;
   return (ap_layer_span){first, reach - first * stride, end - first};
@@ -36,7 +36,7 @@ AP_INLINED void accumulate(const ap_call *call, ap_patch *patch, ap_layer_pixel 
 }
 
 /* Copies a patch into one run, with the input's zero point in place of the padding, and makes that the patch. */
-static void gather(ap_patch *patch, int32_t value_bytes) {
+AP_HOT static void gather(ap_patch *patch, int32_t value_bytes) {
   uint8_t *run = patch->spare;
   const ap_window *w = &patch->layer->window;
   const int32_t tap_bytes = w->channels * value_bytes, taps = w->size_y * w->size_x;
@@ -118,7 +118,7 @@ AP_INLINED void slide(const ap_call *call, ap_patch *patch, ap_layer_pixel pixel
   patch->rows = NULL;
 }
 
-int ap_layer_walk(const ap_call *call, int32_t value_bytes, ap_layer_pixel pixel, ap_layer_pixel several) {
+AP_HOT int ap_layer_walk(const ap_call *call, int32_t value_bytes, ap_layer_pixel pixel, ap_layer_pixel several) {
   const ap_layer_params *p = call->params;
   ap_patch patch;
   patch.layer = p;

@@ -4,8 +4,8 @@
 
 enum { AP_BLOCK_CHANNELS = 4 };
 
-AP_APART void depthwise_block(const ap_value *input, const ap_weight *weights, const ap_layer_tap *tap,
-                              const ap_layer_tap *end, const ap_layer_params *p, int32_t left, ap_sum *sums) {
+AP_HOT AP_APART void depthwise_block(const ap_value *input, const ap_weight *weights, const ap_layer_tap *tap,
+                                     const ap_layer_tap *end, const ap_layer_params *p, int32_t left, ap_sum *sums) {
   (void)left;
   ap_part s0 = 0, s1 = 0, s2 = 0, s3 = 0;
   const ap_part input_zero = AP_INPUT_ZERO(p), weight_zero = AP_WEIGHT_ZERO(p);

@@ -8,7 +8,7 @@ typedef float ap_value, ap_weight, ap_sum, ap_part;
 #define AP_WEIGHT_ZERO(layer) ((void)(layer), 0)
 #define AP_DOT ap_dot_f32
 
-static void finish(const ap_patch *patch, const float *sums, int32_t channel, int32_t count, float *output) {
+AP_HOT static void finish(const ap_patch *patch, const float *sums, int32_t channel, int32_t count, float *output) {
   const float *bias = (const float *)patch->bias + channel, low = patch->layer->low, high = patch->layer->high;
   for (const float *end = sums + count; sums != end;) {
     float value = *sums++ + *bias++;
@@ -20,4 +20,4 @@ static void finish(const ap_patch *patch, const float *sums, int32_t channel, in
 
 #include "ap_layer_pixel.h"
 
-int ap_layer_f32(const ap_call *call) { return run_layer(call); }
+AP_HOT int ap_layer_f32(const ap_call *call) { return run_layer(call); }

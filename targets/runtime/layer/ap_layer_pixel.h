@@ -24,7 +24,7 @@ enum { AP_CHUNK = sizeof(ap_sum) == 8 ? 4 : 8 };
 #endif
 
 /* What the weights' zero point adds to each sum of a group: it is left out of the dot products. */
-static ap_sum zero_point_term(const ap_patch *patch, int32_t offset, int32_t depth) {
+AP_HOT static ap_sum zero_point_term(const ap_patch *patch, int32_t offset, int32_t depth) {
   ap_sum total = 0;
   for (int32_t row = 0; row < patch->row_count; row++) {
     for (int32_t column = 0; column < patch->columns; column++) {
@@ -37,7 +37,7 @@ static ap_sum zero_point_term(const ap_patch *patch, int32_t offset, int32_t dep
 }
 
 /* Every output channel reads all the input channels of its group. */
-static void mix(const ap_patch *patch, void *output) {
+AP_HOT static void mix(const ap_patch *patch, void *output) {
   const ap_layer_params *p = patch->layer;
   const int32_t depth = p->group_depth, is_one_run = patch->column_step == depth && patch->tap_step_x == 1;
   const int32_t runs = is_one_run ? 1 : patch->columns;
@@ -73,7 +73,7 @@ static void mix(const ap_patch *patch, void *output) {
 
 #if defined(AP_TILE)
 /* The same for neighbouring pixels, which share each load of a weight. */
-static void mix_tile(const ap_patch *patch, void *output) {
+AP_HOT static void mix_tile(const ap_patch *patch, void *output) {
   const ap_layer_params *p = patch->layer;
   const int32_t depth = p->group_depth, runs = patch->column_step == depth ? 1 : patch->columns;
   ap_dot_shape shape = {0, patch->columns / runs * depth, p->filter_size, 0};
@@ -124,7 +124,7 @@ static inline ap_sum depthwise_single(const ap_layer_params *p, const ap_value *
 }
 
 /* Every output channel reads one input channel. */
-static void depthwise(const ap_patch *patch, void *output) {
+AP_HOT static void depthwise(const ap_patch *patch, void *output) {
   const ap_layer_params *p = patch->layer;
   ap_layer_tap own[AP_LAYER_STACK_TAPS], *const taps = p->filter_size <= AP_LAYER_STACK_TAPS ? own : patch->spare;
   const ap_layer_tap *taps_end =

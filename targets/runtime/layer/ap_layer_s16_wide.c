@@ -5,4 +5,4 @@ typedef int8_t ap_weight;
 
 #include "ap_layer_wide.h"
 
-int ap_layer_s16_wide(const ap_call *call) { return run_layer(call); }
+AP_HOT int ap_layer_s16_wide(const ap_call *call) { return run_layer(call); }

@@ -5,7 +5,7 @@
 typedef int16_t ap_weight;
 #define AP_DOT dot_s16x16
 
-static void dot_s16x16(int64_t *sums, const int16_t *input, const int16_t *weights, const ap_dot_shape *shape) {
+AP_HOT static void dot_s16x16(int64_t *sums, const int16_t *input, const int16_t *weights, const ap_dot_shape *shape) {
   for (int32_t row = 0; row < shape->rows; row++) {
     const int16_t *weight = weights + row * shape->stride;
     int64_t sum = sums[row];
@@ -16,4 +16,4 @@ static void dot_s16x16(int64_t *sums, const int16_t *input, const int16_t *weigh
 
 #include "ap_layer_wide.h"
 
-int ap_layer_s16x16(const ap_call *call) { return run_layer(call); }
+AP_HOT int ap_layer_s16x16(const ap_call *call) { return run_layer(call); }

@@ -8,4 +8,4 @@ typedef uint8_t ap_value;
 
 #include "ap_layer_narrow.h"
 
-int ap_layer_u8(const ap_call *call) { return run_layer(call); }
+AP_HOT int ap_layer_u8(const ap_call *call) { return run_layer(call); }

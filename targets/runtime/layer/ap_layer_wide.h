@@ -13,7 +13,7 @@ typedef int32_t ap_part;
 #define AP_INPUT_ZERO(layer) ((void)(layer), 0)
 #define AP_WEIGHT_ZERO(layer) ((void)(layer), 0)
 
-static void finish(const ap_patch *patch, const ap_sum *sums, int32_t channel, int32_t count, ap_value *output) {
+AP_HOT static void finish(const ap_patch *patch, const ap_sum *sums, int32_t channel, int32_t count, ap_value *output) {
   const ap_layer_quantization *q = &patch->layer->quantization;
   const int32_t low = q->low, high = q->high, *multiplier = patch->scales + channel;
   const int32_t *shift = multiplier + patch->layer->out_channels;

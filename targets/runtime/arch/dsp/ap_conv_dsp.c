@@ -1,6 +1,6 @@
 #include "ap_conv_dsp.h"
 
-void ap_dsp_settle(const ap_conv_params *p, const int8_t *from, int8_t *to, int32_t count) {
+AP_HOT void ap_dsp_settle(const ap_conv_params *p, const int8_t *from, int8_t *to, int32_t count) {
   const uint32_t lows = (uint8_t)p->low * 0x01010101u, highs = (uint8_t)p->high * 0x01010101u;
   for (; count >= 4; count -= 4, from += 4, to += 4) {
     uint32_t four, spare;

@@ -10,7 +10,7 @@ static inline ap_sum add_four(ap_sum sum, uint32_t even, uint32_t odd, const int
   return sum;
 }
 
-AP_APART void dot(ap_sum *sums, const int8_t *in, const int8_t *weights, int32_t count) {
+AP_HOT AP_APART void dot(ap_sum *sums, const int8_t *in, const int8_t *weights, int32_t count) {
   ap_sum s0 = sums[0], s1 = sums[1], s2 = sums[2], s3 = sums[3];
   for (const int8_t *end = in + (count & ~3); in != end; in += 4, weights += 16) {
     uint32_t even, odd;
@@ -28,4 +28,4 @@ AP_APART void dot(ap_sum *sums, const int8_t *in, const int8_t *weights, int32_t
   sums[0] = s0, sums[1] = s1, sums[2] = s2, sums[3] = s3;
 }
 
-int ap_conv_dsp_accumulate(const ap_call *call) { return ap_conv_by_blocks(call, 1, 4, dot, ap_conv_finish); }
+AP_HOT int ap_conv_dsp_accumulate(const ap_call *call) { return ap_conv_by_blocks(call, 1, 4, dot, ap_conv_finish); }

@@ -92,8 +92,8 @@ static inline void set_runs(pair *job, const ap_conv_dsp_direct_params *p, int32
 }
 
 /* A run for each tap, of windows that start in those columns. */
-AP_APART void list_taps(const ap_call *call, const int8_t *const *rows, int32_t left, int32_t second_left,
-                        uintptr_t *runs, uint32_t lead_bytes) {
+AP_HOT AP_APART void list_taps(const ap_call *call, const int8_t *const *rows, int32_t left, int32_t second_left,
+                               uintptr_t *runs, uint32_t lead_bytes) {
   const ap_window *w = &((const ap_conv_params *)call->params)->window;
   for (int32_t y = 0; y < w->size_y; y++) {
     for (int32_t x = 0; x < w->size_x * w->dilation_x; x += w->dilation_x) {
@@ -104,8 +104,9 @@ AP_APART void list_taps(const ap_call *call, const int8_t *const *rows, int32_t 
 }
 
 /* A run for each kernel row of a window that starts in column `left`, copied with its padding. */
-AP_APART void copy_window(const ap_call *call, const int8_t *const *rows, int32_t left, uintptr_t *runs, int8_t *to,
-                          uint32_t lead_bytes) {
+AP_HOT AP_APART void copy_window(const ap_call *call, const int8_t *const *rows, int32_t left, uintptr_t *runs,
+                                 int8_t *to,
+                                 uint32_t lead_bytes) {
   const ap_conv_params *p = call->params;
   const int32_t start = left * p->window.channels, row_bytes = p->window.width * p->window.channels;
   const int32_t run_bytes = p->run_depth, first = start < 0 ? -start : 0;
@@ -126,7 +127,7 @@ AP_APART void copy_window(const ap_call *call, const int8_t *const *rows, int32_
 }
 
 /* Between the image's sides, each kernel row is one run. An odd last pixel is its own neighbour. */
-int ap_conv_dsp_direct(const ap_call *call) {
+AP_HOT int ap_conv_dsp_direct(const ap_call *call) {
   const ap_conv_dsp_direct_params *p = call->params;
   const ap_window *w = &p->conv.window;
   const void *const stream = ap_data(call, p->conv.weights);

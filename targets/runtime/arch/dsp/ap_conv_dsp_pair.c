@@ -126,7 +126,7 @@ AP_ASSEMBLY(ap_dsp_widen, (void *wide, const int8_t *first, const int8_t *second
   "ldr r4, [r1, r3]\n ldr r5, [r2, r3]\n" AP_WIDEN_WORDS
   "pop {r4-r7, pc}\n")
 
-static void settled_pair(const ap_dsp_params *p, const void *stream, const void *wide, int8_t *const *out) {
+AP_HOT static void settled_pair(const ap_dsp_params *p, const void *stream, const void *wide, int8_t *const *out) {
   int8_t blocks[2][4];
   int8_t *to[2] = {out[0], out[1]};
   if (p->conv.out_channels < 4) to[0] = blocks[0], to[1] = blocks[1];
@@ -156,8 +156,8 @@ static inline void copy(int8_t *to, const int8_t *from, int32_t count) {
   AP_COPY(count - 4, 4);
 }
 
-static void multiply_pixels(const ap_call *call, const int8_t *const *in, int8_t *const *out,
-                            int32_t pixels, void *scratch) {
+AP_HOT static void multiply_pixels(const ap_call *call, const int8_t *const *in, int8_t *const *out,
+                                   int32_t pixels, void *scratch) {
   const ap_dsp_params *p = call->params;
   const void *stream = ap_data(call, p->conv.weights);
   for (; pixels > 1; pixels -= 2, in += 2, out += 2) pair(p, stream, scratch, in[0], in[1], out);
@@ -167,7 +167,7 @@ static void multiply_pixels(const ap_call *call, const int8_t *const *in, int8_t
   }
 }
 
-int ap_conv_dsp_pixels(const ap_call *call) { return ap_conv_by_pixels(call, multiply_pixels); }
+AP_HOT int ap_conv_dsp_pixels(const ap_call *call) { return ap_conv_by_pixels(call, multiply_pixels); }
 
 #define AP_EACH_ROW(action)                                         \
   do {                                                              \
@@ -209,7 +209,7 @@ static inline void multiply_patches(const ap_call *call, const int8_t *const *in
   }
 }
 
-int ap_conv_dsp_patches(const ap_call *call) {
+AP_HOT int ap_conv_dsp_patches(const ap_call *call) {
   const ap_dsp_params *p = call->params;
   return ap_conv_by_patches(call, p->conv.tile > 1 ? 3 : 0, 4 * p->shape.steps, gather, multiply_patches);
 }

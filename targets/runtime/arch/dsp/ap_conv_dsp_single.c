@@ -92,12 +92,12 @@ static inline void single(const ap_dsp_params *p, const void *stream, const int8
   if (p->settles) ap_dsp_settle(&p->conv, to, out, p->span);
 }
 
-void ap_dsp_single(const ap_call *call, const int8_t *in, int8_t *out) {
+AP_HOT void ap_dsp_single(const ap_call *call, const int8_t *in, int8_t *out) {
   const ap_dsp_params *p = call->params;
   single(p, ap_data(call, p->conv.weights), &in, 0, out);
 }
 
-static void multiply(const ap_call *call, const int8_t *const *taps, int8_t *out, int32_t pixels) {
+AP_HOT static void multiply(const ap_call *call, const int8_t *const *taps, int8_t *out, int32_t pixels) {
   const ap_dsp_params *p = call->params;
   const uint8_t *const first = ap_data(call, p->conv.weights), *const end = first + p->conv.groups * p->span_bytes;
   const int32_t skipped = (p->conv.window.stride_x - 1) * p->conv.window.channels;
@@ -108,4 +108,4 @@ static void multiply(const ap_call *call, const int8_t *const *taps, int8_t *out
   }
 }
 
-int ap_conv_dsp_taps(const ap_call *call) { return ap_conv_by_taps(call, multiply); }
+AP_HOT int ap_conv_dsp_taps(const ap_call *call) { return ap_conv_by_taps(call, multiply); }

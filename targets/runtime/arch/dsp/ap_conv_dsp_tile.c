@@ -86,7 +86,7 @@ AP_ASSEMBLY(ap_dsp_tile_copy, (void *to, const void *from, int32_t bytes),
   "2:\n"
   "pop {r4-r6, pc}\n")
 
-static void multiply(const ap_call *call, const abreast *pairs, void *room) {
+AP_HOT static void multiply(const ap_call *call, const abreast *pairs, void *room) {
   const ap_conv_dsp_tile_params *p = call->params;
   const block_shape shape = {p->steps, p->is_signed, p->conv.output_zero};
   const int32_t block_bytes = 8 * p->steps + 48, last = p->conv.out_channels - 4;
@@ -133,7 +133,8 @@ AP_ASSEMBLY(ap_dsp_tile_widen, (ap_halves *to, const int8_t *first, const int8_t
   "bne 1b\n"
   "pop {r4-r11, pc}\n")
 
-static void widen_words(const ap_call *call, const lane *lanes, const int32_t *xs, int32_t columns, ap_halves *to) {
+AP_HOT static void widen_words(const ap_call *call, const lane *lanes, const int32_t *xs, int32_t columns,
+                               ap_halves *to) {
   const ap_conv_dsp_tile_params *p = call->params;
   const columns_at firsts = find_columns(call, xs[0]), seconds = find_columns(call, xs[1]);
   const int32_t last_word = p->conv.window.channels - 4, tap_halves = (last_word + 7) & ~3;
@@ -162,7 +163,8 @@ AP_STEP void widen_channels(half *to, int32_t to_step, const int8_t *first, int3
   } while ((to += to_step) < end);
 }
 
-static void widen_bytes(const ap_call *call, const lane *lanes, const int32_t *xs, int32_t columns, ap_halves *to) {
+AP_HOT static void widen_bytes(const ap_call *call, const lane *lanes, const int32_t *xs, int32_t columns,
+                               ap_halves *to) {
   const ap_conv_dsp_tile_params *p = call->params;
   const columns_at firsts = find_columns(call, xs[0]), seconds = find_columns(call, xs[1]);
   const int32_t channels = p->conv.window.channels, to_step = 4 * p->column_steps;
@@ -185,9 +187,9 @@ static void widen_bytes(const ap_call *call, const lane *lanes, const int32_t *x
   }
 }
 
-int ap_conv_dsp_tile(const ap_call *call) { return by_tiles(call, call->scratch, widen_words, multiply); }
+AP_HOT int ap_conv_dsp_tile(const ap_call *call) { return by_tiles(call, call->scratch, widen_words, multiply); }
 
-int ap_conv_dsp_narrow_tile(const ap_call *call) {
+AP_HOT int ap_conv_dsp_narrow_tile(const ap_call *call) {
   ap_halves own[AP_NARROW_STACK_BYTES / 4];
   const ap_conv_params *p = call->params;
   return by_tiles(call, p->on_stack ? own : call->scratch, widen_bytes, multiply);

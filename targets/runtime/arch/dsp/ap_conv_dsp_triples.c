@@ -99,7 +99,7 @@ AP_ASSEMBLY(ap_dsp_signed_triples, (AP_ARGUMENTS), AP_TRIPLES(AP_AWAY))
 AP_STEP uint32_t spaced(int32_t low, int32_t high) { return (uint32_t)low + ((uint32_t)high << FIELD_BITS); }
 
 /* Returns the next block of the stream. */
-AP_APART const int8_t *space_out(ap_halves *to, const int8_t *from, int32_t steps) {
+AP_HOT AP_APART const int8_t *space_out(ap_halves *to, const int8_t *from, int32_t steps) {
   const int8_t *const end = from + 4 * steps;
   if (steps & 1) to[0] = spaced(from[0], from[1]), to[1] = spaced(from[2], from[3]), to += 2, from += 4;
   for (; from != end; from += 8, to += 4) {
@@ -125,11 +125,11 @@ AP_STEP void by_blocks(const ap_call *call, const abreast *triples, void *room, 
   }
 }
 
-static void multiply(const ap_call *call, const abreast *triples, void *room) {
+AP_HOT static void multiply(const ap_call *call, const abreast *triples, void *room) {
   by_blocks(call, triples, room, ap_dsp_triples);
 }
 
-static void multiply_signed(const ap_call *call, const abreast *triples, void *room) {
+AP_HOT static void multiply_signed(const ap_call *call, const abreast *triples, void *room) {
   by_blocks(call, triples, room, ap_dsp_signed_triples);
 }
 
@@ -166,7 +166,7 @@ AP_ASSEMBLY(ap_dsp_space_pixels, (ap_halves *to, const pixel_run *run),
   "bne 1b\n"
   "pop {r4-r11, pc}\n")
 
-static void widen(const ap_call *call, const lane *lanes, const int32_t *xs, int32_t columns, ap_halves *to) {
+AP_HOT static void widen(const ap_call *call, const lane *lanes, const int32_t *xs, int32_t columns, ap_halves *to) {
   const ap_conv_dsp_tile_params *p = call->params;
   const int32_t channels = p->conv.window.channels, passed = (channels - 1) & ~3;
   columns_at places[AP_LANES];
@@ -182,6 +182,8 @@ static void widen(const ap_call *call, const lane *lanes, const int32_t *xs, int
   }
 }
 
-int ap_conv_dsp_triples(const ap_call *call) { return by_tiles(call, call->scratch, widen, multiply); }
+AP_HOT int ap_conv_dsp_triples(const ap_call *call) { return by_tiles(call, call->scratch, widen, multiply); }
 
-int ap_conv_dsp_signed_triples(const ap_call *call) { return by_tiles(call, call->scratch, widen, multiply_signed); }
+AP_HOT int ap_conv_dsp_signed_triples(const ap_call *call) {
+  return by_tiles(call, call->scratch, widen, multiply_signed);
+}

@@ -33,7 +33,7 @@ AP_STEP void spread_weights(ap_halves *to, uint32_t g0, uint32_t g1, uint32_t g2
 }
 
 /* One lane's column, from its six pixels. */
-AP_APART void spread_column(ap_halves *to, const int8_t *const *in, int32_t channels) {
+AP_HOT AP_APART void spread_column(ap_halves *to, const int8_t *const *in, int32_t channels) {
   for (int32_t at = 0; at < channels; at += 4, to += 2 * INPUT_STEP) {
 #define AP_WORD(row) *(const ap_quad *)(in[row] + at)
     const uint32_t d0 = AP_WORD(0), d1 = AP_WORD(1), d2 = AP_WORD(2), d3 = AP_WORD(3), d4 = AP_WORD(4), d5 = AP_WORD(5);
@@ -43,7 +43,7 @@ AP_APART void spread_column(ap_halves *to, const int8_t *const *in, int32_t chan
   }
 }
 
-AP_APART void spread_quad(const ap_call *call, int32_t unit, int32_t units, ap_halves *to) {
+AP_HOT AP_APART void spread_quad(const ap_call *call, int32_t unit, int32_t units, ap_halves *to) {
   const ap_conv_params *p = call->params;
   const ap_window *w = &p->window;
   const int32_t pairs = (w->out_width + 1) / 2;
@@ -59,7 +59,7 @@ AP_APART void spread_quad(const ap_call *call, int32_t unit, int32_t units, ap_h
 }
 
 /* Returns what follows the weights. */
-AP_APART const ap_halves *spread_block(ap_halves *to, const ap_halves *from, int32_t words) {
+AP_HOT AP_APART const ap_halves *spread_block(ap_halves *to, const ap_halves *from, int32_t words) {
   for (; words > 0; words--, to += 2 * WEIGHT_STEP - 4) {
     for (int channel = 0; channel < 4; channel++, from += 3, to++) {
       const uint32_t g0 = from[0], g1 = from[1], g2 = from[2];
@@ -183,7 +183,8 @@ AP_ASSEMBLY(ap_dsp_planes_finish, (const ap_sum *sums, int32_t at, const outputs
 AP_ASSEMBLY(ap_dsp_planes_finish_signed, (const ap_sum *sums, int32_t at, const outputs *to), AP_FINISH(AP_AWAY))
 
 /* Four channels of the units from `first` to `end`. */
-AP_APART void multiply(const ap_call *call, int32_t first, int32_t end, int32_t channel, const ap_halves *scales) {
+AP_HOT AP_APART void multiply(const ap_call *call, int32_t first, int32_t end, int32_t channel,
+                              const ap_halves *scales) {
   const ap_conv_dsp_winograd_params *p = call->params;
   const int32_t width = p->conv.window.out_width, pairs = (width + 1) / 2, out_step = p->conv.out_channels;
   const int32_t column_steps = p->conv.window.channels / 2;
@@ -200,7 +201,7 @@ AP_APART void multiply(const ap_call *call, int32_t first, int32_t end, int32_t 
   }
 }
 
-int ap_conv_dsp_winograd(const ap_call *call) {
+AP_HOT int ap_conv_dsp_winograd(const ap_call *call) {
   const ap_conv_dsp_winograd_params *p = call->params;
   const int32_t column_steps = p->conv.window.channels / 2, last = p->conv.out_channels - 4;
   const int32_t quad_halves = ((p->conv.window.out_width + 1) / 2 + 2) * column_steps * INPUT_STEP;

@@ -123,6 +123,6 @@ AP_WALK int dense(const ap_call *call, blocks *each_block) {
   return 0;
 }
 
-int ap_dense_dsp(const ap_call *call) { return dense(call, ap_dsp_dense); }
+AP_HOT int ap_dense_dsp(const ap_call *call) { return dense(call, ap_dsp_dense); }
 
-int ap_dense_dsp_by_channel(const ap_call *call) { return dense(call, ap_dsp_dense_by_channel); }
+AP_HOT int ap_dense_dsp_by_channel(const ap_call *call) { return dense(call, ap_dsp_dense_by_channel); }

@@ -102,4 +102,4 @@ static inline void multiply(const ap_call *call, const int8_t *const *taps, int8
   if (p->settles) ap_dsp_settle(&p->conv, out, out, count);
 }
 
-int ap_depthwise_dsp(const ap_call *call) { return ap_conv_by_taps(call, multiply); }
+AP_HOT int ap_depthwise_dsp(const ap_call *call) { return ap_conv_by_taps(call, multiply); }

@@ -172,7 +172,7 @@ static inline void align(const int8_t **rows, int8_t *out, int32_t row_bytes) {
   }
 }
 
-AP_APART int by_lines(const ap_call *call, channels *each_channel, int32_t run) {
+AP_HOT AP_APART int by_lines(const ap_call *call, channels *each_channel, int32_t run) {
   const ap_depthwise_lines_params *p = call->params;
   const ap_window *w = &p->conv.window;
   const int32_t row_bytes = w->out_width * p->conv.out_channels, skipped = run - 1 - (p->inner - 1) % run;
@@ -202,14 +202,16 @@ AP_APART int by_lines(const ap_call *call, channels *each_channel, int32_t run) 
   return 0;
 }
 
-int ap_depthwise_dsp_lines(const ap_call *call) { return by_lines(call, ap_dsp_lines, AP_LINE_RUN); }
+AP_HOT int ap_depthwise_dsp_lines(const ap_call *call) { return by_lines(call, ap_dsp_lines, AP_LINE_RUN); }
 
-int ap_depthwise_dsp_signed_lines(const ap_call *call) { return by_lines(call, ap_dsp_signed_lines, AP_LINE_RUN); }
+AP_HOT int ap_depthwise_dsp_signed_lines(const ap_call *call) {
+  return by_lines(call, ap_dsp_signed_lines, AP_LINE_RUN);
+}
 
-int ap_depthwise_dsp_strided_lines(const ap_call *call) {
+AP_HOT int ap_depthwise_dsp_strided_lines(const ap_call *call) {
   return by_lines(call, ap_dsp_strided_lines, AP_STRIDED_LINE_RUN);
 }
 
-int ap_depthwise_dsp_signed_strided_lines(const ap_call *call) {
+AP_HOT int ap_depthwise_dsp_signed_strided_lines(const ap_call *call) {
   return by_lines(call, ap_dsp_signed_strided_lines, AP_STRIDED_LINE_RUN);
 }

@@ -11,7 +11,8 @@
   "vmul.f32 s10, s6, s10\n vmul.f32 s14, s6, s14\n" AP_ADD_TO("s" a, "s10") AP_ADD_TO("s" b, "s14")   \
   "vmul.f32 s11, s7, s11\n vmul.f32 s15, s7, s15\n" AP_ADD_TO("s" a, "s11") AP_ADD_TO("s" b, "s15")
 
-static void add_four_rows(float sums[4], const float *input, const float *weights, int32_t stride, int32_t count) {
+AP_HOT static void add_four_rows(float sums[4], const float *input, const float *weights, int32_t stride,
+                                 int32_t count) {
   const float *w0 = weights, *w1 = w0 + stride, *w2 = w1 + stride, *w3 = w2 + stride, *end = input + count;
   float s0 = sums[0], s1 = sums[1], s2 = sums[2], s3 = sums[3];
 #if defined(__ARM_FP)

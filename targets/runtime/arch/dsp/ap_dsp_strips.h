@@ -84,14 +84,14 @@ AP_STEP int32_t add_strip(const ap_call *call, lane *lanes, int32_t most, abreas
   return count;
 }
 
-static void settle(const ap_conv_params *p, const abreast *entry) {
+AP_HOT static void settle(const ap_conv_params *p, const abreast *entry) {
   for (; entry->in; entry++) {
     for (int i = 0; i < AP_LANES; i++) ap_dsp_settle(p, entry->out[i], entry->out[i], p->out_channels);
   }
 }
 
 /* Tiles run on from one row of the band into the next. Lanes overlap where the pixels do not divide among them. */
-AP_APART int by_tiles(const ap_call *call, ap_halves *scratch, widening *widen, multiplying *multiply) {
+AP_HOT AP_APART int by_tiles(const ap_call *call, ap_halves *scratch, widening *widen, multiplying *multiply) {
   const ap_conv_dsp_tile_params *p = call->params;
   abreast *const table = (abreast *)(scratch + p->copy_bytes / 4);
   lane lanes[AP_LANES];

@@ -123,7 +123,7 @@ static inline void aim(ap_s16_job *job, const ap_layer_params *p, void *output) 
 }
 
 /* An input and a pair of weights both take two bytes, so the counts of inputs are doubled for either. */
-static void mix(const ap_patch *patch, void *output) {
+AP_HOT static void mix(const ap_patch *patch, void *output) {
   const ap_layer_params *p = patch->layer;
   const int32_t run = patch->columns * p->group_depth, row = patch->tap_step_y * p->group_depth;
   const int32_t skipped = -(run / AP_STEP_INPUTS) & (AP_TURN_STEPS - 1), early_bytes = skipped * AP_STEP_BYTES;
@@ -143,7 +143,7 @@ static void mix(const ap_patch *patch, void *output) {
   }
 }
 
-static void depthwise(const ap_patch *patch, void *output) {
+AP_HOT static void depthwise(const ap_patch *patch, void *output) {
   const ap_layer_params *p = patch->layer;
   ap_layer_tap own[AP_LAYER_STACK_TAPS], *const taps = p->filter_size <= AP_LAYER_STACK_TAPS ? own : patch->spare;
   ap_s16_job job;
@@ -155,7 +155,7 @@ static void depthwise(const ap_patch *patch, void *output) {
   ap_s16_depthwise(&job, patch->weights, (const int16_t *)patch->rows[0] + patch->offset);
 }
 
-int ap_layer_s16_dsp(const ap_call *call) {
+AP_HOT int ap_layer_s16_dsp(const ap_call *call) {
   const ap_layer_params *p = call->params;
   return ap_layer_walk(call, sizeof(int16_t), p->form == AP_LAYER_DEPTHWISE ? depthwise : mix, mix);
 }

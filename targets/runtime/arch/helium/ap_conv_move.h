@@ -3,7 +3,7 @@
 #define AP_CONV_MOVE_H
 
 /* Copies from the last byte to the first, so `to` may overlap `from` from above. */
-static void move(int8_t *to, const int8_t *from, int32_t count) {
+AP_HOT static void move(int8_t *to, const int8_t *from, int32_t count) {
   int8_t *target = to + count;
   const int8_t *source = from + count;
   for (const int8_t *stop = from + (count & 15); source != stop;) {

@@ -11,4 +11,6 @@ AP_ASSEMBLY(ap_helium_dot, (ap_sum *sums, const int8_t *in, const int8_t *weight
   "stm r0, {r4, r6, r8, r12}\n"
   "pop {r4, r6, r8, pc}\n")
 
-int ap_helium_accumulate(const ap_call *call) { return ap_conv_by_blocks(call, 1, 4, ap_helium_dot, ap_conv_finish); }
+AP_HOT int ap_helium_accumulate(const ap_call *call) {
+  return ap_conv_by_blocks(call, 1, 4, ap_helium_dot, ap_conv_finish);
+}

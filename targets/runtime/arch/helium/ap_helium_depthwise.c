@@ -75,7 +75,7 @@ AP_ASSEMBLY(ap_helium_lanes, (const ap_depthwise_layer *layer, const int8_t *con
   "b 6b\n"
   "8:\n" AP_EACH_SUM(AP_SCALE_ANY) "b 9b\n")
 
-static void multiply(const ap_call *call, const int8_t *const *taps, int8_t *out, int32_t pixels) {
+AP_HOT static void multiply(const ap_call *call, const int8_t *const *taps, int8_t *out, int32_t pixels) {
   const ap_conv_params *p = call->params;
   const int32_t count = p->window.size_y * p->window.size_x;
   const ap_depthwise_layer layer =
@@ -83,4 +83,4 @@ static void multiply(const ap_call *call, const int8_t *const *taps, int8_t *out
   ap_helium_lanes(&layer, taps, out, pixels * p->out_channels);
 }
 
-int ap_helium_depthwise(const ap_call *call) { return ap_conv_by_taps(call, multiply); }
+AP_HOT int ap_helium_depthwise(const ap_call *call) { return ap_conv_by_taps(call, multiply); }

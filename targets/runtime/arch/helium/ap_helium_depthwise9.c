@@ -46,10 +46,10 @@ AP_ASSEMBLY(ap_helium_lanes9, (const ap_helium_period *period, const int8_t *con
 
   "9: add sp, #20\n vpop {d8-d15}\n pop {r4-r11, pc}\n")
 
-static void multiply(const ap_call *call, const int8_t *const *taps, int8_t *out, int32_t pixels) {
+AP_HOT static void multiply(const ap_call *call, const int8_t *const *taps, int8_t *out, int32_t pixels) {
   const ap_conv_params *p = call->params;
   const ap_helium_period period = ap_helium_period_of(call);
   ap_helium_lanes9(&period, taps, out, pixels * p->out_channels);
 }
 
-int ap_helium_depthwise9(const ap_call *call) { return ap_conv_by_taps(call, multiply); }
+AP_HOT int ap_helium_depthwise9(const ap_call *call) { return ap_conv_by_taps(call, multiply); }

@@ -12,6 +12,6 @@ AP_ASSEMBLY(ap_helium_products, (ap_sum *sums, const int8_t *in, const int8_t *w
   "letp lr, 1b\n"
   "pop {pc}\n")
 
-int ap_helium_depthwise_accumulate(const ap_call *call) {
+AP_HOT int ap_helium_depthwise_accumulate(const ap_call *call) {
   return ap_depthwise_by_input_rows(call, ap_helium_products, ap_conv_finish);
 }

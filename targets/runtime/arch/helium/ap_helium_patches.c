@@ -24,7 +24,7 @@ static inline void gather(const ap_window_runs *runs, int8_t *to, int32_t offset
   }
 }
 
-int ap_helium_patches(const ap_call *call) {
+AP_HOT int ap_helium_patches(const ap_call *call) {
   const ap_conv_params *p = call->params;
   const int32_t slot_bytes = ap_helium_slot_bytes(p->window.size_y * p->run_depth);
   return ap_conv_by_patches(call, 0, slot_bytes, gather, ap_helium_multiply_pixels);

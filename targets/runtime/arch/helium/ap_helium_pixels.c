@@ -1,7 +1,7 @@
 #include "ap_helium_pixels.h"
 
-static void multiply_copies(const ap_call *call, const int8_t *const *in, int8_t *const *out,
-                            int32_t pixels, void *scratch) {
+AP_HOT static void multiply_copies(const ap_call *call, const int8_t *const *in, int8_t *const *out,
+                                   int32_t pixels, void *scratch) {
   const ap_conv_params *p = call->params;
   const ap_helium_layer layer = ap_helium_layer_of(call, p->run_depth);
   const int32_t count = layer.run_bytes, slot_bytes = ap_helium_slot_bytes(count);
@@ -15,6 +15,6 @@ static void multiply_copies(const ap_call *call, const int8_t *const *in, int8_t
   }
 }
 
-int ap_helium_pixels(const ap_call *call) { return ap_conv_by_pixels(call, ap_helium_multiply_pixels); }
+AP_HOT int ap_helium_pixels(const ap_call *call) { return ap_conv_by_pixels(call, ap_helium_multiply_pixels); }
 
-int ap_helium_copied_pixels(const ap_call *call) { return ap_conv_by_pixels(call, multiply_copies); }
+AP_HOT int ap_helium_copied_pixels(const ap_call *call) { return ap_conv_by_pixels(call, multiply_copies); }

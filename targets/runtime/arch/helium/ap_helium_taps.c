@@ -76,7 +76,7 @@ AP_ASSEMBLY(ap_helium_runs, (const ap_helium_layer *layer, const ap_runs_of_taps
   "9: add sp, #36\n" AP_LEAVE_LAYER)
 
 /* Several pixels have their windows inside the image, so a kernel row is one run if its taps adjoin in whole steps. */
-static void multiply(const ap_call *call, const int8_t *const *taps, int8_t *out, int32_t pixels) {
+AP_HOT static void multiply(const ap_call *call, const int8_t *const *taps, int8_t *out, int32_t pixels) {
   const ap_conv_params *p = call->params;
   const ap_window *w = &p->window;
   const int32_t groups = p->groups, channels = p->out_channels, count = w->size_y * w->size_x;
@@ -101,4 +101,4 @@ static void multiply(const ap_call *call, const int8_t *const *taps, int8_t *out
   }
 }
 
-int ap_helium_taps(const ap_call *call) { return ap_conv_by_taps(call, multiply); }
+AP_HOT int ap_helium_taps(const ap_call *call) { return ap_conv_by_taps(call, multiply); }

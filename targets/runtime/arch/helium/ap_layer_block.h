@@ -15,8 +15,8 @@ enum { AP_BLOCK_CHANNELS = 8 };
                      [sums] "r"(sums), [zeros] "r"(&p->quantization.input_zero)                                   \
                    : "r0", "r1", "lr", "q0", "q1", "q2", "q3", "q4", "q5", "q6", "memory")
 
-AP_APART void depthwise_block(const ap_value *input, const ap_weight *weights, const ap_layer_tap *tap,
-                              const ap_layer_tap *end, const ap_layer_params *p, int32_t left, ap_sum *sums) {
+AP_HOT AP_APART void depthwise_block(const ap_value *input, const ap_weight *weights, const ap_layer_tap *tap,
+                                     const ap_layer_tap *end, const ap_layer_params *p, int32_t left, ap_sum *sums) {
   if (AP_INPUT_TYPE == AP_S16) {
     AP_BLOCK_LOOP("", "");
   } else {

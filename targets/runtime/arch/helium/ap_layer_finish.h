@@ -15,7 +15,7 @@
                    : [count] "r"(count), [limits] "r"(&q->output_zero)                                     \
                    : "r8", "r10", "r11", "lr", "q0", "q1", "q2", "q3", "q4", "q5", "q6", "memory")
 
-static void finish(const ap_patch *patch, const ap_sum *sums, int32_t channel, int32_t count, ap_value *output) {
+AP_HOT static void finish(const ap_patch *patch, const ap_sum *sums, int32_t channel, int32_t count, ap_value *output) {
   const ap_layer_quantization *q = &patch->layer->quantization;
   const int32_t *bias = (const int32_t *)patch->bias + channel;
   const int32_t *multiplier = patch->scales + channel, *shift = multiplier + patch->layer->out_channels;

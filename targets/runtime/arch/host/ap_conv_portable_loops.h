@@ -6,7 +6,7 @@
 
 enum { AP_LANES = 16 };
 
-static void dot(ap_sum *sums, const ap_sum *start, const int8_t *in, const int8_t *weights, int32_t count) {
+AP_HOT static void dot(ap_sum *sums, const ap_sum *start, const int8_t *in, const int8_t *weights, int32_t count) {
   ap_sum own[AP_LANES];
   for (int lane = 0; lane < AP_LANES; lane++) own[lane] = start[lane];
   for (int32_t i = 0; i < count; i++, weights += AP_LANES) {

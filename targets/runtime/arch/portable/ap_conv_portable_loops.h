@@ -21,7 +21,7 @@ enum { AP_LANES = 4 };
     s3 += (ap_sum)(x * weights[4 * (i) + 3]); \
   } while (0)
 
-static void dot(ap_sum *sums, const ap_sum *start, const int8_t *in, const int8_t *weights, int32_t count) {
+AP_HOT static void dot(ap_sum *sums, const ap_sum *start, const int8_t *in, const int8_t *weights, int32_t count) {
   ap_sum s0 = start[0], s1 = start[1], s2 = start[2], s3 = start[3];
   AP_SCALAR_LOOP
   for (const int8_t *end = in + (count & ~3); in != end; in += 4, weights += 16) {

@@ -13,7 +13,7 @@ enum { AP_DEPTHWISE_LANES = 4 };
 
 /* `count` is a multiple of the lanes, and not 0. The tests between taps keep a compiler from loading for several at
  * once, for which it lacks the registers. */
-AP_APART void sum_lanes(ap_sum *sums, const ap_taps *taps, int32_t at, int32_t channel, int32_t count) {
+AP_HOT AP_APART void sum_lanes(ap_sum *sums, const ap_taps *taps, int32_t at, int32_t channel, int32_t count) {
   const int8_t *weights = taps->weights + channel * taps->count;
   const ap_sum *bias = taps->bias + channel, *const end = bias + count;
   do {

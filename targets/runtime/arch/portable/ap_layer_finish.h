@@ -50,7 +50,7 @@ AP_SPECIALISED void finish_bytes(const ap_patch *patch, const ap_sum *sums, int3
   }
 }
 
-static void finish(const ap_patch *patch, const ap_sum *sums, int32_t channel, int32_t count, ap_value *output) {
+AP_HOT static void finish(const ap_patch *patch, const ap_sum *sums, int32_t channel, int32_t count, ap_value *output) {
   const int quick = AP_INPUT_TYPE == AP_S16 ? AP_SHRINK_ONCE : AP_SHRINK_TWICE;
   const ap_layer_quantization *q = &patch->layer->quantization;
   if (AP_INPUT_TYPE != AP_S16 && q->rounding == quick && q->high - q->low == UINT8_MAX) {

@@ -58,4 +58,4 @@ static inline void multiply(const ap_call *call, const int8_t *const *taps, int8
   ap_thumb_depthwise(&p->shape, &job, taps, ends);
 }
 
-int ap_depthwise_thumb(const ap_call *call) { return ap_conv_by_taps(call, multiply); }
+AP_HOT int ap_depthwise_thumb(const ap_call *call) { return ap_conv_by_taps(call, multiply); }

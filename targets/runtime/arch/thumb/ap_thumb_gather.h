@@ -57,7 +57,7 @@ AP_ASSEMBLY(ap_thumb_gather_words, (const ap_window_runs *runs, int8_t *to, int3
   "mvns r6, r6\n"
   "b 3b\n")
 
-static void gather(const ap_window_runs *runs, int8_t *to, int32_t offset, int32_t count, int32_t pixels) {
+AP_HOT static void gather(const ap_window_runs *runs, int8_t *to, int32_t offset, int32_t count, int32_t pixels) {
   const int takes_words = ((uintptr_t)to | (uintptr_t)(offset | count | runs->run_step | runs->in_step)) % 4 == 0;
   const int32_t most = takes_words ? 4 * AP_UNROLLED : AP_UNROLLED;
   for (;; to += runs->slot_step, offset += runs->in_step) {

@@ -64,7 +64,8 @@ AP_ASSEMBLY(ap_thumb_pair,
   AP_LEAVE
   AP_OTHER_SUMS)
 
-static void multiply(const ap_call *call, const int8_t *const *in, int8_t *const *out, int32_t pixels, void *scratch) {
+AP_HOT static void multiply(const ap_call *call, const int8_t *const *in, int8_t *const *out, int32_t pixels,
+                            void *scratch) {
   const ap_thumb_params *p = call->params;
   const ap_thumb_job job = ap_thumb_job_of(call, p->conv.tile > 1 ? (uintptr_t)scratch : 0);
   if (p->conv.tile == 1) {
@@ -79,9 +80,9 @@ static void multiply(const ap_call *call, const int8_t *const *in, int8_t *const
   }
 }
 
-int ap_conv_thumb_pixels(const ap_call *call) { return ap_conv_by_pixels(call, multiply); }
+AP_HOT int ap_conv_thumb_pixels(const ap_call *call) { return ap_conv_by_pixels(call, multiply); }
 
-int ap_conv_thumb_patches(const ap_call *call) {
+AP_HOT int ap_conv_thumb_patches(const ap_call *call) {
   const ap_thumb_params *p = call->params;
   return ap_conv_by_patches(call, 3 * (p->conv.tile - 1), (p->shape.count + 3) & -4, gather, multiply);
 }

@@ -97,4 +97,4 @@ static inline void multiply(const ap_call *call, const int8_t *const *taps, int8
   }
 }
 
-int ap_conv_thumb_taps(const ap_call *call) { return ap_conv_by_taps(call, multiply); }
+AP_HOT int ap_conv_thumb_taps(const ap_call *call) { return ap_conv_by_taps(call, multiply); }
