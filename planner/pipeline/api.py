@@ -96,12 +96,14 @@ class Plan:
     def curve(self) -> list[Tradeoff]:
         """Plans the models again at a few budgets, and gives those that are worth choosing, smallest first."""
 
-        def replan(budget_bytes: int) -> Summary:
+        def replan(budget_bytes: int, minds_flash: bool = True) -> Summary:
             self._progress("planning other budgets for the report")
             options = replace(self.summary.options, budget_bytes=budget_bytes)
-            return _planned(self.models, options, _silent, self._searches).summary
+            options = options if minds_flash else replace(options, flash_budget_bytes=None)
+            return _planned(self.models, options, _silent, self._searches, minds_flash).summary
 
-        return curve(self.summary, replan) if self.models and not self.summary.arenas else []
+        has_one_budget = self.models and not self.summary.arenas
+        return curve(self.summary, partial(replan, minds_flash=False), replan) if has_one_budget else []
 
     def check(self, inputs: "Sequence[Samples]" = (), timeout: float | None = None) -> list[Check]:
         """Builds and runs the emitted code as `--check` does, and raises `VerificationError` if a tensor differs.
@@ -275,22 +277,27 @@ def _refused(models: tuple[Model, ...], options: Options, progress: Progress) ->
     return replace(unlimited, summary=replace(unlimited.summary, options=options, models=each, notes=notes))
 
 
-def _planned(models: tuple[Model, ...], options: Options, progress: Progress, searches: Sequence[Search] = ()) -> Plan:
+def _planned(
+    models: tuple[Model, ...],
+    options: Options,
+    progress: Progress,
+    searches: Sequence[Search] = (),
+    minds_flash: bool = True,
+) -> Plan:
     if options.target == "tflite":
         from planner.pipeline.tflite import plan_tflite
 
         values: list[tuple[str, object]] = [("read", models[0].graph)]
         summary, render = plan_tflite(models[0], options, progress, lambda *made: values.append(made))
         return Plan(summary, render, models=models, _after_each_pass=partial(_ending_in_placement, values, summary))
-    compiled = compile_models(models, options, progress, searches)
-    if not searches:
-        compiled = within_flash(compiled, models, progress)
+    first = compile_models(models, options, progress, searches)
+    compiled = within_flash(first, models, progress) if minds_flash else first
     return Plan(
         compiled.summary,
         partial(_render, compiled),
         compiled.executables,
         models,
-        _searches=compiled.searches,
+        _searches=first.searches,
         _after_each_pass=partial(after_each_pass, models, compiled),
     )
 

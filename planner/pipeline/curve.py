@@ -1,53 +1,67 @@
-"""What memory buys: the same models planned at a few budgets, from the least that fits to the most that helps."""
+"""What memory buys: the budgets worth choosing, from the least that fits to the knee, beyond which nothing is gained.
+
+Every point is what `plan` gives for its budget. A plan changes with the budget only in steps, so the search looks for
+the steps that save most, and moves each down to the least budget that it finds for it.
+"""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import cache
 from itertools import pairwise
 
 from planner.pipeline.native import MAX_ARENA_BYTES
 from planner.report.summary import Summary, Tradeoff
 
-MAX_BUDGETS = 8
-AMPLE = 1.01
-"""A search leaves a little of its budget free, for packing."""
+Replan = Callable[[int], Summary]
+
+MAX_PROBES = 4
+"""Budgets that are tried between the two ends."""
 LEAST_STEP = 0.01
 """Two plans whose costs or arenas differ by less than this share have none between them that is worth a search."""
+MARGINS = (0.0, 0.005, 0.01, 0.02, 0.04, 0.08, 0.16, 0.32)
+"""A budget buys the smallest plan within 1% of a faster one that fits, so it may have to exceed that plan's arena."""
 
 
-def curve(summary: Summary, replan: Callable[[int], Summary]) -> list[Tradeoff]:
-    """By rising arena, each faster than the one before. Every point is a plan that was made and verified.
+def curve(summary: Summary, sketch: Replan, replan: Replan) -> list[Tradeoff]:
+    """By rising budget, each faster than the one before.
 
-    It starts from both ends and the default plan, and then halves the gap over which the cost falls most.
+    `replan` plans as the command does. `sketch` may leave out the trade with flash, and only chooses the budgets.
     """
-    points: dict[int, Tradeoff] = {}
-
-    def add(budget_bytes: int) -> None:
-        if budget_bytes not in points:
-            planned = replan(budget_bytes)
-            points[budget_bytes] = Tradeoff(budget_bytes, planned.arena_bytes, planned.cost)
-
-    least = replan(0)
-    add(least.arena_bytes)
-    add(_round_up(replan(MAX_ARENA_BYTES).arena_bytes * AMPLE))
-    add(summary.min_arena_bytes)
-    scale = least.cost if summary.cycles else 1.0
-    while len(points) < MAX_BUDGETS:
+    sketch = cache(sketch)
+    shares_searches = summary.cycles is not None  # which makes a budget near one that was tried almost free
+    least_bytes = sketch(0).arena_bytes if shares_searches else summary.min_arena_bytes
+    tried = {least_bytes, max(summary.min_arena_bytes, least_bytes), _knee(sketch)}
+    scale = sketch(least_bytes).cost if shares_searches else 1.0
+    for _ in range(MAX_PROBES):
         gaps = [
-            (low.cost - high.cost, _round_up(math.sqrt(low.budget_bytes * high.arena_bytes)), high.arena_bytes)
-            for low, high in pairwise(sorted(points.values()))
+            (low.cost - high.cost, round(math.sqrt(low.budget_bytes * high.arena_bytes)))
+            for low, high in pairwise(_points(sketch, tried))
             if high.arena_bytes > low.budget_bytes * (1 + LEAST_STEP) and low.cost - high.cost > LEAST_STEP * scale
         ]
-        if not (wide := [(fall, budget) for fall, budget, end in gaps if budget < end]):
+        if not gaps:
             break
-        add(max(wide)[1])
+        budget_bytes = max(gaps)[1]
+        tried |= {budget_bytes, sketch(budget_bytes).arena_bytes} if shares_searches else {budget_bytes}
+    front = _front(_points(sketch, tried))
+    return _front(_points(replan, (point.budget_bytes for point in front))) if shares_searches else front
+
+
+def _knee(sketch: Replan) -> int:
+    """The least budget found that is as good as any."""
+    ample = sketch(MAX_ARENA_BYTES)
+    budgets = (math.ceil(ample.arena_bytes * (1 + margin)) for margin in MARGINS)
+    return next((budget for budget in budgets if sketch(budget).cost <= ample.cost), 2 * ample.arena_bytes)
+
+
+def _points(replan: Replan, budgets: Iterable[int]) -> list[Tradeoff]:
+    """Of the budgets that fit."""
+    plans = ((budget_bytes, replan(budget_bytes)) for budget_bytes in sorted(budgets))
+    return [Tradeoff(budget_bytes, plan.arena_bytes, plan.cost) for budget_bytes, plan in plans if plan.fits]
+
+
+def _front(points: list[Tradeoff]) -> list[Tradeoff]:
     front: list[Tradeoff] = []
-    for point in sorted(points.values(), key=lambda point: (point.arena_bytes, point.cost, point.budget_bytes)):
-        if point.arena_bytes <= point.budget_bytes and (not front or point.cost < front[-1].cost):
+    for point in points:
+        if not front or point.cost < front[-1].cost:
             front.append(point)
     return front
-
-
-def _round_up(size_bytes: float) -> int:
-    """To a budget that is pleasant to type."""
-    unit = 1024 if size_bytes > 16 * 1024 else 16
-    return math.ceil(size_bytes / unit) * unit

@@ -30,7 +30,7 @@ def describe(model: Model, plan: Placed, executable: Executable, image: Image, o
     end_time = plan.arena_map.lifetimes.end + 1
     state = [TensorUse(p.tensor, p.offset, p.tensor.size_bytes, 0, end_time) for p in executable.state]
     placed = composition(plan.arena_map.problem, plan.placement.offsets, plan.arena_map.tensor_buffers, plan.work_bytes)
-    steps = _steps(plan.arena_map)
+    steps = _steps(plan.arena_map, image)
     notes = [*model.notes, *(note for graph in plan.planner.graph.walk() for note in graph.notes)]
     if image.externals:
         names = ", ".join(map(repr, image.externals))
@@ -65,10 +65,14 @@ def flash_bytes(images: Sequence[Image], cpu: Processor, joint: Image | None = N
 
 
 def largest_in_flash(images: Sequence[Image]) -> tuple[tuple[str, int], ...]:
+    return tuple(_flash_by_owner(images).most_common(LARGEST_LISTED))
+
+
+def _flash_by_owner(images: Sequence[Image]) -> Counter[str]:
     sizes: Counter[str] = Counter()
     for member in (member for image in images for member in image.members):
         sizes[member.about or "the schedule"] += len(member.data)
-    return tuple(sizes.most_common(LARGEST_LISTED))
+    return sizes
 
 
 def composition(problem: Problem, offsets: Sequence[int], tensor_buffers: int, height: int) -> dict[str, int]:
@@ -94,12 +98,13 @@ def _tensors(plan: Placed) -> Iterator[TensorUse]:
     arena_map = plan.arena_map
     loops = {loop.start: loop for loop in arena_map.lifetimes.loops.values()}
     ringed = {root: loop for loop in loops.values() for root in loop.layout.rings}
+    owners = {root: owner for owner, root in enumerate(arena_map.lifetimes.blocks)}
     for tensor in _arena_tensors(arena_map):
         root, start = arena_map.schedule.flow.shared.home(tensor)
         if loop := ringed.get(root):
             times = loop.times(loop.layout.ring_phases(root))
             resident_bytes = min(loop.layout.rings[root].size_bytes, tensor.size_bytes)
-            yield TensorUse(tensor, None, resident_bytes, times.start, times.stop)
+            yield TensorUse(tensor, None, resident_bytes, times.start, times.stop, owners[root])
             continue
         end = start + tensor.size_bytes
         blocks = arena_map.lifetimes.blocks_in(root, start, end)
@@ -113,7 +118,7 @@ def _tensors(plan: Placed) -> Iterator[TensorUse]:
             whole = len(blocks) == 1 and blocks[0].start <= start and end <= blocks[0].end
             offset = arena_map.address(plan.placement, Access.whole(tensor)) if whole else None
             live = live_totals(cells)
-            yield TensorUse(tensor, offset, max(live.values()), min(live), max(live))
+            yield TensorUse(tensor, offset, max(live.values()), min(live), max(live), owners[root])
 
 
 def _regions(plan: Placed) -> Iterator[Region]:
@@ -133,10 +138,11 @@ def _regions(plan: Placed) -> Iterator[Region]:
         yield from (Region(owner, buffer.name, p.lower, p.upper, offset + p.start, p.size) for p in buffer.parts)
 
 
-def _steps(arena_map: ArenaMap) -> tuple[StepUse, ...]:
+def _steps(arena_map: ArenaMap, image: Image) -> tuple[StepUse, ...]:
     schedule = arena_map.schedule
     flow = schedule.flow
     groups = [number for number, group in enumerate(schedule.groups) for _ in group.modes]
+    uncounted = _flash_by_owner([image])
     return tuple(
         StepUse(
             op=mode.task.node.op,
@@ -148,6 +154,8 @@ def _steps(arena_map: ArenaMap) -> tuple[StepUse, ...]:
             instructions=round(flow.shared.lowered.cpu.usage(mode.work).instructions),
             cycles=mode.cycles,
             unplanned_bytes=flow.cut_bytes[i] + sum(flow.sizes[value] for value in flow.jobs[i].writes),
+            operator=mode.task.node.index,
+            flash_bytes=uncounted.pop(str(mode.task.node), 0),
         )
         for i, mode in enumerate(schedule.modes)
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 from planner.ir.graph import Tensor
 from planner.ir.program import Port
-from planner.report.summary import ArenaUse, Hop, Summary
+from planner.report.summary import ArenaUse, Hop, Summary, TensorUse
 from planner.report.timeline import Timeline
 
 
@@ -37,10 +37,7 @@ def to_json(summary: Summary) -> dict[str, Any]:
         "hints": list(summary.hints),
         "inputs": [_port(port) | _place(summary, port.offset) for port in summary.inputs],
         "outputs": [_port(port) | _place(summary, port.offset) for port in summary.outputs],
-        "tensors": [
-            vars(use) | {"tensor": use.tensor.index} | _tensor(use.tensor) | _place(summary, use.offset)
-            for use in summary.tensors
-        ],
+        "tensors": [_use(use) | _place(summary, use.offset) for use in summary.tensors],
         "steps": [vars(step) | {"times": list(step.times)} for step in summary.steps],
         "buffers": _buffers(summary),
         "peak": _peak(summary),
@@ -67,6 +64,11 @@ def _hop(hop: Hop) -> dict[str, Any]:
 def _peak(summary: Summary) -> dict[str, Any]:
     peak = Timeline(summary).peak
     return vars(peak) | {"live": [share._asdict() for share in peak.live]}
+
+
+def _use(use: TensorUse) -> dict[str, Any]:
+    place = {key: value for key, value in vars(use).items() if key != "owner"}
+    return place | {"tensor": use.tensor.index} | _tensor(use.tensor)
 
 
 def _tensor(tensor: Tensor) -> dict[str, Any]:

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
-from unicodedata import east_asian_width
 
 from planner.report import words
+from planner.report.names import clipped, columns, shortened, start_of
 from planner.report.summary import Summary
 from planner.report.timeline import Timeline
 
@@ -45,35 +45,18 @@ def to_text(summary: Summary, colour: bool = False, more: Mapping[str, Iterable[
     return "\n\n".join("\n".join(line.rstrip() for line in block) for block in blocks if block)
 
 
-def columns(text: str) -> int:
-    return sum(2 if east_asian_width(c) in "WF" else 1 for c in text)
-
-
-def _start(text: str, width: int) -> str:
-    """As much of it as fits."""
-    return next(text[:end] for end in range(min(len(text), width), -1, -1) if columns(text[:end]) <= width)
-
-
-def _clipped(name: str, width: int) -> str:
-    """Without its middle if need be: generated names differ at their ends."""
-    name = words.printable(name) or "(unnamed)"
-    if columns(name) <= width:
-        return name
-    return f"{_start(name, width // 2)}…{_start(name[::-1], (width - 1) // 2)[::-1]}"
-
-
 def _wrapped(text: str, width: int) -> Iterator[str]:
     """Unlike `textwrap`, it counts wide characters twice."""
     indent = ""
     while columns(text[: width + 1]) > width - len(indent):
-        line = _start(text, width - len(indent) + 1).rpartition(" ")[0] or _start(text, width - len(indent))
+        line = start_of(text, width - len(indent) + 1).rpartition(" ")[0] or start_of(text, width - len(indent))
         yield indent + line
         text, indent = text[len(line) :].lstrip(), "  "
     yield indent + text
 
 
 def _headline(summary: Summary, paint: Paint) -> list[str]:
-    name, verdict = _clipped(words.title(summary), WIDTH), words.verdict(summary)
+    name, verdict = clipped(words.title(summary), WIDTH), words.verdict(summary)
     parts = [paint(name, BOLD), paint(verdict, GREEN if summary.fits else RED)]
     return [" ".join(parts)] if columns(name) + 1 + len(verdict) <= WIDTH else parts
 
@@ -82,7 +65,7 @@ def _models(summary: Summary, paint: Paint) -> Iterator[str]:
     if summary.models:
         yield paint(f"{'Model':28}{'Working set':>12}{'State':>10}{'Constants':>13}{'Cycles':>17}", BOLD)
     for model in summary.models:
-        name, state = _clipped(model.name, 27), model.composition["state"]
+        name, state = clipped(model.name, 27), model.composition["state"]
         constants = sum(model.flash.values()) - model.flash["code"]
         sizes = f"{model.arena_bytes - state:>12,}{state:>10,}{constants:>13,}"
         yield f"{name}{' ' * (28 - columns(name))}{sizes}{words.rounded(model.cycles or 0):>17}"
@@ -97,8 +80,9 @@ def _live(timeline: Timeline) -> Iterator[str]:
     if shared := sum(share.size_bytes for share in live) - timeline.peak.live_bytes:
         rows.append((-shared, "shared, as the output overwrites an input"))
     digits = max((len(f"{size:,}") for size, _ in rows), default=0)
+    short = shortened((name for _, name in rows), WIDTH - MARGIN - digits - 2)
     for size, name in rows:
-        yield f"{'':{MARGIN}}{size:>{digits},}  {_clipped(name, WIDTH - MARGIN - digits - 2)}"
+        yield f"{'':{MARGIN}}{size:>{digits},}  {short[name]}"
 
 
 def _binned(values: Sequence[int]) -> list[int]:
@@ -118,7 +102,7 @@ def _chart(summary: Summary, timeline: Timeline, paint: Paint) -> Iterator[str]:
     planned, unplanned = _binned(values), _binned([step.unplanned_bytes for step in summary.steps] or values)
     top = max(planned + unplanned)
     by_step = f"by step: {paint(BARS[-1], CYAN)} planned, {UNPLANNED} {words.baseline(summary)}"
-    owner = f", of {_clipped(summary.name, 20)}" if summary.models else ""
+    owner = f", of {clipped(summary.name, 20)}" if summary.models else ""
     yield paint("Live bytes".ljust(MARGIN), BOLD) + ("over time" if is_list else by_step) + owner
     for row in reversed(range(CHART_ROWS)):
         line = ""

@@ -6,7 +6,8 @@ import re
 import pytest
 
 import planner
-from planner.report.text import columns, to_text
+from planner.report.names import columns
+from planner.report.text import to_text
 from planner.report.timeline import Timeline
 from tests.support.samples import BUFFERS, HOSTILE, chain, cnn, saved
 

@@ -33,6 +33,7 @@ def describe(model: Model, plan: Candidate, options: Options, file_bytes: int, e
         """No file tells in which order a port was taken."""
         return Port(replace(tensor, axes=planned.axes), footprint.offsets.get(tensor, UNPLANNED))
 
+    owners = {tensor: owner for owner, group in enumerate(plan.layout.groups) for tensor in group}
     return Summary(
         name=model.name,
         options=options,
@@ -45,7 +46,7 @@ def describe(model: Model, plan: Candidate, options: Options, file_bytes: int, e
         inputs=tuple(map(port, main.inputs, model.graph.inputs)),
         outputs=tuple(map(port, main.outputs, model.graph.outputs)),
         tensors=tuple(
-            TensorUse(tensor, footprint.offsets[tensor], tensor.size_bytes, life.start, life.stop)
+            TensorUse(tensor, footprint.offsets[tensor], tensor.size_bytes, life.start, life.stop, owners.get(tensor))
             for tensor, life in interpreter.lives.items()
         ),
         steps=tuple(_steps(interpreter)),
@@ -95,4 +96,5 @@ def _steps(interpreter: Interpreter) -> Iterator[StepUse]:
     spans = [(life.start, life.stop, tensor.size_bytes) for tensor, life in interpreter.lives.items()]
     whole = live_profile(spans, max((steps.stop for steps in interpreter.steps.values()), default=0))
     for group, (node, steps) in enumerate(sorted(interpreter.steps.items(), key=lambda item: item[1].start)):
-        yield StepUse(node.op, step_name(node), (steps.start,), group, unplanned_bytes=whole[steps.start])
+        live_bytes = whole[steps.start]
+        yield StepUse(node.op, step_name(node), (steps.start,), group, unplanned_bytes=live_bytes, operator=node.index)
