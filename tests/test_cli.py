@@ -46,7 +46,7 @@ def test_help_is_tidy_and_its_examples_parse(run, monkeypatch):
 
 @pytest.mark.parametrize(
     ("arguments", "heavy"),
-    [(["--help"], "numpy"), (["--version"], "numpy"), (["net.tflite", "--arena", "1m", "-o", "out"], "ortools plotly")],
+    [(["--help"], "numpy"), (["--version"], "numpy"), (["net.tflite", "--arena", "1m", "-o", "out"], "ortools")],
 )
 def test_it_imports_only_what_it_needs(arguments, heavy):
     saved("net.tflite", chain(1))

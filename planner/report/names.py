@@ -6,7 +6,6 @@ Converters name a tensor by the path of every layer that was fused into it, join
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from os.path import commonprefix
 from unicodedata import east_asian_width
 
 from planner.report.words import printable
@@ -47,8 +46,13 @@ def shortened(names: Iterable[str], width: int) -> dict[str, str]:
     return _distinct(texts, width)
 
 
+def _shared_start(texts: list[str]) -> str:
+    first, last = min(texts), max(texts)
+    return first[: next((i for i, (a, b) in enumerate(zip(first, last, strict=False)) if a != b), len(first))]
+
+
 def _shared_folder(paths: list[str]) -> str:
-    shared = commonprefix(paths)
+    shared = _shared_start(paths)
     return shared[: shared.rfind("/") + 1]
 
 
@@ -65,7 +69,7 @@ def _distinct(texts: dict[str, str], width: int) -> dict[str, str]:
     for name, shown in result.items():
         alike[shown].append(name)
     for names in (names for names in alike.values() if len(names) > 1):
-        shared = commonprefix([texts[name] for name in names])
+        shared = _shared_start([texts[name] for name in names])
         last_word = _WORD_START.split(shared)[-1][-(width // 2) :]
         if (dropped := len(shared) - len(last_word)) > 1:
             result |= _distinct({name: f"…{texts[name][dropped:]}" for name in names}, width)

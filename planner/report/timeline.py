@@ -68,8 +68,12 @@ class Timeline:
         calls = ((time, number) for number, step in enumerate(self._summary.steps) for time in step.times)
         first = self.times[self.live_bytes.index(most)]
         time, step = min((call for call in calls if self.live_at(call[0]) == most), default=(first, None))
+        return Peak(time, step, most, tuple(Share(name, size) for (_, name), size in self.holders(time)))
+
+    def holders(self, time: int) -> list[tuple[tuple[int, str], int]]:
+        """Each owner and its name, with the bytes that it holds then. The largest first."""
         sizes: Counter[tuple[int, str]] = Counter()
         for region in self.regions:
             if region.lower <= time < region.upper and region.size:
                 sizes[region.owner, region.name] += region.size
-        return Peak(time, step, most, tuple(Share(name, size) for (_, name), size in sizes.most_common()))
+        return sizes.most_common()

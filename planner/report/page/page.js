@@ -1,213 +1,179 @@
-// Draws the plan in #data. Names are only ever put into text nodes.
-"use strict";
+// Shows the plan in #data, one model at a time. A chosen tensor is marked in the maps and in every table.
 
-const COLOURS = `#4e79a7 #f28e2b #59a14f #b07aa1 #76b7b2 #edc948 #ff9da7 #9c755f #a0cbe8 #8cd17d
-  #d37295 #499894 #ffbe7d #79706e #b6992d #d4a6c8 #5b53a4 #d7b5a6 #2f6b3c`.split(/\s+/);
-const INK = "#1f2933", RED = "#c62828", GREY = "#cbd2d9";
-const MAX_OUTLINED = 3000; // more outlines than this are slow, and hide what they surround
-const MAX_ROWS = 1000;
-const FAR_BUDGET = 2; // a budget over this many arenas would flatten the charts
-
-const byId = (id) => document.getElementById(id);
 const plan = JSON.parse(byId("data").textContent);
-const grouped = new Intl.NumberFormat("en-US").format;
-const largest = (values) => values.reduce((a, b) => Math.max(a, b), 0);
-let model;
-
-function element(tag, text = "", className = "") {
-  return Object.assign(document.createElement(tag), { textContent: text, className });
-}
+const tables = Object.fromEntries(
+  ["peak", "state", "budgets", "layers", "groups", "tensors"].map((id) => [id, new Table(id)]),
+);
+const NAME = { label: "Name", key: "name", choose: showInMap };
+let model, maps = [], live, curve;
 
 function fillList(id, texts) {
   byId(id).replaceChildren(...texts.map((text) => element("li", text)));
 }
 
-function table(id, header, rows) {
-  const isNumber = header.map((_, i) => rows.every((row) => typeof row[i] !== "string"));
-  const head = element("tr"), body = element("tbody"), rest = element("p");
+function choose(owner, details = []) {
+  byId("chosen").hidden = owner === null;
+  for (const table of [tables.peak, tables.state, tables.tensors]) table.mark(owner);
+  for (const map of maps) Object.assign(map, { chosen: owner }).draw();
+  if (owner === null) return;
+  const { name, full } = model.owners[owner];
+  byId("chosen-about").replaceChildren(...lines([name, ...details, ...(full ? [`In full: ${full}`] : [])]));
+  byId("to-table").hidden = !model.tensors.some((row) => row.owner === owner);
+}
 
-  function fill() {
-    body.replaceChildren(...rows.slice(0, MAX_ROWS).map((row) => {
-      const line = element("tr");
-      line.append(...row.map((value, i) => isNumber[i]
-        ? element("td", value === null ? "" : grouped(value), "number")
-        : element("td", value, value.length < 20 ? "short" : "")));
-      return line;
-    }));
-    rest.textContent = rows.length > MAX_ROWS ? `The first ${grouped(MAX_ROWS)} of ${grouped(rows.length)} rows.` : "";
+function showInMap({ owner, name }) {
+  const isOwn = (block) => block[0] === owner, holders = maps.filter((map) => map.arena.blocks.some(isOwn));
+  const count = holders.reduce((sum, map) => sum + map.arena.blocks.filter(isOwn).length, 0);
+  const sharing = name === model.owners[owner].name ? [] : [`${name} lies in its bytes`];
+  for (const map of holders) map.reset();
+  choose(owner, [`${grouped(count)} block${count === 1 ? "" : "s"}`, ...sharing]);
+  (holders[0]?.chart.root ?? byId("maps")).scrollIntoView({ block: "center" });
+}
+
+function showInTable() {
+  const marked = () => byId("tensors").querySelector("[aria-selected=true]");
+  if (!marked()) {
+    byId("filter").value = "";
+    filterTensors();
   }
-
-  header.forEach((label, i) => {
-    const cell = head.appendChild(element("th", "", isNumber[i] ? "number" : ""));
-    const collator = new Intl.Collator("en", { numeric: true });
-    const compare = isNumber[i] ? (a, b) => (a ?? -1) - (b ?? -1) : collator.compare;
-    cell.append(element("button", label));
-    cell.onclick = () => {
-      const falls = cell.ariaSort ? cell.ariaSort === "ascending" : isNumber[i];
-      for (const other of head.children) other.ariaSort = null;
-      cell.ariaSort = falls ? "descending" : "ascending";
-      rows = [...rows].sort((a, b) => compare(a[i], b[i]) * (falls ? -1 : 1));
-      fill();
-    };
-  });
-  const whole = element("table");
-  whole.appendChild(element("thead")).append(head);
-  whole.append(body);
-  byId(id).replaceChildren(whole, rest);
-  fill();
+  marked().scrollIntoView({ block: "center", inline: "start" });
+  marked().querySelector("button").focus({ preventScroll: true });
 }
 
-function draw(id, traces, layout) {
-  const axis = { automargin: true, zeroline: false, gridcolor: "#eef1f4", ticks: "outside", tickcolor: GREY, tickformat: ",~f" };
-  Plotly.newPlot(id, traces, {
-    font: { family: "system-ui, sans-serif", size: 12, color: INK },
-    margin: { l: 90, r: 16, t: 26, b: 44 },
-    legend: { orientation: "h", x: 1, xanchor: "right", y: 1, yanchor: "bottom" },
-    ...layout,
-    xaxis: { ...axis, showgrid: false, ...layout.xaxis },
-    yaxis: { ...axis, ...layout.yaxis },
-  }, { displayModeBar: false, responsive: true, showTips: false });
+function filterTensors() {
+  const wanted = byId("filter").value.toLowerCase();
+  tables.tensors.filter((row) => [row.name, row.full ?? ""].some((text) => text.toLowerCase().includes(wanted)));
 }
 
-function rule(axis, at, color, dash) {
-  const other = axis === "x" ? "y" : "x";
-  const ends = { [`${axis}0`]: at, [`${axis}1`]: at, [`${other}0`]: 0, [`${other}1`]: 1 };
-  return { type: "line", [`${other}ref`]: "paper", ...ends, line: { color, dash, width: 1.5 } };
-}
-
-function label(text, place, color = INK) {
-  return { text, showarrow: false, font: { color }, bgcolor: "rgba(255,255,255,0.8)", ...place };
-}
-
-// The x axis that the first two charts share, with the groups shaded and the peak marked.
-function overTime(peakX) {
-  const end = model.live.x.at(-1) || 1;
-  const text = !plan.isList ? "step" : model.start === "0" ? "time" : `time after ${model.start}`;
-  const shades = model.groups.map(([first, last]) => ({
-    type: "rect", layer: "below", yref: "paper", x0: first - 0.5, x1: last + 0.5, y0: 0, y1: 1,
-    fillcolor: "rgba(78,121,167,0.09)", line: { width: 2, color: "#fff" },
-  }));
+function liveOverTime() {
+  const { x: times, y: sizes } = model.live;
   return {
-    xaxis: { title: { text }, range: [0, end], minallowed: 0, maxallowed: end, ...(end <= 20 && { dtick: 1 }) },
-    shapes: [...shades, rule("x", peakX, INK, "dot")],
+    x: timeAxis(model),
+    paint: (chart) => times.slice(1).forEach((end, i) => chart.block(times[i], end, 0, sizes[i], BLUE)),
+    describe: (x) => [`${grouped(sizes[times.findLastIndex((time) => time <= x)])} bytes`],
   };
 }
 
-// One filled path for each colour: thousands of separate shapes would be slow.
-function rectangles() {
-  const { owner, left, right, offset, size } = model.regions;
-  const mode = owner.length <= MAX_OUTLINED ? "lines" : "none";
-  const traces = COLOURS.map((fillcolor) => ({
-    x: [], y: [], mode, fill: "toself", fillcolor, line: { width: 0.5, color: fillcolor, simplify: false },
+function liveBySteps() {
+  const { ops, planned, unplanned, peak } = model;
+  return {
+    x: { title: "step", range: [0.5, Math.max(ops.length, 1) + 0.5] },
+    paint(chart) {
+      for (const [sizes, colour] of [[unplanned, GREY], [planned, BLUE]]) {
+        sizes.forEach((size, i) => chart.block(i + 0.5, i + 1.5, 0, size, colour));
+      }
+      if (peak.step) chart.upright(peak.step, INK, [2, 3]);
+    },
+    describe(x) {
+      const i = Math.round(x) - 1;
+      if (!ops[i]) return [];
+      return [`step ${i + 1}: ${ops[i]}`, `${grouped(planned[i])} bytes`, `${grouped(unplanned[i])} ${plan.baseline}`];
+    },
+  };
+}
+
+function showLive() {
+  const y = { title: "bytes", range: [0, Math.max(largest(model.unplanned), model.peak.bytes, 1) * 1.05] };
+  byId("live-about").textContent = plan.isList ? "" : `The most in each step: blue as planned, grey ${plan.baseline}.`;
+  live = new Chart(byId("live"), { y, ...(plan.isList ? liveOverTime() : liveBySteps()) });
+  live.draw();
+}
+
+function showCurve() {
+  const points = plan.curve, percent = (share) => `${share < 0 ? "" : "+"}${(100 * share).toFixed(1)}%`;
+  byId("curve-section").hidden = !points.length;
+  if (!points.length) return;
+  const more = plan.countsCycles ? "cycles beyond the last" : "added multiply-accumulates";
+  const option = (size) => `--arena ${size % 1024 ? size : `${size / 1024}k`}`;
+  const knee = `More than ${grouped(points.at(-1).budget)} bytes gains nothing.`;
+  byId("curve-about").textContent = `Each budget has been planned, and fits. ${knee}`;
+  tables.budgets.show([
+    { label: "Budget", key: "budget", show: option },
+    { label: "Cycles", key: "cycles" },
+    { label: plan.countsCycles ? "Slower" : "Added work", key: "excess", show: percent },
+  ], points);
+  byId("curve").hidden = points.length < 2;
+  const shown = [...points, ...(plan.fits ? [{ budget: plan.budget ?? plan.arena, excess: plan.excess }] : [])];
+  const low = points[0].budget, high = points.at(-1).budget, pad = (high - low) * 0.06 || 1;
+  const nearest = (x) => points.reduce((a, b) => (Math.abs(a.budget - x) <= Math.abs(b.budget - x) ? a : b));
+  curve = new Chart(byId("curve"), {
+    x: { title: "budget in bytes", range: [Math.max(low - pad, 0), high + pad] },
+    y: {
+      title: more,
+      range: [0, Math.max(largest(shown.map((point) => point.excess)), 0.01) * 1.15],
+      ticks: (view, count) => roundTicks(view, count, 0.001).map((share) => [share, percent(share).replace(".0", "")]),
+    },
+    paint(chart) {
+      const ends = [...points.slice(1).map((point) => point.budget), high + pad];
+      chart.line(points.flatMap(({ budget, excess }, i) => [[budget, excess], [ends[i], excess]]), BLUE);
+      for (const { budget, excess } of points) chart.dot(budget, excess, 3.5, BLUE);
+      for (const { budget, excess } of shown.slice(points.length)) {
+        const x = Math.min(budget, high + pad);
+        chart.dot(x, excess, 7, "none", ORANGE);
+        chart.text("this plan", chart.across(x), chart.down(excess) - 12);
+      }
+    },
+    describe: (x) => [option(nearest(x).budget), `${percent(nearest(x).excess)} ${more}`],
+  });
+  curve.draw();
+}
+
+function showState() {
+  byId("state-section").hidden = !model.state.length && !model.window;
+  byId("state-title").textContent = model.window ? "The sliding window" : "State";
+  byId("state-about").textContent = model.window
+    ? "Each invocation computes what its new rows change. The history below holds the rest, in rings."
+    : "These outlive each invocation, so they lie above the working memory.";
+  byId("window").replaceChildren(...(model.window ?? []).map(([text, share]) => {
+    const meter = element("div", text);
+    meter.style.setProperty("--share", `${100 * share}%`);
+    return meter;
   }));
-  owner.forEach((number, i) => {
-    const { x, y } = traces[number % traces.length], top = offset[i] + size[i];
-    x.push(left[i], right[i], right[i], left[i], left[i], null);
-    y.push(offset[i], offset[i], top, top, offset[i], null);
-  });
-  return traces;
+  const place = [{ label: "Arena", key: "arena" }, { label: "Offset", key: "offset" }];
+  tables.state.show([NAME, { label: "Bytes", key: "bytes", bar: true }, ...place], model.state);
 }
 
-function drawMap() {
-  const { xaxis, shapes } = overTime(model.peak.x);
-  const side = model.peak.x < xaxis.range[1] / 2 ? "left" : "right";
-  const peak = { x: model.peak.x, xanchor: side, yref: "paper", y: 1, yanchor: "bottom" };
-  const annotations = [label(`peak: ${grouped(model.peak.bytes)} bytes live`, peak)];
-  const showsBudget = plan.budget !== null && plan.budget <= FAR_BUDGET * plan.arena;
-  const top = Math.max(plan.arena, showsBudget ? plan.budget : 0, 1) * 1.07;
-  if (plan.kept.length) {
-    const band = { xref: "paper", x0: 0, x1: 1, y0: plan.placed, y1: plan.arena };
-    shapes.unshift({ type: "rect", layer: "below", ...band, fillcolor: GREY, line: { width: 0 } });
-    annotations.push(label(plan.kept.join(", "), { xref: "paper", x: 0.5, y: (plan.placed + plan.arena) / 2 }));
-  }
-  if (showsBudget) shapes.push(rule("y", plan.budget, RED, "dash"));
-  if (plan.budget !== null) {
-    const place = showsBudget ? { y: plan.budget, yanchor: "bottom" } : { yref: "paper", y: 1, yanchor: "top" };
-    const text = `budget: ${grouped(plan.budget)}${showsBudget ? "" : ", above this chart"}`;
-    annotations.push(label(text, { xref: "paper", x: 1, xanchor: "right", ...place }, RED));
-  }
-  const yaxis = { title: { text: "offset in bytes", standoff: 12 }, range: [0, top], minallowed: 0, maxallowed: top };
-  draw("map", rectangles(), { xaxis, yaxis, shapes, annotations, showlegend: false, hovermode: false });
+function showLayers() {
+  const share = (total) => (value) => `${grouped(value)} (${((100 * value) / (total || 1)).toFixed(1)}%)`;
+  byId("layers-section").hidden = !model.layers.length;
+  byId("layers-about").textContent = plan.countsCycles
+    ? "Cycles are estimates. Flash is weights and tables; the code that layers share is not in it." : "";
+  const total = (key) => model.layers.reduce((sum, layer) => sum + layer[key], 0);
+  tables.layers.show([
+    { label: "Operator", key: "label" },
+    { label: "Cycles", key: "cycles", bar: true, show: share(total("cycles")) },
+    { label: "Flash", key: "flash", bar: true, show: share(total("flash")) },
+    { label: "Live bytes", key: "live", bar: true },
+    { label: "Steps", key: "step", show: (_, row) => row.steps },
+    { label: "Output", key: "name" },
+  ], model.layers);
 }
 
-function showTip(event) {
-  const { xaxis, yaxis } = byId("map")._fullLayout, box = byId("map").getBoundingClientRect();
-  const across = event.clientX - box.left - xaxis._offset, down = event.clientY - box.top - yaxis._offset;
-  const x = xaxis.p2d(across), y = yaxis.p2d(down), { owner, left, right, offset, size } = model.regions;
-  const i = owner.findIndex((_, n) => left[n] <= x && x < right[n] && offset[n] <= y && y < offset[n] + size[n]);
-  const tip = byId("tip");
-  tip.hidden = i < 0 || across < 0 || across > xaxis._length || down < 0 || down > yaxis._length;
-  if (tip.hidden) return;
-  const lines = [model.names[owner[i]] || "(unnamed)", `${grouped(size[i])} bytes at offset ${grouped(offset[i])}`];
-  const step = Math.round(x), group = model.groups.find(([first, last]) => first <= step && step <= last);
-  const op = model.ops[step - 1];
-  if (op) lines.push(group ? `steps ${group[0]} to ${group[1]}` : `step ${step}: ${op}`);
-  tip.replaceChildren(...lines.map((line) => element("div", line)));
-  tip.style.left = `${Math.max(Math.min(event.clientX + 14, innerWidth - tip.offsetWidth - 20), 0)}px`;
-  tip.style.top = `${Math.max(Math.min(event.clientY + 14, innerHeight - tip.offsetHeight), 0)}px`;
-}
-
-function drawLive() {
-  const area = (name, color, points) => ({ name, mode: "none", fill: "tozeroy", fillcolor: color, ...points });
-  const bySteps = (y) => ({
-    x: [0.5, ...y.map((_, i) => i + 1), y.length + 0.5], y: [y[0], ...y, y.at(-1)], line: { shape: "hvh" },
-    text: [model.ops[0], ...model.ops, model.ops.at(-1)], hovertemplate: "%{y:,} bytes at %{text}",
-  });
-  const traces = plan.isList
-    ? [area("live", COLOURS[0], { ...model.live, line: { shape: "hv" }, hovertemplate: "%{y:,} bytes" })]
-    : [area(plan.baseline, GREY, bySteps(model.unplanned)), area("planned", COLOURS[0], bySteps(model.planned))];
-  const top = Math.max(largest(model.unplanned), model.peak.bytes, 1) * 1.05;
-  const yaxis = { title: { text: "bytes", standoff: 12 }, range: [0, top] };
-  draw("live", traces, { ...overTime(model.peak.step ?? model.peak.x), yaxis, hovermode: "x unified" });
-}
-
-function drawCurve() {
-  byId("curve-section").hidden = !plan.curve.length;
-  if (!plan.curve.length) return;
-  const unit = plan.countsCycles ? "estimated cycles" : "added multiply-accumulates";
-  const least = plan.curve.at(-1)[2], tickformat = plan.countsCycles ? ".3~s" : ".1~%";
-  const percent = (cost) => `+${(100 * (plan.countsCycles ? cost / (least || 1) - 1 : cost)).toFixed(1)}%`;
-  const hovertemplate = `%{x:,} bytes, %{y:${tickformat}}<extra></extra>`;
-  const x = plan.curve.map((point) => point[1]), y = plan.curve.map((point) => point[2]);
-  byId("curve-about").textContent = plan.curve.length > 1
-    ? "Each point is a plan, made with the budget in the table. A budget gets the fastest plan that fits."
-    : "The smallest plan is also the fastest.";
-  draw("curve", [
-    { name: "plans", x, y, mode: "lines+markers", line: { shape: "hv", color: COLOURS[0] }, hovertemplate },
-    { name: "this plan", x: [plan.arena], y: [plan.cost], mode: "markers", hovertemplate,
-      marker: { symbol: "circle-open", size: 15, color: COLOURS[1], line: { width: 2 } } },
-  ].map((trace) => ({ ...trace, cliponaxis: false })), {
-    xaxis: { title: { text: "arena in bytes" }, range: [0, Math.max(largest(x), plan.arena) * 1.1] },
-    yaxis: { title: { text: unit }, range: [0, Math.max(largest(y), plan.cost, 0.01) * 1.15], tickformat },
-    shapes: plan.budget === null ? [] : [rule("x", plan.budget, RED, "dash")],
-  });
-  table("budgets", ["Budget", "Arena", "Work"], plan.curve.map(([budget, arena, cost]) =>
-    [`--arena ${budget % 1024 ? budget : `${budget / 1024}k`}`, arena, percent(cost)]));
-}
-
-function showTensors() {
-  const [header, ...rows] = model.table, wanted = byId("filter").value.toLowerCase();
-  table("tensors", header, rows.filter((row) => row[0].toLowerCase().includes(wanted)));
-}
-
-function showGroups() {
+function showTables() {
+  byId("peak-place").textContent = `${model.peak.place}.`;
+  tables.peak.show([NAME, { label: "Bytes", key: "bytes", bar: true }], model.peak.live);
   byId("groups-section").hidden = !model.groups.length;
-  table("groups", ["From step", "To step", "Operators", "Calls", "Live bytes", "With whole tensors"],
-    model.groups.map(([first, last, calls]) => {
-      const own = (values) => values.slice(first - 1, last), ops = own(model.ops);
-      const counts = [...new Set(ops)].map((op) => `${ops.filter((other) => other === op).length} ${op}`);
-      return [first, last, counts.join(", "), calls, largest(own(model.planned)), largest(own(model.unplanned))];
-    }));
+  const labelled = (labels) => Object.entries(labels).map(([key, label]) => ({ key, label }));
+  tables.groups.show(labelled({
+    first: "From step", last: "To step", calls: "Calls", live: "Live bytes", whole: "With whole tensors", ops: "Operators",
+  }), model.groups);
+  const life = plan.isList ? { lower: "Lower", upper: "Upper" } : { lower: "From step", upper: "To step" };
+  const rest = { bytes: "Bytes", resident: "Most in RAM", arena: "Arena", offset: "Offset", type: "Type", shape: "Shape" };
+  tables.tensors.show([NAME, ...labelled({ ...rest, ...life })], model.tensors);
 }
 
 function showModel() {
   model = plan.models[byId("model").selectedIndex];
-  drawMap();
-  drawLive();
-  byId("peak-place").textContent = `${model.peak.place}.`;
-  table("peak", ["Name", "Bytes"], model.peak.live);
-  showGroups();
-  showTensors();
+  byId("axis-about").hidden = !model.groups.length;
+  byId("map-title").textContent = model.arenas.length > 1 ? "The arenas" : "The arena";
+  byId("maps").replaceChildren();
+  maps = model.arenas.map((arena) => new ArenaMap(byId("maps"), model, arena, choose));
+  showLive();
+  showState();
+  showLayers();
+  showTables();
+  filterTensors();
+  choose(null);
 }
 
 function showPlan() {
@@ -225,12 +191,21 @@ function showPlan() {
   byId("model").append(...plan.models.map((each) => element("option", each.name)));
   const peaks = plan.models.map((each) => each.peak.bytes);
   byId("model").selectedIndex = peaks.indexOf(largest(peaks));
-  byId("model").onchange = showModel;
-  byId("filter").oninput = showTensors;
-  byId("map").onmousemove = showTip;
-  byId("map").onmouseleave = () => { byId("tip").hidden = true; };
   showModel();
-  drawCurve();
+  showCurve();
+}
+
+// A browser may put back what the controls held, after Back, without an event.
+function followControls() {
+  if (model !== plan.models[byId("model").selectedIndex]) showModel();
+  filterTensors();
 }
 
 showPlan();
+byId("model").onchange = showModel;
+byId("filter").oninput = filterTensors;
+byId("to-table").onclick = showInTable;
+byId("clear").onclick = () => choose(null);
+addEventListener("pageshow", () => setTimeout(followControls));
+addEventListener("scroll", () => { byId("tip").hidden = true; });
+addEventListener("resize", () => [...maps, live, curve].forEach((chart) => chart?.draw()));
