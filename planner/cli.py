@@ -25,6 +25,7 @@ _PLAN_OPTIONS = (
     *("arena", "flash", "target", "cpu", "mhz", "solver", "effort", "kernels", "custom_op_bytes"),
     *("pins", "align_ports", "flash_waits"),
     *("input_shapes", "keep_inputs", "feed_rows", "int8_io", "quantize", "channels_last", "hop", "time_axis"),
+    "signatures",
 )
 
 _ABOUT = """\
@@ -134,6 +135,14 @@ def _parser() -> argparse.ArgumentParser:
         default=[],
         metavar="[NAME=]SHAPE",
         help="another size, such as 1x96x96x3",
+    )
+    add(
+        "--signature",
+        dest="signatures",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="the signature to run; several become entry points",
     )
     add("--keep-inputs", action="store_true", help="do not overwrite the inputs")
     add("--pin", dest="pins", action="append", default=[], metavar="PORT=ARENA", help="such as input0=sram")

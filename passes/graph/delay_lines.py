@@ -34,7 +34,7 @@ def shift_in_place(graph: Graph) -> Graph:
     for part in graph.walk():
         for node in part.nodes:
             for tensor in node.reads:
-                if tensor.is_variable:
+                if tensor.is_variable and not tensor.is_shared:
                     uses[tensor].append(node)
     found = (_line(graph, *nodes) for nodes in uses.values() if _is_read_then_assigned(graph, nodes))
     lines = {line.join: line for line in found if line}

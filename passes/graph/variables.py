@@ -5,6 +5,7 @@ variable itself as input 0. What a leading CALL_ONCE assigns from constants beco
 restores; any other CALL_ONCE gets a byte of state that tells whether it has run.
 """
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -12,10 +13,10 @@ import numpy as np
 
 from passes.graph.delay_lines import shift_in_place
 from passes.graph.simplify import simplify
-from passes.graph.walk import rewrite_subgraphs
-from planner.ir.errors import InputError
+from passes.graph.walk import at_every_depth, rewrite_subgraphs
+from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Array, DType, Graph, Node, Tensor
-from planner.ops.control.variables import handle_name
+from planner.ops.control.variables import handle_name, shared_variable, sharing_handle
 
 Name = tuple[str, str]
 """A variable's container and shared name."""
@@ -30,19 +31,10 @@ def resolve_variables(graph: Graph) -> Graph:
     """A graph without handles. One that has no resource operators is returned as it is."""
     if not any(node.op in ("VAR_HANDLE", "CALL_ONCE", *_ACCESSES) for part in graph.walk() for node in part.nodes):
         return graph
+    handles = [node for part in graph.walk() for node in part.nodes if node.op == "VAR_HANDLE"]
     graph, initial = _fold_initialisers(graph)
-    values = dict(initial)
-    reads: dict[Name, Tensor] = {}
-
-    def note(node: Node, name: Name) -> Node:
-        if node.op == "ASSIGN_VARIABLE":
-            values.setdefault(name, replace(node.input(1), data=_default(node.input(1))))
-        elif node.outputs:
-            reads.setdefault(name, replace(node.output, data=None))
-        return node
-
-    _trace(graph, [], note)
-    variables = {name: _variable(name, value, reads.get(name)) for name, value in (reads | values).items()}
+    variables = _variables([graph], initial)
+    variables |= {handle_name(node): shared for node in handles if (shared := shared_variable(node))}
 
     def bind(node: Node, name: Name) -> Node:
         if name not in variables or any(output.dtype != variables[name].dtype for output in node.outputs):
@@ -53,6 +45,45 @@ def resolve_variables(graph: Graph) -> Graph:
     if any(returned):
         raise InputError("the model has a variable's handle among its outputs; return the variable's value instead")
     return shift_in_place(simplify(resolved))
+
+
+def share_variables(signatures: Sequence[Graph]) -> list[Graph]:
+    """Gives the handles of each variable that several of the graphs use one tensor, to which they then resolve."""
+    folded, initials = zip(*map(_fold_initialisers, signatures), strict=True)
+    variables = _variables(folded, {name: value for initial in initials for name, value in initial.items()})
+    users = Counter(name for graph in folded for name in _variables([graph], {}))
+    shared = {name: replace(variables[name], is_shared=True) for name, count in users.items() if count > 1}
+    calls = [node for graph in folded for part in graph.walk() for node in part.nodes if node.op == "CALL_ONCE"]
+    if shared and calls:
+        raise UnsupportedError(
+            f"{calls[0]} computes first values, which each signature would set again in the variables that they "
+            "share; give the variables constant first values, or plan one signature"
+        )
+
+    @at_every_depth
+    def marked(graph: Graph) -> Graph:
+        handles = (node for node in graph.nodes if node.op == "VAR_HANDLE" and handle_name(node) in shared)
+        changes = {node: sharing_handle(node, shared[handle_name(node)]) for node in handles}
+        return replace(graph, nodes=tuple(changes.get(node, node) for node in graph.nodes))
+
+    return list(map(marked, signatures))
+
+
+def _variables(graphs: Sequence[Graph], initial: dict[Name, Tensor]) -> dict[Name, Tensor]:
+    """Those that have initial values, or that the graphs read or assign."""
+    values = dict(initial)
+    reads: dict[Name, Tensor] = {}
+
+    def note(node: Node, name: Name) -> Node:
+        if node.op == "ASSIGN_VARIABLE":
+            values.setdefault(name, replace(node.input(1), data=_default(node.input(1))))
+        elif node.outputs:
+            reads.setdefault(name, replace(node.output, data=None))
+        return node
+
+    for graph in graphs:
+        _trace(graph, [], note)
+    return {name: _variable(name, value, reads.get(name)) for name, value in (reads | values).items()}
 
 
 def _default(value: Tensor) -> Array | None:

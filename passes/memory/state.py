@@ -8,6 +8,8 @@ from planner.ir.history import PHASE_BYTES
 from planner.ir.program import Port, Program
 from planner.ir.task import Task
 
+Key = tuple[int, Tensor]
+
 
 class State:
     """The variables of all the models, the most aligned first so that none needs padding."""
@@ -18,29 +20,25 @@ class State:
         self._lay_out([_variables(own) for own in tasks])
 
     @property
-    def variables(self) -> list[tuple[int, Tensor]]:
+    def variables(self) -> list[Key]:
         """Each with the number of its model."""
         return list(self._offsets)
 
-    def only(self, variables: Collection[tuple[int, Tensor]]) -> "State":
+    def only(self, variables: Collection[Key]) -> "State":
         part, wanted = State((), self._line_bytes), set(variables)
-        part._lay_out([{t: own[t] for t in own if (i, t) in wanted} for i, own in enumerate(self._models)])
+        part._lay_out([{t: own[t] for t in own if _key(i, t) in wanted} for i, own in enumerate(self._models)])
         return part
 
     def _lay_out(self, models: list[dict[Tensor, int]]) -> None:
         self._models = models
-        ranked = sorted(
-            (
-                (alignment, number, tensor)
-                for number, own in enumerate(self._models)
-                for tensor, alignment in own.items()
-            ),
-            key=lambda entry: -entry[0],
-        )
-        self.alignment = max(ranked[0][0] if ranked else 1, self._line_bytes)
-        self._offsets: dict[tuple[int, Tensor], int] = {}
+        alignments: dict[Key, int] = {}
+        for number, own in enumerate(self._models):
+            for tensor, alignment in own.items():
+                alignments[_key(number, tensor)] = max(alignments.get(_key(number, tensor), 1), alignment)
+        self.alignment = max([*alignments.values(), self._line_bytes])
+        self._offsets: dict[Key, int] = {}
         self._size_bytes = 0
-        for alignment, number, tensor in ranked:
+        for (number, tensor), alignment in sorted(alignments.items(), key=lambda entry: -entry[1]):
             self._offsets[number, tensor] = self._size_bytes + -self._size_bytes % alignment
             self._size_bytes = self._offsets[number, tensor] + tensor.size_bytes
 
@@ -56,7 +54,12 @@ class State:
 
     def ports(self, work_bytes: int) -> list[tuple[Port, ...]]:
         start = self._start(work_bytes)
-        return [tuple(Port(t, start + self._offsets[i, t]) for t in own) for i, own in enumerate(self._models)]
+        return [tuple(Port(t, start + self._offsets[_key(i, t)]) for t in own) for i, own in enumerate(self._models)]
+
+
+def _key(number: int, variable: Tensor) -> Key:
+    """A variable that signatures share counts as the first model's."""
+    return 0 if variable.is_shared else number, variable
 
 
 def _variables(tasks: Iterable[Task]) -> dict[Tensor, int]:

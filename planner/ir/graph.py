@@ -81,6 +81,8 @@ class Tensor:
     """For a port that is taken in another order than the model's: which of the model's axes each of its own is."""
     is_compact: bool = False
     """Its values come from a constant that the file stores in fewer bytes, such as a sparse one."""
+    is_shared: bool = False
+    """State that several signatures use. Each of their graphs has this very tensor, and no pass may replace it."""
 
     @property
     def came_compact(self) -> bool:
@@ -249,6 +251,14 @@ class Graph:
         return "\n".join([f"input {define(self.inputs)}", *body, f"output {', '.join(map(use, self.outputs))}"])
 
 
+@dataclass(frozen=True)
+class PortNames:
+    """What a signature calls each input and output, by its position. A port may have no such name."""
+
+    inputs: Mapping[int, str] = field(default_factory=dict, hash=False)
+    outputs: Mapping[int, str] = field(default_factory=dict, hash=False)
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     name: str
@@ -260,6 +270,7 @@ class Model:
     """What the report should tell the user about how the model was read."""
     unknowns: tuple[str, ...] = ()
     """What the file leaves open, or says in a way that is not understood, and that could change a result."""
+    port_names: PortNames = field(default_factory=PortNames)
 
 
 def show_shape(shape: Shape) -> str:

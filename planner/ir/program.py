@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from planner.ir.arenas import UNNAMED, Arenas
 from planner.ir.cost import Counts
-from planner.ir.graph import Tensor
+from planner.ir.graph import PortNames, Tensor
 from planner.ir.history import History
 from planner.ir.task import Copy, Task
 
@@ -204,3 +204,4 @@ class Executable:
     alignment: int
     arenas: Arenas = UNNAMED
     """If they are named, every offset in the program and the state is an address among them."""
+    port_names: PortNames = field(default_factory=PortNames)

@@ -24,6 +24,7 @@ from planner.pipeline.progress import Progress
 from planner.pipeline.savings import port_savings, processor_saving, quantizing_hint
 from planner.pipeline.settings import InputShapes, parse_shapes, parse_size, resolve
 from planner.pipeline.settled import settled
+from planner.pipeline.signatures import chosen_signatures, input_names, sharing_variables
 from planner.report import words
 from planner.report.data import to_json
 from planner.report.summary import Check, Summary, Tradeoff
@@ -174,6 +175,7 @@ def plan(
     solver: Solver = "auto",
     effort: float = 1.0,
     kernels: Kernels | None = None,
+    signatures: str | Sequence[str] = (),
     input_shapes: InputShapes = (),
     keep_inputs: bool = False,
     feed_rows: bool = False,
@@ -223,6 +225,7 @@ def plan(
 
         if (
             len(sources) > 1
+            or signatures
             or input_shapes
             or keep_inputs
             or feed_rows
@@ -242,7 +245,12 @@ def plan(
     tell("reading")
     if target == "tflite" and len(sources) > 1:
         raise InputError("--target tflite plans one model at a time; models share an arena with --target c")
-    resized = _resized([_understood(_loaded(each), target) for each in sources], shapes, target, samples)
+    loaded = [_loaded(each) for each in sources]
+    if signatures:
+        loaded = chosen_signatures(loaded, [signatures] if isinstance(signatures, str) else signatures, target)
+    resized = _resized([_understood(model, target) for model in loaded], shapes, target, samples)
+    if signatures and len(resized) > 1:
+        resized = sharing_variables(resized)
     models = with_ports(resized, options)
     check_pins(models, options)
     make = _refused if _inputs_exceed_budget(models, options) else _planned
@@ -324,15 +332,16 @@ def _resized(
     models: list[Model], shapes: Sequence[tuple[str | None, Shape]], target: Target, samples: "Sequence[Samples]"
 ) -> list[Model]:
     """Among several models, a shape goes to those that have an input of its name."""
-    names = [{tensor.name for tensor in model.graph.inputs} for model in models]
+    names = [input_names(model) for model in models]
     known = {name for own in names for name in own}
     if len(models) > 1 and any(name not in known for name, _ in shapes):
         inputs = ", ".join(map(repr, sorted(known)))
         raise InputError(f"with several models, --input-shape needs NAME= with one of their inputs: {inputs}")
-    return [
-        settled(model, [entry for entry in shapes if len(models) == 1 or entry[0] in own], target, samples)
-        for model, own in zip(models, names, strict=True)
-    ]
+    resized = []
+    for model, own in zip(models, names, strict=True):
+        asked = [(name and own.get(name, name), shape) for name, shape in shapes if len(models) == 1 or name in own]
+        resized.append(settled(model, asked, target, samples))
+    return resized
 
 
 def _render(compiled: Compiled, name: str) -> Mapping[str, bytes]:

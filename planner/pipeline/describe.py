@@ -46,6 +46,7 @@ def describe(model: Model, plan: Placed, executable: Executable, image: Image, o
         composition=placed | {"state": state_bytes},
         inputs=program.inputs,
         outputs=program.outputs,
+        port_names=model.port_names,
         tensors=(*_tensors(plan), *state),
         steps=steps,
         regions=tuple(_regions(plan)),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from passes.memory.state import State
 from passes.schedule.arena_map import ArenaMap
 from planner.ir.arenas import UNNAMED, Arenas
+from planner.ir.graph import Model
 from planner.ir.program import Executable, Port
 from planner.options import Options
 from planner.pipeline.graph_planner import Placed
@@ -35,11 +36,11 @@ class Layout:
         work_bytes = max(min(stages.smallest.work_bytes, plan.work_bytes) for stages, plan in pairs)
         return state_of(self.staged).arena_bytes(work_bytes)
 
-    def executables(self, names: Sequence[str], options: Options) -> tuple[Executable, ...]:
+    def executables(self, models: Sequence[Model], options: Options) -> tuple[Executable, ...]:
         """They are verified."""
         executables = tuple(
-            Executable(name, plan.program, ports, self.arena_bytes, self.alignment, self.arenas)
-            for name, plan, ports in zip(names, self.running, self.state, strict=True)
+            Executable(model.name, plan.program, ports, self.arena_bytes, self.alignment, self.arenas, model.port_names)
+            for model, plan, ports in zip(models, self.running, self.state, strict=True)
         )
         verify_state(executables)
         for executable in executables:

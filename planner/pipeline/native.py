@@ -114,7 +114,7 @@ def compile_models(
     if arena_bytes > MAX_ARENA_BYTES:
         raise UnsupportedError(f"the arena would be {arena_bytes:,} bytes, and the limit is {MAX_ARENA_BYTES:,}")
     progress("verifying")
-    executables = layout.executables([model.name for model in models], options)
+    executables = layout.executables(models, options)
     images = tuple(map(build_image, executables))
     joint = joint_image(executables, images) if options.target == "c" else None
     alone = replace(options, flash_budget_bytes=None) if len(models) > 1 else options

@@ -1,6 +1,7 @@
 """A summary as JSON."""
 
 import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from planner.ir.graph import Tensor
@@ -35,8 +36,8 @@ def to_json(summary: Summary) -> dict[str, Any]:
         "extra_work": summary.extra_work,
         "notes": list(summary.notes),
         "hints": list(summary.hints),
-        "inputs": [_port(port) | _place(summary, port.offset) for port in summary.inputs],
-        "outputs": [_port(port) | _place(summary, port.offset) for port in summary.outputs],
+        "inputs": _ports(summary, summary.inputs, summary.port_names.inputs),
+        "outputs": _ports(summary, summary.outputs, summary.port_names.outputs),
         "tensors": [_use(use) | _place(summary, use.offset) for use in summary.tensors],
         "steps": [vars(step) | {"times": list(step.times)} for step in summary.steps],
         "buffers": _buffers(summary),
@@ -78,6 +79,12 @@ def _tensor(tensor: Tensor) -> dict[str, Any]:
         "dtype": tensor.dtype.value,
         "size_bytes": tensor.size_bytes,
     }
+
+
+def _ports(summary: Summary, ports: Sequence[Port], names: Mapping[int, str]) -> list[dict[str, Any]]:
+    return [
+        _port(port) | _place(summary, port.offset) | {"signature_name": names.get(at)} for at, port in enumerate(ports)
+    ]
 
 
 def _port(port: Port) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from planner.ir.graph import Tensor
+from planner.ir.graph import PortNames, Tensor
 from planner.ir.program import Port
 from planner.options import Options
 from planner.solver.problem import Placement, Problem
@@ -132,6 +132,7 @@ class Summary:
     """What the arena is made of, by label. It adds up to `arena_bytes`."""
     inputs: tuple[Port, ...] = ()
     outputs: tuple[Port, ...] = ()
+    port_names: PortNames = field(default_factory=PortNames)
     tensors: tuple[TensorUse, ...] = ()
     steps: tuple[StepUse, ...] = ()
     regions: tuple[Region, ...] = field(default=(), repr=False)

@@ -5,9 +5,20 @@ from itertools import pairwise
 
 import numpy as np
 
-from planner.ir.program import Executable, Program, Ring, Space
+from planner.ir.graph import Tensor
+from planner.ir.program import Executable, Port, Program, Ring, Space
 from planner.options import Options
 from planner.verify.rules import fail
+
+
+def variables(executables: Sequence[Executable]) -> list[Port]:
+    """One that signatures share must have the same place in each, and is listed once."""
+    ports = [port for executable in executables for port in executable.state]
+    shared: dict[Tensor, Port] = {}
+    for port in ports:
+        if port.tensor.is_shared and shared.setdefault(port.tensor, port).offset != port.offset:
+            fail(f"the shared variable {port.tensor} has two places")
+    return [*shared.values(), *(port for port in ports if not port.tensor.is_shared)]
 
 
 def verify_arenas(executables: Sequence[Executable]) -> None:
@@ -18,7 +29,7 @@ def verify_arenas(executables: Sequence[Executable]) -> None:
             number, offset = arenas.locate(address)
             if not 0 <= number < len(arenas) or offset + size_bytes > arenas.each[number].work_bytes:
                 fail(f"{size_bytes} bytes of {what} at {offset} in arena {number} lie outside its working memory")
-    state = sorted((port for executable in executables for port in executable.state), key=lambda port: port.offset)
+    state = sorted(variables(executables), key=lambda port: port.offset)
     for port in state:
         number, offset = arenas.locate(port.offset)
         arena = arenas.each[number] if 0 <= number < len(arenas) else None

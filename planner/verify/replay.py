@@ -17,7 +17,7 @@ from planner.ir.graph import Tensor
 from planner.ir.history import PHASE_BYTES
 from planner.ir.program import Executable, Operand, Port, Program, Rows, Space, Step
 from planner.ir.task import Access, Sweep, Task
-from planner.verify.arenas import verify_arenas
+from planner.verify.arenas import variables, verify_arenas
 from planner.verify.contents import Contents, Numbering, Run, Scratch
 from planner.verify.loops import replay_loop
 from planner.verify.rules import check_addresses, check_place, fail
@@ -38,8 +38,8 @@ def verify_state(executables: Sequence[Executable]) -> None:
         verify_arenas(executables)
         return
     spans = [(0, max(executable.program.work_bytes for executable in executables), "the working memory")]
+    spans += [(port.offset, port.offset + port.tensor.size_bytes, str(port.tensor)) for port in variables(executables)]
     for executable in executables:
-        spans += [(port.offset, port.offset + port.tensor.size_bytes, str(port.tensor)) for port in executable.state]
         spans.append((executable.arena_bytes, executable.arena_bytes, "the end of the arena"))
     for (_, end, lower), (start, _, upper) in pairwise(sorted(spans)):
         if start < end:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from planner.ir.program import Executable, Port
 from targets.c.profile import layer_type, profile_declarations
-from targets.c_text import BANNER, c_type, comment, real
+from targets.c_text import BANNER, c_type, comment, distinct_identifiers, real
 from targets.library import constants
 
 
@@ -101,13 +101,18 @@ def _cursor(name: str) -> Iterator[str]:
 
 def _model(name: str, prefix: str, executable: Executable) -> Iterator[str]:
     program = executable.program
-    for side, ports in (("input", program.inputs), ("output", program.outputs)):
+    for side, ports, names in (
+        ("input", program.inputs, executable.port_names.inputs),
+        ("output", program.outputs, executable.port_names.outputs),
+    ):
         yield f"#define {prefix.upper()}_{side.upper()}_COUNT {len(ports)}"
         yield ""
-        for number, port in enumerate(ports):
-            yield from _port(
-                f"{prefix}_{side}_{number}", port, executable, fed=program.feeds_rows and (side, number) == ("input", 0)
-            )
+        # Each port goes by its number, and again by its name in the signature.
+        labels = [*((number, str(number)) for number in range(len(ports))), *names.items()]
+        symbols = distinct_identifiers(f"{side}_{label}" for _, label in labels)
+        for (number, _), symbol in zip(labels, symbols, strict=True):
+            fed = program.feeds_rows and (side, number) == ("input", 0)
+            yield from _port(f"{prefix}_{symbol}", ports[number], executable, fed)
     yield "/* Sets or resets the state. The arena may hold anything before. */"
     yield f"void {prefix}_init({memory_parameter(executable).declaration});"
     yield ""

@@ -3,12 +3,13 @@
 import json
 import struct
 import zlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from planner.ir.graph import Node, Tensor
-from planner.ir.program import Executable, Program, Step
+from planner.ir.program import Executable, Port, Program, Step
 from planner.ir.task import External
 from targets.c_text import MARK
 from targets.image import Image, build_image
@@ -34,7 +35,7 @@ def arena_image(executable: Executable, image: Image) -> ArenaImage:
     if image.externals:
         image = build_image(replace(executable, program=_numbered(executable.program, customs)))
     program = executable.program
-    inputs = [_tensor(port.tensor) | {"offset": port.offset} for port in program.inputs]
+    inputs = _ports(program.inputs, executable.port_names.inputs)
     row_bytes = None
     if program.feeds_rows:
         fed = program.inputs[0].tensor
@@ -46,7 +47,7 @@ def arena_image(executable: Executable, image: Image) -> ArenaImage:
         **({"arenas": [arena.size_bytes for arena in executable.arenas.each]} if executable.arenas else {}),
         "row_bytes": row_bytes,
         "inputs": inputs,
-        "outputs": [_tensor(port.tensor) | {"offset": port.offset} for port in program.outputs],
+        "outputs": _ports(program.outputs, executable.port_names.outputs),
         "kernels": image.kernels,
         "customs": [_custom(customs[int(number)]) for number in image.externals],
     }
@@ -77,6 +78,13 @@ def _numbered(program: Program, customs: list[Node]) -> Program:
         return replace(step, task=replace(step.task, params=params))
 
     return replace(program, steps=tuple(map(numbered, program.steps)))
+
+
+def _ports(ports: Sequence[Port], names: Mapping[int, str]) -> list[dict[str, object]]:
+    entries = [_tensor(port.tensor) | {"offset": port.offset} for port in ports]
+    for place, name in names.items():
+        entries[place]["signature_name"] = name
+    return entries
 
 
 def _tensor(tensor: Tensor) -> dict[str, object]:

@@ -76,7 +76,7 @@ def test_a_second_signature_is_named():
         schema.SignatureDefT(signatureKey=key, subgraphIndex=index) for index, key in enumerate(["decode", "encode"])
     ]
     (note,) = planner.plan(b.build()).summary.notes
-    assert note.endswith("not its other signature: 'encode'.")
+    assert note.endswith("not its other signature: 'encode'. --signature chooses one or several.")
 
 
 def test_custom_options_after_the_flatbuffer_are_read():

@@ -16,12 +16,13 @@ import networkx as nx
 from flatbuffers.number_types import Int32Flags
 
 from planner import schema
+from planner.frontends.tflite import signatures
 from planner.frontends.tflite.omissions import with_omissions
 from planner.frontends.tflite.rare_types import check_rare_ports, check_rare_types, flex_node
 from planner.frontends.tflite.tensors import TensorReader
 from planner.ir import limits
 from planner.ir.errors import InputError, UnsupportedError
-from planner.ir.graph import DType, Graph, Model, Node, Tensor
+from planner.ir.graph import DType, Graph, Model, Node, PortNames, Tensor
 from planner.ops.families import WEIGHTED
 
 _ABSENT = -1
@@ -37,10 +38,24 @@ _PRODUCTS = (*WEIGHTED, "TRANSPOSE_CONV", "BATCH_MATMUL", "MUL")
 _AGAIN = "the file is damaged, so convert the model again"
 
 
-def read_model(file: bytes, name: str) -> Model:
-    model = Model(name, read_graph(file), file)
+def read_model(file: bytes, name: str, signature: str | None = None) -> Model:
+    """The subgraph of that signature, or else the first."""
     with _within(file):
-        return with_omissions(model, file)
+        reader = _File(file)
+        tables = signatures.signature_tables(reader.root)
+        table = signatures.chosen_table(tables, signature)
+        graph = reader.graph(table.SubgraphIndex() if table else 0, ())
+        _check_entry(graph)
+        notes = signatures.others_note(tables) if signature is None else []
+        names = signatures.port_names(table, graph) if table else PortNames()
+        return with_omissions(Model(name, graph, file, tuple(notes), port_names=names), file)
+
+
+def _check_entry(graph: Graph) -> None:
+    check_rare_ports(graph.inputs, graph.outputs)
+    for port in graph.inputs + graph.outputs:
+        if port.dtype is DType.RESOURCE:
+            raise UnsupportedError(f"the model has a handle among its outputs or inputs, {port}; use its value")
 
 
 def read_graph(file: bytes, index: int = 0) -> Graph:
@@ -160,13 +175,9 @@ class _Subgraph:
             check_rare_types(node)
         output_indices = self._indices(self._table, "Outputs", "the list of outputs")
         outputs = tuple(self._source(index, "the list of outputs") for index in output_indices)
-        if len(self._path) == 1:
-            check_rare_ports(inputs, outputs)
         for port in inputs + outputs:
             if port.dtype is DType.INT4:
                 raise UnsupportedError(f"{port} is an input or output, but only weights can be int4; make it int8")
-            if port.dtype is DType.RESOURCE and self._index == 0:
-                raise UnsupportedError(f"the model has a handle among its outputs or inputs, {port}; use its value")
         return Graph(_runnable_order(nodes), inputs, outputs, self._index)
 
     def _indices(self, table: Any, accessor: str, user: object, lowest: int = 0) -> tuple[int, ...]:

@@ -18,7 +18,6 @@ _NEWER_VECTORS = {("FullyConnectedOptions", 5): "quant_spec"}
 """By table and slot. An empty one says nothing."""
 _VTABLE_HEADER_BYTES = 4
 _VTABLE_ENTRY_BYTES = 2
-_NAMES_LISTED = 4
 
 
 def with_omissions(model: Model, file: bytes) -> Model:
@@ -30,7 +29,7 @@ def with_omissions(model: Model, file: bytes) -> Model:
         subgraph = root.Subgraphs(graph.index)
         unknowns += _unknowns(graph, subgraph)
         skipped += _skipped(graph, subgraph)
-    notes = [*_other_signatures(root), *(f"{first.capitalize()}, and is ignored." for first in skipped[:1])]
+    notes = [f"{first.capitalize()}, and is ignored." for first in skipped[:1]]
     return replace(model, notes=(*model.notes, *notes), unknowns=tuple(unknowns))
 
 
@@ -82,15 +81,3 @@ def _shapeless_outputs(node: Node, subgraph: Any) -> list[Tensor]:
     if node.op != "CUSTOM" or node.options["custom_code"] == DETECTION:
         return []
     return [tensor for tensor in node.outputs if not tensor.shape and not subgraph.Tensors(tensor.index).HasRank()]
-
-
-def _other_signatures(root: Any) -> list[str]:
-    signatures = (root.SignatureDefs(number) for number in range(root.SignatureDefsLength()))
-    others = [signature for signature in signatures if signature.SubgraphIndex()]
-    if not others:
-        return []
-    decoder = schema.Decoder()
-    names = ", ".join(repr(decoder.text(signature.SignatureKey())) for signature in others[:_NAMES_LISTED])
-    more = f" and {len(others) - _NAMES_LISTED:,} more" if len(others) > _NAMES_LISTED else ""
-    plural = "s" if len(others) > 1 else ""
-    return [f"An inference runs the file's first subgraph, and not its other signature{plural}: {names}{more}."]

@@ -1,5 +1,7 @@
 """Resource variables. `passes.graph.variables` first puts a variable tensor in place of each handle."""
 
+from dataclasses import replace
+
 from planner.ir.errors import InputError
 from planner.ir.graph import Node, Shape, Tensor
 from planner.ops.arguments import stored_shapes
@@ -9,6 +11,15 @@ from planner.ops.definition import Op
 def handle_name(node: Node) -> tuple[str, str]:
     """The container and the name by which VAR_HANDLEs of one variable know it."""
     return node.options.get("container") or "", node.options.get("shared_name") or ""
+
+
+def sharing_handle(node: Node, variable: Tensor) -> Node:
+    """A VAR_HANDLE of a variable that other signatures use too."""
+    return replace(node, options={**node.options, "shared_variable": variable})
+
+
+def shared_variable(node: Node) -> Tensor | None:
+    return node.options.get("shared_variable")
 
 
 def append_node(variable: Tensor, value: Tensor, index: int | None) -> Node:

@@ -20,6 +20,7 @@ from passes.graph.tensor_lists import has_lists
 from passes.memory.views import in_arena
 from planner import schema
 from planner.frontends.tflite.flatbuffer import read_graph
+from planner.frontends.tflite.signatures import with_first_subgraph
 from planner.ir.errors import UnsupportedError
 from planner.ir.graph import Array, Graph, Model, Tensor
 from planner.machine.catalogue import HOST
@@ -30,7 +31,7 @@ from planner.tflm.arena import Interpreter
 from planner.tflm.mistakes import corrected, estimates, mistake_in
 from planner.tflm.needs import Build
 from targets.tflite.original import Original
-from targets.tflite.writer import write_unplanned
+from targets.tflite.writer import read_plan, write_unplanned
 
 WHEEL = "TFLite Micro"
 UNSHARED = "an unshared plan"
@@ -117,7 +118,7 @@ def _usable_file(model: Model, graph: Graph) -> bytes:
         raise NoReferenceError("the model is not a .tflite file")
     if not has_wheel():
         raise NoReferenceError("the tflite-micro wheel is not installed")
-    stored = read_graph(model.flatbuffer)
+    stored = read_graph(model.flatbuffer, model.graph.index)
     if has_lists(stored):
         raise NoReferenceError(f"{WHEEL} cannot run Flex operators")
     if without_mediapipe_operators(stored) is not stored:
@@ -133,7 +134,16 @@ def _usable_file(model: Model, graph: Graph) -> bytes:
     root = schema.open_model(model.flatbuffer)
     if any(root.Buffers(number).Offset() > 1 for number in range(root.BuffersLength())):
         raise NoReferenceError(f"{WHEEL} misreads weights that are stored after the model")
-    return model.flatbuffer
+    return _signature_first(model.flatbuffer, model, graph)
+
+
+def _signature_first(file: bytes, model: Model, graph: Graph) -> bytes:
+    is_set_up = any(node.op == "CALL_ONCE" for node in model.graph.nodes)
+    if not is_set_up and any(t.is_shared and t.data is not None for part in graph.walk() for t in part.tensors):
+        raise NoReferenceError(f"{WHEEL} runs one signature, and another gives the variables their first values")
+    if graph.index and read_plan(Original(file)):
+        raise NoReferenceError(f"{WHEEL} runs only the first subgraph of a planned file")
+    return with_first_subgraph(file, graph.index) if graph.index else file
 
 
 def unshared_reference(model: Model, graph: Graph, built: Callable[[Model], Runner]) -> Reference:

@@ -43,6 +43,7 @@ def describe(model: Model, plan: Candidate, options: Options, file_bytes: int, e
         problem=plan.problem,
         placement=placement,
         composition=_composition(plan) | ({"custom operators": custom} if custom else {}),
+        port_names=model.port_names,
         inputs=tuple(map(port, main.inputs, model.graph.inputs)),
         outputs=tuple(map(port, main.outputs, model.graph.outputs)),
         tensors=tuple(

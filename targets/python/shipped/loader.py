@@ -45,6 +45,7 @@ class Tensor:
 
     def __init__(self, entry: "dict[str, Any]", memory: memoryview, offset: "int | None") -> None:
         self.name: str = entry["name"]
+        self.signature_name: str | None = entry.get("signature_name")
         self.shape: tuple[int, ...] = tuple(entry["shape"])
         self.axes: tuple[int, ...] = tuple(entry.get("axes", range(len(self.shape))))
         self.dtype: str = entry["dtype"]
@@ -124,6 +125,13 @@ class Model:
 
     def _tensor(self, entry: "dict[str, Any]", address: "int | None") -> Tensor:
         return Tensor(entry, self._memory[0], None) if address is None else Tensor(entry, *self._locate(address))
+
+    def input(self, name: str) -> Tensor:
+        """The input that the signature, or else the model, calls so."""
+        return _named(self.input_tensors, name)
+
+    def output(self, name: str) -> Tensor:
+        return _named(self.output_tensors, name)
 
     def reset(self) -> None:
         """Gives the state its initial values."""
@@ -220,6 +228,13 @@ def _raise_for(status: int) -> None:
         raise ZeroDivisionError("the model divided an integer or a quantised value by zero")
     if status:
         raise IndexError("the model computed an index that lies outside its tensor")
+
+
+def _named(ports: "tuple[Tensor, ...]", name: str) -> Tensor:
+    found = [port for port in ports if port.signature_name == name] or [port for port in ports if port.name == name]
+    if not found:
+        raise KeyError(f"{name!r} is none of: " + ", ".join(port.signature_name or port.name for port in ports))
+    return found[0]
 
 
 def _opened(image: "bytes | memoryview", loader_checksum: int, runtime_checksum: int) -> "tuple[Any, memoryview]":
