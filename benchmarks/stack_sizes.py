@@ -1,6 +1,7 @@
 """Bounds the stack that each kernel takes, and rewrites the table behind the report's stack figure.
 
 python -m benchmarks.stack_sizes [KERNEL...]
+python -m benchmarks.stack_sizes --builds      # the deepest plan of each board, compiler and level
 
 Frames are the compiler's own figures, and calls come from the disassembled objects. A call through a pointer may reach
 any function whose address was taken on the way down to it.
@@ -13,13 +14,14 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
 from planner.ir.arenas import UNNAMED, Arena, Arenas
 from planner.machine.catalogue import PROCESSORS
 from planner.machine.flash import RUNNER
-from planner.machine.stack import UNPACK_FRAME
+from planner.machine.stack import UNPACK_FRAME, deepest_bytes
 from targets.library import kernels_for, runtime_files
 from tests.support.project import ROOT
 from tests.support.toolchain import BOARDS, DEVICES, Board, compile_objects, tool_output
@@ -172,7 +174,17 @@ def table(only: Sequence[str] = ()) -> dict[str, dict[str, int]]:
     return result
 
 
-if __name__ == "__main__":
+def worst_bytes(board: str, compiler: str, optimize: str, kernels: Sequence[str] | None = None) -> int:
+    """Of a plan with those kernels or all, packed weights, a sliding window and named arenas."""
+    chains = measure(board, compiler, optimize, kernels, slides=True, arenas=SEVERAL)
+    sizes = {"unpack": 0} | {name: total_bytes(chain) for name, chain in chains.items()}
+    return deepest_bytes(sizes.keys() - {RUNNER, UNPACK_FRAME}, sizes)
+
+
+if __name__ == "__main__" and sys.argv[1:] == ["--builds"]:
+    for build in product(DEVICES, ("gcc", "clang"), ("-O0", "-Os", "-O2", "-O3")):
+        print(*build, worst_bytes(*build), flush=True)
+elif __name__ == "__main__":
     kept = json.loads(TABLE.read_text()) if sys.argv[1:] else {}
     merged = {cpu: kept.get(cpu, {}) | sizes for cpu, sizes in table(sys.argv[1:]).items()}
     TABLE.write_text(json.dumps(merged, indent=1, sort_keys=True) + "\n")

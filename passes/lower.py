@@ -34,6 +34,9 @@ class Lowered:
     pins: Mapping[Tensor, int] = field(default_factory=dict)
     """The arenas that ports must lie in."""
     line_bytes: int = 1
+    step_cycles: int | None = None
+    slowest_wait_cycles: int = 0
+    """For an access to any of the arenas."""
 
     def whole(self, port: Tensor) -> Access:
         """What the caller does to a port."""
@@ -140,7 +143,8 @@ def lower(graph: Graph, options: Options, plan: Callable[[Graph], Program]) -> L
             outputs.append(tensor)
     pins = _pins(graph.inputs, outputs, options)
     choices = options.cpu, options.keep_inputs, options.feed_rows, options.short_loops
-    return Lowered(tuple(work), graph.inputs, tuple(outputs), *choices, pins, options.line_bytes)
+    timing = options.step_cycles, max((bank.wait_cycles for bank in options.banks), default=0)
+    return Lowered(tuple(work), graph.inputs, tuple(outputs), *choices, pins, options.line_bytes, *timing)
 
 
 def _pins(inputs: Sequence[Tensor], outputs: Sequence[Tensor], options: Options) -> dict[Tensor, int]:

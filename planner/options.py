@@ -70,6 +70,8 @@ class Options:
     mhz: float | None = None
     """The clock, which changes no plan."""
     flash_budget_bytes: int | None = None
+    step_cycles: int | None = None
+    """The most that one step of `net_invoke_step` may take."""
     thrift: Mapping[int | None, Thrift] = field(default_factory=dict, hash=False)
     """By `Node.index`. This and `short_loops` are not the user's: the planner sets them to meet the flash budget."""
     short_loops: bool = False

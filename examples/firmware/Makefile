@@ -16,8 +16,9 @@ BOARD := $(or $(BOARD_$(CPU)),$(error CPU is cortex-m4 or cortex-m55, not '$(CPU
 
 CC      := arm-none-eabi-gcc
 CFLAGS  := -mcpu=$(CPU) -mthumb -mfloat-abi=hard -std=c11 -O2 -Wall -Wextra -ffunction-sections -fdata-sections
+CFLAGS  += -DMODEL_PROFILE_NAMES
 LDFLAGS := -nostartfiles -T firmware.ld -Wl,--gc-sections -Wl,--print-memory-usage
-SOURCES := main.c board.c sample.S
+SOURCES := main.c profile.c board.c sample.S
 
 .PHONY: all run clean FORCE
 .DELETE_ON_ERROR:
@@ -37,7 +38,7 @@ $(BUILD)/planned: $(MODEL) $(BUILD)/plan.txt
 	@touch $@
 
 # The plan decides which sources there are, so the shell lists them once they exist.
-$(BUILD)/firmware.elf: $(BUILD)/planned $(SOURCES) board.h firmware.ld $(SAMPLE) $(BUILD)/compile.txt
+$(BUILD)/firmware.elf: $(BUILD)/planned $(SOURCES) board.h profile.h firmware.ld $(SAMPLE) $(BUILD)/compile.txt
 	$(CC) $(CFLAGS) -I$(BUILD)/model -DSAMPLE='"$(SAMPLE)"' $(SOURCES) $(BUILD)/model/*.c $(LDFLAGS) -o $@
 
 # Each of these files changes only when its settings do, so values given on the command line are prerequisites too.

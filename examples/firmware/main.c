@@ -1,8 +1,9 @@
-/* Classifies one sample, and says how long that took. */
+/* Classifies one sample, and says how long that took, in all and in each layer. */
 #include <string.h>
 
 #include "board.h"
 #include "model.h"
+#include "profile.h"
 
 extern const int8_t sample[], sample_end[];
 
@@ -43,5 +44,7 @@ int main(void) {
   } else {
     print("this board has no cycle counter\n");
   }
-  return 0;
+
+  memcpy(model_input_0(arena), sample, MODEL_INPUT_0_SIZE);
+  return profile(arena);
 }

@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from passes.lower import Lowered
 from passes.memory.views import Shared, in_arena, variants
 from passes.schedule.order import Job, best_order
 from passes.schedule.tall import Tallness
@@ -25,6 +26,7 @@ from planner.ir.errors import UnsupportedError
 from planner.ir.graph import Tensor
 from planner.ir.program import Program
 from planner.ir.task import Access, External, Indices, Task
+from planner.kernels.timing import call_cycles
 from planner.machine.runner import MAX_CALLS, MAX_STEPS
 
 BANDS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64)
@@ -235,7 +237,7 @@ class Flow:
         tasks, tallness = [shared.tasks[i] for i in chosen], Tallness(shared.tasks, lowered.short_loops)
         self.is_tall = [task in tallness for task in tasks]
         self.modes = [
-            _modes(task, values, None if alone else tallness)
+            _short_enough(_modes(task, values, None if alone else tallness), lowered)
             for task, alone in zip(tasks, self.runs_alone, strict=True)
         ]
         self.ladders = list(map(_ladder, self.modes))
@@ -315,6 +317,14 @@ def _modes(task: Task, values: Values, tallness: Tallness | None) -> list[Mode]:
         bands = [band * least for band in BANDS if band * least < variant.units]
         modes += [Mode(variant, band, values) for band in (*bands, variant.units)]
     return sorted(modes, key=lambda mode: (mode.call_bytes, mode.band, mode.cycles))
+
+
+def _short_enough(modes: list[Mode], lowered: Lowered) -> list[Mode]:
+    """Those whose calls keep within `--step-cycles` in any arena, or else those whose calls are shortest."""
+    if lowered.step_cycles is None:
+        return modes
+    cycles = [call_cycles(mode.task, mode.band, lowered.cpu, lowered.slowest_wait_cycles) for mode in modes]
+    return [mode for mode, own in zip(modes, cycles, strict=True) if own <= max(lowered.step_cycles, min(cycles))]
 
 
 def _ladder(modes: list[Mode]) -> list[Mode]:

@@ -59,6 +59,10 @@ def resolve(given: Options, cpu: str | None, kernels: Kernels | None) -> Options
         raise InputError(f"--mhz is the clock in megahertz, from {MIN_MHZ} to {MAX_MHZ:,}, not {given.mhz:g}")
     if given.mhz and given.target == "tflite":
         raise InputError("TFLite Micro's kernels are its own, so --mhz has no cycles to time; use --target c or python")
+    if given.step_cycles is not None and given.step_cycles < 1:
+        raise InputError(f"--step-cycles counts cycles from 1, not {given.step_cycles}")
+    if given.step_cycles and given.target == "tflite":
+        raise InputError("TFLite Micro cannot stop within an inference, so --step-cycles needs --target c or python")
     if given.target != "tflite" and (kernels or given.custom_op_bytes is not None):
         raise InputError("--kernels and --custom-op-bytes describe TFLite Micro, so they need --target tflite")
     if given.target == "tflite" and given.flash_budget_bytes is not None:

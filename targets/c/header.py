@@ -60,7 +60,7 @@ def header_text(name: str, models: Mapping[str, Executable], functions: Mapping[
         *layer_type(name),
     ]
     for prefix, executable in models.items():
-        lines += [*_model(name, prefix, executable), *profile_declarations(name, prefix)]
+        lines += [*_model(name, prefix, executable), *profile_declarations(name, prefix, executable.program)]
     if len(models) > 1:
         lines += [
             "/* The models run one at a time. Each keeps its state, but overwrites the others' inputs and outputs. */"

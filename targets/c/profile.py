@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
-from planner.kernels.timing import Layer
+from planner.ir.program import Program
+from planner.kernels.timing import Layer, steps_by_layer
 from targets.c_text import comment
 
 MAX_CYCLES = (1 << 32) - 1
 NAME_CHARACTERS = 60
 """A longer name keeps its end, where generated names differ."""
+_IDLE = (Layer(None, "NONE", "", 0, (0,)),)
+"""For a model that does nothing, since C has no empty arrays."""
 
 
 def layer_type(name: str) -> Iterator[str]:
@@ -21,9 +24,9 @@ def layer_type(name: str) -> Iterator[str]:
     yield ""
 
 
-def profile_declarations(name: str, prefix: str) -> Iterator[str]:
-    yield f"extern const {name}_layer_info {prefix}_layers[];"
-    yield f"extern const size_t {prefix}_layer_count;"
+def profile_declarations(name: str, prefix: str, program: Program) -> Iterator[str]:
+    yield f"#define {prefix.upper()}_LAYER_COUNT {len(steps_by_layer(program) or _IDLE)}"
+    yield f"extern const {name}_layer_info {prefix}_layers[{prefix.upper()}_LAYER_COUNT];"
     yield ""
     yield "/* The index there of the layer that the last step worked for. */"
     yield f"size_t {prefix}_last_layer(const {name}_cursor *cursor);"
@@ -31,8 +34,8 @@ def profile_declarations(name: str, prefix: str) -> Iterator[str]:
 
 
 def profile_definitions(name: str, prefix: str, address: str, layers: Sequence[Layer]) -> Iterator[str]:
-    """`address` is that of the model's image. A model that does nothing gets one idle layer."""
-    layers = layers or [Layer(None, "NONE", "", 0, (0,))]
+    """`address` is that of the model's image."""
+    layers = layers or _IDLE
     by_step = sorted((step, number) for number, layer in enumerate(layers) for step in layer.steps)
     upper = name.upper()
     yield f"#if defined({upper}_PROFILE) || defined({upper}_PROFILE_NAMES)"
@@ -44,7 +47,6 @@ def profile_definitions(name: str, prefix: str, address: str, layers: Sequence[L
         names = f"{_string(layer.op)}, {_string(layer.name[-NAME_CHARACTERS:])}"
         yield f"  {{{number}, {min(layer.cycles, MAX_CYCLES)}u, NAMED({names})}},"
     yield "};"
-    yield f"const size_t {prefix}_layer_count = {len(layers)};"
     yield ""
     yield f"size_t {prefix}_last_layer(const {name}_cursor *cursor) {{"
     yield f"  static const uint16_t layers[] = {{{', '.join(str(number) for _, number in by_step)}}};"
