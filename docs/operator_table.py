@@ -7,6 +7,7 @@ from pathlib import Path
 from planner.ops import definitions
 from planner.ops.control.history import RECALL, REMEMBER
 from planner.ops.definition import Op
+from planner.ops.shipped import Shipped
 
 PAGE = Path(__file__).with_name("operators.md")
 
@@ -31,7 +32,7 @@ def _row(op: Op) -> str:
 
 
 def generated() -> str:
-    ops = definitions()
+    ops = {name: op for name, op in definitions().items() if not isinstance(op, Shipped)}
     missing = ", ".join(f"`{name}`" for name in TFLITE_MICRO if name not in ops) or "none"
     summary = f"Of the {len(TFLITE_MICRO)} builtin operators that TFLite Micro registers, these are missing: {missing}."
     rows = [_row(ops[name]) for name in sorted(ops) if name not in ("CUSTOM", RECALL, REMEMBER)]

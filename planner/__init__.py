@@ -15,11 +15,13 @@ from planner.ir.errors import DoesNotFitError, InputError, PlanError, Unsupporte
 if TYPE_CHECKING:
     from planner.frontends import load
     from planner.ir.graph import Model
+    from planner.ops.control.custom import CustomOp
     from planner.pipeline.api import Plan, plan
     from planner.report.summary import Check, Summary
 
 __all__ = [
     "Check",
+    "CustomOp",
     "DoesNotFitError",
     "InputError",
     "Model",

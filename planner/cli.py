@@ -23,7 +23,7 @@ QUIET_SECONDS = 1.0
 
 _PLAN_OPTIONS = (
     *("arena", "flash", "target", "cpu", "mhz", "solver", "effort", "kernels", "custom_op_bytes"),
-    *("pins", "align_ports", "flash_waits"),
+    *("pins", "align_ports", "flash_waits", "custom_ops"),
     *("input_shapes", "keep_inputs", "feed_rows", "int8_io", "quantize", "channels_last", "hop", "time_axis"),
     "signatures",
 )
@@ -153,6 +153,14 @@ def _parser() -> argparse.ArgumentParser:
     add("--channels-last", action="store_true", help="take channels-first ports with their channels last")
     add("--hop", type=int, metavar="N", help="input 0 is a window that slides: take N new rows, and reuse the rest")
     add("--time-axis", type=int, metavar="AXIS", help="the axis along which it slides; by default 1")
+    add(
+        "--custom-op",
+        dest="custom_ops",
+        action="append",
+        default=[],
+        metavar="NAME[,...]",
+        help="an operator of yours, with any of outputs=1x8+input0, scratch=SIZE, state=SIZE and plain",
+    )
 
     add = parser.add_argument_group("search").add_argument
     add("--solver", default="auto", help="auto (the default), or cp-sat for every placement")

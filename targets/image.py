@@ -60,7 +60,7 @@ class Image:
     members: tuple[Member, ...]
     """They lie end to end, each at a multiple of 4 bytes or its own alignment, and the first is the `ap_model`."""
     kernels: tuple[str, ...]
-    externals: tuple[str, ...]
+    externals: tuple[External, ...]
     slides: bool
     """It keeps the history of a sliding window."""
 
@@ -111,13 +111,13 @@ class _Builder:
         self._members: list[Member] = []
         self._known: dict[tuple[str, bytes], Member] = {}
         self._kernels: dict[str, int] = {}
-        self._externals: dict[str, int] = {}
+        self._externals: dict[External, int] = {}
         self._about = ""
         self._size = 4 * len(resolve("ap_model")) * len(executables)
 
     def build(self) -> Image:
         """With several models, the image has the kernels and the externals of them all."""
-        models, kernels, externals = [], list[str](), list[str]()
+        models, kernels, externals = [], list[str](), list[External]()
         for number, executable in enumerate(self._executables):
             self._kernels, self._externals = {}, {}
             models.append(self._model(f"model{number or ''}", executable))
@@ -192,7 +192,7 @@ class _Builder:
         if isinstance(value, Callee):
             return self._kernels.setdefault(value.kernel, len(self._kernels))
         if isinstance(value, External):
-            return self._externals.setdefault(value.name, len(self._externals))
+            return self._externals.setdefault(value, len(self._externals))
         if declared == "float" and isinstance(value, int | float | np.number):
             with np.errstate(over="ignore"):
                 return float(np.float32(value))

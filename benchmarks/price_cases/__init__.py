@@ -7,7 +7,7 @@ the others, and take some thousands of instructions each. Every variant of each 
 from collections.abc import Callable
 from typing import NamedTuple
 
-from benchmarks.price_cases import compact, elements, int8_layers, moves, onnx_layers, spectra
+from benchmarks.price_cases import audio, compact, elements, int8_layers, moves, onnx_layers, spectra
 from tests.frontends.onnx import models as onnx_models
 from tests.support import random_inputs
 from tests.support.layers import Builder
@@ -49,5 +49,6 @@ FAMILIES = {
     "compact": Family(compact.add_layers, 10),
     "spectra": Family(spectra.add_spectra, 6),
     "onnx": OnnxFamily(onnx_layers.model, 4),
+    "audio": Family(audio.add_operators, 5),
 }
 """A count belongs to the first family that priced it. The others take that price as given."""

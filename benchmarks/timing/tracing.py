@@ -207,7 +207,7 @@ def _built(folder: Path, executable: Executable, image: Image, cpu: Processor, c
     board, files = BUILT_FOR[cpu.name], render_c([executable], [image], cpu, "net")
     feeds_rows = executable.program.feeds_rows
     invoke = "net_invoke_rows(arena, do_nothing, NULL)" if feeds_rows else "__real_net_invoke(arena)"
-    customs = sorted(set(re.findall(r"\bnet_custom_\w+", files["net.h"].decode())))
+    customs = sorted(set(re.findall(r"\bint (net_custom_\w+)", files["net.h"].decode())))
     entry = _ENTRY.replace("INVOKE", invoke) + "".join(f"int {custom}(void) {{ return 0; }}\n" for custom in customs)
     for file, data in (files | {"driver_entry.c": entry.encode()}).items():
         (folder / file).write_bytes(data)

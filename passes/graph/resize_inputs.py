@@ -16,8 +16,7 @@ from passes.graph.tensor_lists import without_lists
 from planner.ir import limits
 from planner.ir.errors import InputError
 from planner.ir.graph import Graph, Model, Node, Shape, Tensor, show_shape
-from planner.ops.control.custom import custom_code
-from planner.ops.families import DETECTION
+from planner.ops.control.custom import has_shape_rule
 
 
 def resize_inputs(model: Model, shapes: Sequence[tuple[str | None, Shape]]) -> Model:
@@ -80,7 +79,7 @@ def _refuse_misfits(stored: Graph, resized: Graph) -> None:
     for graph in resized.walk():
         for node in graph.nodes:
             old_graph, old_node = originals[graph.index, node.index]
-            if node.op == "CUSTOM" and custom_code(node) != DETECTION:
+            if node.op == "CUSTOM" and not has_shape_rule(node):
                 _check_custom(node, old_node)
             elif node.op == "FULLY_CONNECTED":
                 _check_flatten(node, _unflattened(old_graph, old_node.input(0)), _unflattened(graph, node.input(0)))
@@ -104,7 +103,7 @@ def _check_custom(node: Node, stored: Node) -> None:
         if old.shape != new.shape:
             raise InputError(
                 f"{node} has no rule for its output shapes, so {old} cannot become {show_shape(new.shape)}; "
-                "convert the model again at the size that you need"
+                "convert the model again at the size that you need, or declare them with --custom-op"
             )
 
 

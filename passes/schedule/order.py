@@ -13,6 +13,7 @@ from typing import NamedTuple
 import networkx as nx
 
 from planner.ir.graph import DType, Graph, Node
+from planner.ops.families import CIRCULAR_BUFFER
 
 BEAM_WIDTH = 24
 BRANCHES = 8
@@ -58,7 +59,9 @@ def order(graph: Graph) -> Graph:
             reads=[numbers[tensor] for tensor in node.reads if tensor in numbers],
             writes=[numbers[tensor] for tensor in node.outputs if tensor in numbers],
             state=[tensor for tensor in node.reads if tensor.is_variable],
-            is_barrier=bool(node.subgraphs) or node.op == "CUSTOM" or DType.RESOURCE in (t.dtype for t in node.reads),
+            is_barrier=bool(node.subgraphs)
+            or node.op in ("CUSTOM", CIRCULAR_BUFFER)
+            or DType.RESOURCE in (t.dtype for t in node.reads),
         )
 
     sizes = [tensor.size_bytes for tensor in numbers]

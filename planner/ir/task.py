@@ -35,9 +35,10 @@ def _counting(count: int) -> Indices:
 
 @dataclass(frozen=True)
 class External:
-    """A function that the user links in, for the custom operator of this name."""
+    """A function that the user links in, for the custom operator of this name. Each use is numbered apart."""
 
     name: str
+    node: Node
 
 
 @dataclass(frozen=True)

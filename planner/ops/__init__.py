@@ -14,7 +14,7 @@ from planner.ops.bands import Banding, row_for_row
 from planner.ops.definition import Op
 from planner.ops.window import Window
 
-FAMILIES = ("weighted", "elementwise", "movement", "reducing", "recurrent", "control")
+FAMILIES = ("weighted", "elementwise", "movement", "reducing", "recurrent", "control", "signal", "detection")
 """The folders here, and their namesakes in `planner.kernels`."""
 
 

@@ -7,4 +7,6 @@ PADS = ("PAD", "PADV2")
 """Those whose border is one value."""
 RESHAPES = ("RESHAPE", "SQUEEZE", "EXPAND_DIMS")
 DETECTION = "TFLite_Detection_PostProcess"
-"""The one custom operator whose output shapes and memory are known."""
+"""A custom operator whose output shapes, and memory in TFLite Micro, follow from its options."""
+CIRCULAR_BUFFER = "CIRCULAR_BUFFER"
+"""A custom operator that may end an inference early, so no state may be touched out of turn around it."""

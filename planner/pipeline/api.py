@@ -11,8 +11,10 @@ from planner.frontends import load, load_bytes
 from planner.ir.errors import DoesNotFitError, InputError, UnsupportedError
 from planner.ir.graph import Model, Shape
 from planner.ir.program import Executable
+from planner.ops.control.custom import CustomOp as CustomOp
 from planner.options import Kernels, Options, Solver, Target
 from planner.pipeline.curve import curve
+from planner.pipeline.custom_ops import CustomOps, with_declarations
 from planner.pipeline.dump import dump_files, stale_dumps
 from planner.pipeline.flash_budget import within_flash
 from planner.pipeline.hints import hints
@@ -185,6 +187,7 @@ def plan(
     time_axis: int | None = None,
     quantize: "Samples | Sequence[Samples]" = (),
     custom_op_bytes: int | str | None = None,
+    custom_ops: CustomOps = (),
     pins: Pins = (),
     align_ports: int | None = None,
     flash_waits: int | None = None,
@@ -227,6 +230,7 @@ def plan(
             len(sources) > 1
             or signatures
             or input_shapes
+            or custom_ops
             or keep_inputs
             or feed_rows
             or int8_io
@@ -248,6 +252,7 @@ def plan(
     loaded = [_loaded(each) for each in sources]
     if signatures:
         loaded = chosen_signatures(loaded, [signatures] if isinstance(signatures, str) else signatures, target)
+    loaded = with_declarations(loaded, custom_ops, target)
     resized = _resized([_understood(model, target) for model in loaded], shapes, target, samples)
     if signatures and len(resized) > 1:
         resized = sharing_variables(resized)

@@ -14,6 +14,7 @@ from planner.ir.task import Access
 from planner.machine.flash import code_bytes
 from planner.machine.processor import Processor
 from planner.machine.stack import stack_bytes
+from planner.ops.control.custom import declaration
 from planner.options import Options
 from planner.pipeline.graph_planner import Placed
 from planner.report.summary import Region, StepUse, Summary, TensorUse
@@ -33,8 +34,11 @@ def describe(model: Model, plan: Placed, executable: Executable, image: Image, o
     steps = _steps(plan.arena_map, image)
     notes = [*model.notes, *(note for graph in plan.planner.graph.walk() for note in graph.notes)]
     if image.externals:
-        names = ", ".join(map(repr, image.externals))
-        notes.append(f"Custom operators are planned with their stored shapes, and you supply their functions: {names}.")
+        names = ", ".join(dict.fromkeys(repr(external.name) for external in image.externals))
+        shapes = "stored or declared" if any(declaration(each.node) for each in image.externals) else "stored"
+        notes.append(
+            f"Custom operators are planned with their {shapes} shapes, and you supply their functions: {names}."
+        )
     return Summary(
         name=model.name,
         options=options,

@@ -6,6 +6,7 @@ from functools import partial
 
 from passes.graph.compact_weights import decode_weights, keep_steps
 from passes.graph.crops import crop_to_reads
+from passes.graph.declared_operators import equip_declared
 from passes.graph.fold_padding import fold_padding
 from passes.graph.fold_spreads import fold_spreads
 from passes.graph.fold_transposes import fold_transposes
@@ -15,6 +16,7 @@ from passes.graph.planes import split_planes
 from passes.graph.ports import fed_in_rows
 from passes.graph.prune_channels import prune_channels
 from passes.graph.scans import fuse_scans
+from passes.graph.shipped_operators import adopt_shipped
 from passes.graph.simplify import simplify
 from passes.graph.variables import resolve_variables
 from passes.graph.walk import Rewrite
@@ -38,6 +40,8 @@ GRAPH_PASSES = (
     keep_steps,
     resolve_variables,
     simplify,
+    adopt_shipped,
+    equip_declared,
     choose_layouts,
     fold_padding,
     fold_spreads,

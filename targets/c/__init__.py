@@ -6,9 +6,10 @@ from planner.ir.program import Executable
 from planner.kernels.timing import layers
 from planner.machine.processor import Processor
 from planner.machine.stack import stack_bytes
+from targets.c.customs import Customs
 from targets.c.header import header_text
 from targets.c.source import Joint, source_text
-from targets.c_text import distinct_identifiers, model_identifiers
+from targets.c_text import model_identifiers
 from targets.image import Image, joint_image
 from targets.library import runtime_files
 
@@ -16,15 +17,16 @@ from targets.library import runtime_files
 def render_c(executables: Sequence[Executable], images: Sequence[Image], cpu: Processor, name: str) -> dict[str, bytes]:
     stems = model_identifiers(executable.name for executable in executables)
     prefixes = [name] if len(executables) == 1 else [f"{name}_{stem}" for stem in stems]
-    customs = sorted({external for image in images for external in image.externals})
-    functions = {op: f"{name}_custom_{word}" for op, word in zip(customs, distinct_identifiers(customs), strict=True)}
+    customs = Customs(name, executables, images)
     kernels = [kernel for image in images for kernel in image.kernels]
     models = dict(zip(prefixes, executables, strict=True))
-    files = {f"{name}.h": header_text(name, models, functions, stack_bytes(kernels, cpu)).encode()}
+    files = {f"{name}.h": header_text(name, models, customs, stack_bytes(kernels, cpu)).encode()}
     shared = joint_image(executables, images)
     for number, (prefix, executable, image) in enumerate(zip(prefixes, executables, images, strict=True)):
         joint = Joint(shared, number) if shared else None
         profile = layers(executable.program, cpu)
-        files[f"{prefix}.c"] = source_text(name, prefix, image, executable, functions, profile, joint).encode()
+        files[f"{prefix}.c"] = source_text(
+            name, prefix, image, executable, customs, profile, joint, not number
+        ).encode()
     slides = any(image.slides for image in images)
     return files | runtime_files(kernels, cpu, name, slides=slides, arenas=executables[0].arenas)

@@ -4,9 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from planner.ir.program import Executable, Port
+from targets.c.customs import Customs
 from targets.c.profile import layer_type, profile_declarations
 from targets.c_text import BANNER, c_type, comment, distinct_identifiers, real
 from targets.library import constants
+from targets.operators import context_port
 
 
 class Parameter(NamedTuple):
@@ -37,8 +39,8 @@ def _declaration(function: str, executable: Executable, *own: str) -> str:
     return f"int {function}({', '.join(parameters)})"
 
 
-def header_text(name: str, models: Mapping[str, Executable], functions: Mapping[str, str], stack_bytes: int) -> str:
-    """`models` are by prefix, and `functions` by custom operator."""
+def header_text(name: str, models: Mapping[str, Executable], customs: Customs, stack_bytes: int) -> str:
+    """`models` are by prefix."""
     upper, first = name.upper(), next(iter(models.values()))
     lines = [
         f"#ifndef {upper}_MODEL_H",
@@ -68,10 +70,7 @@ def header_text(name: str, models: Mapping[str, Executable], functions: Mapping[
         memory = memory_parameter(first)
         lines += [f"static inline void {name}_init({memory.declaration}) {{"]
         lines += [*(f"  {prefix}_init({memory.name});" for prefix in models), "}", ""]
-    for op, function in functions.items():
-        operands = "const void *const *inputs, void *const *outputs"
-        lines += [comment(f"Yours to define: the custom operator {op}. It returns 0 on success.")]
-        lines += [f"int {function}({operands}, const uint8_t *options, size_t option_bytes);", ""]
+    lines += customs.declarations()
     return BANNER + "\n".join([*lines, "#ifdef __cplusplus", "}", "#endif", "", "#endif", ""])
 
 
@@ -116,6 +115,14 @@ def _model(name: str, prefix: str, executable: Executable) -> Iterator[str]:
     yield "/* Sets or resets the state. The arena may hold anything before. */"
     yield f"void {prefix}_init({memory_parameter(executable).declaration});"
     yield ""
+    if context := context_port(executable):
+        arena, offset = executable.arenas.locate(context.offset)
+        start = f"arenas[{arena}]" if executable.arenas else "arena"
+        yield "/* The context that your declared operators are given. A reset makes it NULL, so call this after. */"
+        yield f"static inline void {prefix}_set_context({memory_parameter(executable).declaration}, void *context) {{"
+        yield f"  *(void **)(void *)({start} + {offset}) = context;"
+        yield "}"
+        yield ""
     yield f"/* Returns 0 on success. It {'keeps' if program.keeps_inputs else 'overwrites'} the inputs. */"
     if program.histories:
         yield "/* Input 0 holds the new rows of a sliding window. After a reset, the window means 0. */"

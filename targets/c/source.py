@@ -1,12 +1,13 @@
 """A model's source file: its image, the table of its kernels, and its entry points."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from planner.ir.program import Executable
 from planner.kernels.timing import Layer
+from targets.c.customs import Customs
 from targets.c.header import invoke_declaration, memory_parameter, step_declaration
 from targets.c.profile import profile_definitions
 from targets.c_text import BANNER, comment, real, values_text
@@ -26,9 +27,10 @@ def source_text(
     prefix: str,
     image: Image,
     executable: Executable,
-    functions: Mapping[str, str],
+    customs: Customs,
     layers: Sequence[Layer],
     joint: Joint | None = None,
+    is_first: bool = True,
 ) -> str:
     """`name` is that of the header and the runtime, and `prefix` that of the entry points."""
     printed = joint.image if joint and not joint.number else image
@@ -53,9 +55,11 @@ def source_text(
     if joint and not joint.number:
         models = ", ".join(f"&image.{member.name}" for member in printed.members if member.type == "ap_model")
         lines += [f"const void *const {runtime}_images[] = {{{models}}};", ""]
+    lines += customs.taken_names() if is_first else ()
+    lines += customs.adapters(image.externals)
     tables = {
         "kernel": [f"{runtime}_{kernel}" for kernel in image.kernels],
-        "external": [functions[op] for op in image.externals],
+        "external": customs.table(image.externals),
     }
     for kind, entries in tables.items():
         if entries:

@@ -4,15 +4,17 @@ import json
 import struct
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from planner.ir.graph import Node, Tensor
-from planner.ir.program import Executable, Port, Program, Step
-from planner.ir.task import External
+from planner.ir.program import Executable, Port
+from planner.kernels.control.custom import scratch_offset
+from planner.ops.control.custom import is_described
 from targets.c_text import MARK
-from targets.image import Image, build_image
+from targets.image import Image
+from targets.operators import built_in_operators
 from targets.python.shipped.loader import CHECKED_FROM, FORMAT_VERSION, HEADER, MAGIC
 
 ALIGNMENT = 16
@@ -31,9 +33,6 @@ class ArenaImage:
 
 
 def arena_image(executable: Executable, image: Image) -> ArenaImage:
-    customs: list[Node] = []
-    if image.externals:
-        image = build_image(replace(executable, program=_numbered(executable.program, customs)))
     program = executable.program
     inputs = _ports(program.inputs, executable.port_names.inputs)
     row_bytes = None
@@ -49,7 +48,8 @@ def arena_image(executable: Executable, image: Image) -> ArenaImage:
         "inputs": inputs,
         "outputs": _ports(program.outputs, executable.port_names.outputs),
         "kernels": image.kernels,
-        "customs": [_custom(customs[int(number)]) for number in image.externals],
+        "customs": [_custom(external.node) for external in image.externals],
+        **({"built_in": built_in} if (built_in := built_in_operators(executable)) else {}),
     }
     # MicroPython reads UTF-8, but not a pair of \u escapes.
     text = json.dumps(layout, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
@@ -62,22 +62,6 @@ def arena_image(executable: Executable, image: Image) -> ArenaImage:
     return ArenaImage(
         bytes(file), checksum, data_offset, image.kernels, executable.arena_bytes, row_bytes or 0, image.slides
     )
-
-
-def _numbered(program: Program, customs: list[Node]) -> Program:
-    """Python is told the shapes of a custom operator's tensors, so each use of one gets a number of its own."""
-
-    def numbered(step: Step) -> Step:
-        params = dict(step.task.params)
-        for field, value in params.items():
-            if isinstance(value, Program):
-                params[field] = _numbered(value, customs)
-            elif isinstance(value, External):
-                params[field] = External(str(len(customs)))
-                customs.append(step.task.node)
-        return replace(step, task=replace(step.task, params=params))
-
-    return replace(program, steps=tuple(map(numbered, program.steps)))
 
 
 def _ports(ports: Sequence[Port], names: Mapping[int, str]) -> list[dict[str, object]]:
@@ -100,10 +84,21 @@ def _tensor(tensor: Tensor) -> dict[str, object]:
     }
 
 
+def _channels(tensor: Tensor) -> dict[str, object]:
+    grid = tensor.quantization
+    if grid is None or len(grid.scales) == 1:
+        return {}
+    return {"scales": np.array(grid.scales, "<f4").tobytes().hex(), "zero_points": grid.zero_points, "axis": grid.axis}
+
+
 def _custom(node: Node) -> dict[str, object]:
-    return {
+    described = {
+        "scratch": [scratch_offset(node), node.options.get("scratch_bytes")],
+        "state_bytes": node.options.get("state_bytes"),
+    }
+    return (described if is_described(node) else {}) | {
         "name": node.options["custom_code"],
         "options": node.options["custom_options"].hex(),
         "input_count": len(node.inputs),
-        "operands": [tensor and _tensor(tensor) for tensor in (*node.inputs, *node.outputs)],
+        "operands": [tensor and _tensor(tensor) | _channels(tensor) for tensor in (*node.inputs, *node.outputs)],
     }

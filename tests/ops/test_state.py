@@ -2,14 +2,13 @@
 
 import numpy as np
 import pytest
-from flatbuffers import flexbuffers
 
 import planner
 from passes.graph.variables import resolve_variables
 from planner.frontends import load_bytes
 from planner.ir.errors import InputError
 from planner.ops.control.variables import appends
-from tests.support import Builder, InvokeError, assert_matches, check_plan, random_inputs, run_plan
+from tests.support import Builder, InvokeError, assert_matches, audio, check_plan, random_inputs, run_plan
 from tests.support.stateful import assign, call_once, choose, handle, read, repeat
 
 
@@ -197,7 +196,8 @@ def detection(b, options):
 
 def test_detection_outputs_take_their_shapes_from_the_options():
     b = Builder()
-    detection(b, flexbuffers.Dumps({"max_detections": 5, "max_classes_per_detection": 2}))
+    for output in audio.detection(b, 9, 2, max_detections=5, max_classes_per_detection=2):
+        output.table.shape = []
     shapes = [list(port["shape"]) for port in planner.plan(b.build()).to_json()["outputs"]]
     assert shapes == [[1, 10, 4], [1, 10], [1, 10], [1]]
 

@@ -23,7 +23,7 @@ from planner.frontends.tflite.tensors import TensorReader
 from planner.ir import limits
 from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import DType, Graph, Model, Node, PortNames, Tensor
-from planner.ops.families import WEIGHTED
+from planner.ops.families import CIRCULAR_BUFFER, WEIGHTED
 
 _ABSENT = -1
 _BUILTIN_CODE_SLOT = 10
@@ -212,7 +212,7 @@ class _Subgraph:
             raise InputError(f"{tensor} has two producers, {self._producers[index]} and {node}; {_AGAIN}")
         if index in self._made:
             raise InputError(f"{node} writes {tensor}, which is an input; {_AGAIN}")
-        if tensor.is_variable:
+        if tensor.is_variable and node.options.get("custom_code") != CIRCULAR_BUFFER:
             raise UnsupportedError(f"{node} has the state {tensor} as an output; convert the model again")
         if len(self._file.tensors.stored_bytes(tensor, self._table.Tensors(index))):
             raise InputError(f"{node} writes {tensor}, which is a constant; {_AGAIN}")

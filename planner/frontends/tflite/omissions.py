@@ -12,7 +12,7 @@ from flatbuffers.number_types import VOffsetTFlags
 
 from planner import schema
 from planner.ir.graph import Graph, Model, Node, Tensor
-from planner.ops.families import DETECTION
+from planner.ops.control.custom import shipped_definition
 
 _NEWER_VECTORS = {("FullyConnectedOptions", 5): "quant_spec"}
 """By table and slot. An empty one says nothing."""
@@ -33,14 +33,19 @@ def with_omissions(model: Model, file: bytes) -> Model:
     return replace(model, notes=(*model.notes, *notes), unknowns=tuple(unknowns))
 
 
+def shapeless_prefix(node: Node) -> str:
+    """How each unknown starts that is about the shape of this operator's outputs."""
+    return f"{node} gives "
+
+
 def _unknowns(graph: Graph, subgraph: Any) -> Iterator[str]:
     for node in graph.nodes:
         for field in _newer_options(subgraph.Operators(node.index)):
             yield f"{node} sets the option {field}, which arenaplan does not know; convert the model without it"
         for tensor in _shapeless_outputs(node, subgraph):
             yield (
-                f"{node} gives {tensor}, whose shape the file does not store; "
-                "convert the model again with that shape set, as by tf.ensure_shape"
+                f"{shapeless_prefix(node)}{tensor}, whose shape the file does not store; "
+                "convert the model again with that shape set, as by tf.ensure_shape, or declare it with --custom-op"
             )
     for tensor in graph.tensors:
         quantization = subgraph.Tensors(tensor.index).Quantization()
@@ -78,6 +83,6 @@ def _newer_fields(name: str, table: Any) -> Iterator[str]:
 
 def _shapeless_outputs(node: Node, subgraph: Any) -> list[Tensor]:
     """Only the file can give a custom operator's shapes. There an unknown one is empty, and a scalar `has_rank`."""
-    if node.op != "CUSTOM" or node.options["custom_code"] == DETECTION:
+    if node.op != "CUSTOM" or shipped_definition(node):
         return []
     return [tensor for tensor in node.outputs if not tensor.shape and not subgraph.Tensors(tensor.index).HasRank()]

@@ -12,6 +12,11 @@ from planner.kernels.params import POINTER_BYTES
 from planner.ops.control.custom import custom_code, custom_options
 
 
+def scratch_offset(node: Node) -> int:
+    """Where the function's own scratch starts in the task's: after a pointer to each operand."""
+    return (len(node.inputs) + len(node.outputs)) * POINTER_BYTES
+
+
 def _lower(node: Node, lowering: Lowering) -> list[Task]:
     name, options = custom_code(node), custom_options(node)
     operands = Operands(node)
@@ -19,7 +24,7 @@ def _lower(node: Node, lowering: Lowering) -> list[Task]:
     if not operands.numbers:
         raise UnsupportedError(f"{node} with no operands")
     params: dict[str, Param] = {
-        "function": External(name),
+        "function": External(name, node),
         "operands": np.array(numbers, np.int32),
         "input_count": len(node.inputs),
         "output_count": len(node.outputs),
@@ -33,7 +38,7 @@ def _lower(node: Node, lowering: Lowering) -> list[Task]:
         operands.reads,
         operands.writes,
         Cost(counts("custom", calls=1, operands=len(numbers))),
-        scratch_bytes=len(numbers) * POINTER_BYTES,
+        scratch_bytes=scratch_offset(node) + node.options.get("scratch_bytes", 0),
         scratch_alignment=POINTER_BYTES,
     )
     return [task]

@@ -11,6 +11,7 @@ import numpy as np
 
 from passes.graph.compact_weights import decode_weights
 from passes.graph.list_updates import update_lists
+from passes.graph.shipped_operators import adopt_shipped
 from passes.graph.simplify import simplify
 from passes.graph.variables import resolve_variables
 from planner.frontends.open_model import OpenModel
@@ -30,6 +31,7 @@ from planner.pipeline.check.runners import Inputs, Result, RunError
 from planner.pipeline.check.samples import Samples, given_runs, random_runs
 from planner.pipeline.check.sliding import sliding
 from planner.pipeline.check.subjects import Subject, Workshop
+from planner.pipeline.check.unwritten import as_written
 from planner.pipeline.output import Render
 from planner.pipeline.progress import Progress
 from planner.pipeline.sliding import stored_time_axis
@@ -58,7 +60,7 @@ def check(
         raise InputError("--check-input takes one model; several are checked on random inputs")
     if timeout_seconds is not None and not 0 < timeout_seconds < math.inf:
         raise InputError(f"--check-timeout must be a number of seconds above 0, not {timeout_seconds:g}")
-    graphs = [simplify(resolve_variables(decode_weights(update_lists(model.graph)))) for model in models]
+    graphs = [adopt_shipped(simplify(resolve_variables(decode_weights(update_lists(model.graph))))) for model in models]
     nodes = (node for graph in graphs for each in graph.walk() for node in each.nodes)
     if custom := next((node for node in nodes if node.op == "CUSTOM"), None):
         raise UnsupportedError(f"--check cannot run {custom}, whose code you supply; leave the option out")
@@ -149,7 +151,10 @@ def _compared(graph: Graph, subject: Subject, reference: Reference, runs: Sequen
             failed = f"the check failed on input {number} of {len(runs)}"
             results = [_result(each, failed) for each in ours]
             expected = _valid(next(theirs))
-            for tensor, got, wanted in (pair for result in results for pair in _pairs(graph, result, expected)):
+            if any(result.status != expected.status for result in results):
+                raise VerificationError(f"{failed}: only one of the plan and {reference.name} waits for more input")
+            pairs = [pair for result in results if not result.status for pair in _pairs(graph, result, expected)]
+            for tensor, got, wanted in as_written(graph, pairs):
                 if tensor.index in reference.unknown or tensor in diverged:
                     continue
                 is_rounded = _is_rounded_from_floats(graph, tensor)
@@ -197,7 +202,7 @@ def _result(results: Iterator[Result], failed: str) -> Result:
 
 
 def _valid(result: Result) -> Result:
-    if not result.status:
+    if result.status in (0, constants()["AP_NOT_READY"]):
         return result
     faults = {"AP_DIVISION_BY_ZERO": "divide by zero", "AP_BAD_INDEX": "index outside a tensor"}
     for name, fault in faults.items():

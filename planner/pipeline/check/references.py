@@ -24,6 +24,8 @@ from planner.frontends.tflite.signatures import with_first_subgraph
 from planner.ir.errors import UnsupportedError
 from planner.ir.graph import Array, Graph, Model, Tensor
 from planner.machine.catalogue import HOST
+from planner.ops.detection.postprocess import classes_per_box
+from planner.ops.families import DETECTION
 from planner.pipeline.check import runners
 from planner.pipeline.check.runners import Inputs, Result, Runner, in_child
 from planner.pipeline.tflite.stored import read_subgraphs
@@ -127,6 +129,9 @@ def _usable_file(model: Model, graph: Graph) -> bytes:
         raise NoReferenceError("the file has other inputs or outputs than the plan")
     if update_lists(model.graph) is not model.graph:
         raise NoReferenceError(f"{WHEEL} cannot run the loop, whose slices change size")
+    for node in (node for each in graph.walk() for node in each.nodes if node.op == DETECTION):
+        if classes_per_box(node) > 1:
+            raise NoReferenceError(f"{WHEEL} misplaces the results of {node}, which gives a box several classes")
     shapes = {(each.index, t.index): t.shape for each in model.graph.walk() for t in each.tensors}
     made = ((each.index, tensor) for each in graph.walk() for node in each.nodes for tensor in node.outputs)
     if any(shapes.get((number, t.index), t.shape) != t.shape for number, t in made if t.index is not None):

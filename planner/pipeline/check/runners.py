@@ -110,8 +110,12 @@ def python_module(runs: Sequence[Inputs], path: str, number: int, feeds_rows: bo
     for inputs in runs:
         for view, values in list(zip(model.inputs, inputs, strict=True))[feeds_rows:]:
             view[:] = values.tobytes()
-        model.invoke_rows(read_row) if feeds_rows else model.invoke()
-        yield Result([bytes(view) for view in model.outputs], {})
+        status = 0
+        try:
+            model.invoke_rows(read_row) if feeds_rows else model.invoke()
+        except module["NotReadyError"]:
+            status = module["NOT_READY"]
+        yield Result([bytes(view) for view in model.outputs], {}, status)
 
 
 def tflite_micro(
@@ -125,6 +129,6 @@ def tflite_micro(
     for inputs in runs:
         for slot, values in enumerate(inputs):
             interpreter.set_input(values, slot)
-        interpreter.invoke()
+        status = interpreter.invoke()
         seen = {tensor: interpreter.GetTensor(number, 0)["tensor_data"].tobytes() for tensor, number in inner.items()}
-        yield Result([interpreter.get_output(slot).tobytes() for slot in range(outputs)], seen)
+        yield Result([interpreter.get_output(slot).tobytes() for slot in range(outputs)], seen, status or 0)

@@ -26,6 +26,7 @@ class _Verb(IntEnum):
     RESET = 3
     INFER = 4
     RESUME = 5
+    END = 6
 
 
 class _Event(IntEnum):
@@ -115,27 +116,28 @@ class Script:
             yield _command(_Verb.SAVE, self._place(port.offset), port.tensor.size_bytes)
         for guard in self._guards:
             yield _command(_Verb.SAVE, guard.start, len(guard))
+        yield _command(_Verb.END)
 
     def results(self, answers: BinaryIO, ending: str) -> Iterator[Result]:
         """One run's after another. Where the answers stop, it raises `RunError` with `ending`, which says why."""
         junk = self._junk()
         while True:
-            inner = {tensor: bytearray(size_bytes) for tensor, size_bytes in self.tensor_bytes.items()}
-            for (step, _), writes in zip(self._calls, self._writes, strict=True):
-                stopped = f"{ending}, in kernel {step.task.kernel} of {step.task.node}"
-                if status := _status(answers, _Event.CALLED, stopped):
-                    yield Result([], {}, status)
-                    return
-                for tensor, start, _, size_bytes in writes:
-                    inner[tensor][start : start + size_bytes] = _take(answers, size_bytes, stopped)
-            status = _status(answers, _Event.RETURNED, ending)
-            if status:
-                yield Result([], {}, status)
-                return
-            outputs = [_take(answers, port.tensor.size_bytes, ending) for port in self._program.outputs]
-            if any(_take(answers, len(guard), ending) != junk[guard.start : guard.stop] for guard in self._guards):
-                raise RunError("it wrote outside its arena")
-            yield Result(outputs, {tensor: bytes(data) for tensor, data in inner.items()})
+            yield self._result(answers, ending, junk)
+
+    def _result(self, answers: BinaryIO, ending: str, junk: bytes) -> Result:
+        inner = {tensor: bytearray(size_bytes) for tensor, size_bytes in self.tensor_bytes.items()}
+        for (step, _), writes in zip(self._calls, self._writes, strict=True):
+            stopped = f"{ending}, in kernel {step.task.kernel} of {step.task.node}"
+            if status := _status(answers, _Event.CALLED, stopped):
+                return Result([], {}, status)
+            for tensor, start, _, size_bytes in writes:
+                inner[tensor][start : start + size_bytes] = _take(answers, size_bytes, stopped)
+        if status := _status(answers, _Event.RETURNED, ending):
+            return Result([], {}, status)
+        outputs = [_take(answers, port.tensor.size_bytes, ending) for port in self._program.outputs]
+        if any(_take(answers, len(guard), ending) != junk[guard.start : guard.stop] for guard in self._guards):
+            raise RunError("it wrote outside its arena")
+        return Result(outputs, {tensor: bytes(data) for tensor, data in inner.items()})
 
 
 def _take(answers: BinaryIO, size_bytes: int, ending: str) -> bytes:

@@ -30,6 +30,7 @@ HEADER = "<4sIIII"
 CHECKED_FROM = 8
 DIVISION_BY_ZERO = -2
 NO_ROW_YET = 2
+NOT_READY = 15
 CURSOR_BYTES = 24
 
 _cursors: "dict[int, bytearray]" = {}
@@ -38,6 +39,10 @@ _cursors: "dict[int, bytearray]" = {}
 
 class ImageError(ValueError):
     """The image is damaged, or does not belong with this loader and its runtime."""
+
+
+class NotReadyError(Exception):
+    """A CIRCULAR_BUFFER has taken the input and waits for more, so this inference gives no outputs."""
 
 
 class Tensor:
@@ -51,6 +56,10 @@ class Tensor:
         self.dtype: str = entry["dtype"]
         self.scale: float = struct.unpack("<f", binascii.unhexlify(entry["scale"]))[0]
         self.zero_point: int = entry["zero_point"]
+        scales = binascii.unhexlify(entry.get("scales", entry["scale"] if self.scale else ""))
+        self.scales: tuple[float, ...] = struct.unpack(f"<{len(scales) // 4}f", scales)
+        self.zero_points: tuple[int, ...] = tuple(entry.get("zero_points", [self.zero_point] * len(self.scales)))
+        self.scale_axis: int = entry.get("axis", 0)
         self.data = None if offset is None else memory[offset : offset + entry["size_bytes"]]
 
     def __repr__(self) -> str:
@@ -79,11 +88,27 @@ class Tensor:
         return flat
 
 
+class Operation:
+    """One call of a declared operator. `scratch` and `state` are views of the arena, of the declared sizes."""
+
+    def __init__(
+        self,
+        inputs: "list[Any]",
+        outputs: "list[Any]",
+        options: bytes,
+        scratch: memoryview,
+        state: memoryview,
+        context: object,
+    ) -> None:
+        self.inputs, self.outputs, self.options = inputs, outputs, options
+        self.scratch, self.state, self.context = scratch, state, context
+
+
 class Model:
     """`arena` is a buffer to use in place of a new one. `name` picks one of several MODELS, which may share an arena.
 
     With named ARENAS, `arena` has a buffer or None for each. `operators` maps the name of each custom operator to a
-    `function(inputs, outputs, options)`.
+    `function(inputs, outputs, options)`, or if it was declared, to a `function(operation)`, which is given `context`.
     """
 
     def __init__(
@@ -91,6 +116,7 @@ class Model:
         arena: "Any" = None,
         name: "str | None" = None,
         operators: "Mapping[str, Callable[..., object]] | None" = None,
+        context: object = None,
     ) -> None:
         if name not in MODELS and (name is not None or len(MODELS) > 1):
             raise ValueError("name must be one of: " + ", ".join(MODELS))
@@ -103,6 +129,10 @@ class Model:
         for custom in self._customs:
             if not callable(self._operators.get(custom["name"])):
                 raise ValueError(f"give a function for the custom operator {custom['name']!r} in operators=")
+        for op in layout.get("built_in", ()):
+            if op in self._operators:
+                raise ValueError(f"{op} is built in; take it out of operators=, or plan with --custom-op {op},plain")
+        self.context = context
         self.arenas = _buffers(arena)
         self.arena = self.arenas if ARENAS else self.arenas[0]
         self._memory = memory = tuple(_usable(buffer, size, runtime) for buffer, size in zip(self.arenas, _sizes()))
@@ -220,10 +250,21 @@ class Model:
             for entry, offset in zip(custom["operands"], offsets)
         ]
         count = custom["input_count"]
-        self._operators[custom["name"]](operands[:count], operands[count:], binascii.unhexlify(custom["options"]))
+        function, options = self._operators[custom["name"]], binascii.unhexlify(custom["options"])
+        if "scratch" not in custom:
+            function(operands[:count], operands[count:], options)
+            return
+        own = count - 2  # its state and the place of a context pointer come last
+        start, size_bytes = custom["scratch"]
+        scratch = memory[record + start : record + start + size_bytes]
+        memory, start = self._locate(offsets[own])
+        state = memory[start : start + custom["state_bytes"]]
+        function(Operation(operands[:own], operands[count:], options, scratch, state, self.context))
 
 
 def _raise_for(status: int) -> None:
+    if status == NOT_READY:
+        raise NotReadyError
     if status == DIVISION_BY_ZERO:
         raise ZeroDivisionError("the model divided an integer or a quantised value by zero")
     if status:

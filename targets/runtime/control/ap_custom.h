@@ -1,4 +1,5 @@
-/* Calls the function that the user supplies for a custom operator. The scratch holds its arrays of pointers. */
+/* Calls the function that the user supplies for a custom operator. The scratch starts with its arrays of
+ * pointers, so `inputs` is also the address from which a declared operator's own scratch is found. */
 #ifndef AP_CUSTOM_H
 #define AP_CUSTOM_H
 

@@ -1,9 +1,11 @@
 """Runs scripts beside a written folder, in interpreters that have no installed package."""
 
 import ast
+import runpy
 import subprocess
 import sys
 import textwrap
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -72,3 +74,9 @@ def running_total(seed: int = 0) -> bytes:
     total = b.op("ADD", [b.op("READ_VARIABLE", [variable], b.like(x)), x])
     b.op("ASSIGN_VARIABLE", [variable, total], [])
     return b.build(total)
+
+
+def loaded(plan, folder):
+    """The plan's module, in this process."""
+    plan.write(folder, name="net")
+    return SimpleNamespace(**runpy.run_path(str(folder / "net.py")))

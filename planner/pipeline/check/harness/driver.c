@@ -10,8 +10,9 @@
 #include "on_board.h"
 #endif
 
-enum { STOP, LOAD, SAVE, RESET, INFER, RESUME };
+enum { STOP, LOAD, SAVE, RESET, INFER, RESUME, END };
 enum { CALLED = 1, RETURNED = 2 };
+enum { NOT_READY = 15 };
 enum { MEMORY_ALIGNMENT = 64 };
 
 typedef struct {
@@ -33,7 +34,8 @@ static void infer(const command *order) {
   check_rows rows = {memory + order->rows_offset, order->size_bytes};
   const int status = check_infer(order->model, memory + order->offset, &rows);
   answer(RETURNED, status);
-  if (status) finish();
+  if (status && status != NOT_READY) finish();
+  for (command skipped = *order; status && skipped.verb != END;) read_script(&skipped, sizeof skipped);
 }
 
 /* Up to the next RESUME. */

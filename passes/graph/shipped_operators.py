@@ -1,0 +1,39 @@
+"""Gives the custom operators that TFLite Micro ships their own names, settings and state, so that they get kernels."""
+
+from dataclasses import replace
+
+from passes.graph.walk import at_every_depth
+from planner.ir.graph import Graph, Node, Tensor
+from planner.ops.control.custom import shipped_definition
+from planner.ops.families import CIRCULAR_BUFFER
+
+_UNSTRIDED_SLOTS = (5, 13, 25)
+_UNSTRIDED_FIFTH = 5, (2, 96)
+
+
+@at_every_depth
+def adopt_shipped(graph: Graph) -> Graph:
+    if not any(map(shipped_definition, graph.nodes)):
+        return graph
+    nodes = [op.adopted(node) if (op := shipped_definition(node)) else node for node in graph.nodes]
+    results: dict[Tensor, Tensor] = {
+        node.output: replace(node.output, is_variable=False, data=None)
+        for node in nodes
+        if node.op == CIRCULAR_BUFFER and node.output.is_variable
+    }
+    return replace(graph, nodes=tuple(_with_cycles(nodes))).substitute(results)
+
+
+def _with_cycles(nodes: list[Node]) -> list[Node]:
+    """Early files give a CIRCULAR_BUFFER no stride. TFLite Micro tells it from the shape and the buffers before it."""
+    result, in_a_row = [], 0
+    for node in nodes:
+        if node.op == CIRCULAR_BUFFER and node.options["cycles_max"] <= 0:
+            in_a_row += 1
+            shape = node.output.shape
+            is_unstrided = shape[1] in _UNSTRIDED_SLOTS or (in_a_row, shape[2:]) == _UNSTRIDED_FIFTH
+            in_a_row *= not is_unstrided
+            result.append(replace(node, options={"cycles_max": 1 if is_unstrided else 2}))
+        else:
+            result.append(node)
+    return result

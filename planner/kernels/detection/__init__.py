@@ -1,0 +1,1 @@
+"""The kernel that turns a detector's scores into boxes."""

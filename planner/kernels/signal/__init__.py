@@ -1,0 +1,1 @@
+"""Kernels for audio: the Signal family and CIRCULAR_BUFFER."""

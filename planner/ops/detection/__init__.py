@@ -1,0 +1,1 @@
+"""The meaning of TFLite Micro's operator for detectors."""
