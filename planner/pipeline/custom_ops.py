@@ -67,8 +67,9 @@ def _parse(text: str) -> tuple[str, CustomOp]:
     if len(fields) < len(words) or fields.keys() - {"outputs", "scratch", "state", "plain"} or fields.get("plain"):
         raise InputError(f"{text!r} declares no custom operator; write {_FORM}")
     shapes = [_parse_output(word) for word in fields["outputs"].split("+")] if "outputs" in fields else None
+    rule = partial(_shapes, name, shapes) if shapes else None
     scratch_bytes, state_bytes = (parse_size(fields.get(key, 0)) for key in ("scratch", "state"))
-    return name, CustomOp(shapes and partial(_shapes, name, shapes), scratch_bytes, state_bytes, "plain" in fields)
+    return name, CustomOp(rule, scratch_bytes, state_bytes, "plain" in fields)
 
 
 def _parse_output(word: str) -> Shape | int:
