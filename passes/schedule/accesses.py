@@ -12,12 +12,14 @@ from planner.machine.processor import Processor
 from planner.machine.traffic import traffic
 from planner.solver.problem import Placement
 
-_BUFFER_BITS = 40
+BUFFER_BITS = 40
 
 
 class Accesses(NamedTuple):
     """Of one invocation."""
 
+    program: Program
+    """With the buffers so far apart that an address has its buffer's number above BUFFER_BITS."""
     buffers: list[float]
     variables: dict[Tensor, float]
     pins: dict[int, int]
@@ -52,16 +54,17 @@ def _all_in(subgraph: Program, cpu: Processor) -> float:
 
 
 def accesses_by_buffer(arena_map: ArenaMap) -> Accesses:
-    """With the buffers far apart, an address tells whose it is."""
     lowered, count = arena_map.schedule.flow.shared.lowered, len(arena_map.problem.buffers)
-    apart = tuple(number << _BUFFER_BITS for number in range(count))
-    program = arena_map.program(Placement(apart, count << _BUFFER_BITS, 0, "feasible", ""))
+    apart = tuple(number << BUFFER_BITS for number in range(count))
+    program = arena_map.program(Placement(apart, count << BUFFER_BITS, 0, "feasible", ""))
     buffers, variables = [0.0] * count, dict[Tensor, float]()
     for step in program.steps:
         for place, amount in accesses_of(step, lowered.cpu):
             if isinstance(place, Tensor):
                 variables[place] = variables.get(place, 0) + amount
             elif buffers:
-                buffers[place >> _BUFFER_BITS] += amount
+                buffers[place >> BUFFER_BITS] += amount
     pinned = (port for port in program.inputs + program.outputs if port.tensor in lowered.pins and port.tensor.count)
-    return Accesses(buffers, variables, {port.offset >> _BUFFER_BITS: lowered.pins[port.tensor] for port in pinned})
+    return Accesses(
+        program, buffers, variables, {port.offset >> BUFFER_BITS: lowered.pins[port.tensor] for port in pinned}
+    )

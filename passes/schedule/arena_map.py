@@ -6,7 +6,7 @@ output row can only trail a dying row, and that would lower the peak, the solver
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from passes.memory.views import in_arena
@@ -85,7 +85,8 @@ class _Bundle:
 class ArenaMap:
     """Knows which of the problem's buffers holds each row of a schedule."""
 
-    def __init__(self, schedule: Schedule) -> None:
+    def __init__(self, schedule: Schedule, apart: Collection[Tensor] = ()) -> None:
+        """No row of the roots that are kept `apart`, or of a pinned port, is tied to another."""
         self.schedule = schedule
         self.lifetimes = lifetimes(schedule)
         self._bundles = {block: _Bundle(block) for blocks in self.lifetimes.blocks.values() for block in blocks}
@@ -95,7 +96,7 @@ class ArenaMap:
         self._buffers: list[Buffer] = []
         self._numbers: dict[_Bundle, int] = {}
         self._part_index: dict[int, dict[int, list[int]]] = {}
-        self._tie_rows_in_place()
+        self._tie_rows_in_place(apart)
         trails = list(self._trailing_rows())
         self._keep_whole(trails)
         self._add_bundles()
@@ -109,14 +110,13 @@ class ArenaMap:
         ]
         self.problem = Problem(tuple(self._buffers), self._overlaps_near_peak(trails))
 
-    def _tie_rows_in_place(self) -> None:
-        """A pinned port keeps a buffer of its own."""
+    def _tie_rows_in_place(self, apart: Collection[Tensor]) -> None:
         shared = self.schedule.flow.shared
-        pinned = {shared.home(port)[0] for port in shared.lowered.pins}
+        untied = {*apart, *(shared.home(port)[0] for port in shared.lowered.pins)}
         for mode, times in self._steps:
             for read in self._sweeping_reads(mode.task):
                 roots = (shared.home(access.tensor)[0] for access in (read, *mode.task.writes))
-                if runs_in_place(mode.task, read) and pinned.isdisjoint(roots):
+                if runs_in_place(mode.task, read) and untied.isdisjoint(roots):
                     self._tie(mode, times, read)
 
     def _keep_whole(self, trails: list[_Trail]) -> None:

@@ -211,3 +211,17 @@ class Interleaving:
             else:
                 progress.append(own)
         return progress
+
+
+class InnerInterleaving(Interleaving):
+    """Keeps few of the group's own rows live. What comes into it or leaves it lies in a memory with room to spare."""
+
+    def _pays(self, task: int, call: int, cost: int) -> bool:
+        for stream, slot, needs, floors, _ in self._reads[task]:
+            if stream.born < needs[call]:
+                return False
+            if stream.writer != _NO_TASK:
+                others = stream.floors[1:slot] + stream.floors[slot + 1 :]
+                cost -= max(min(floors[call + 1], stream.born, *others) - min(stream.floors[1:]), 0)
+        cost += sum(ends[call] - stream.born for stream, ends in self._writes[task] if stream.readers)
+        return cost <= 0

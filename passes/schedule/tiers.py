@@ -8,7 +8,7 @@ it. The placement has the last word on where each row lies.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +16,9 @@ from numpy.typing import NDArray
 
 from passes.schedule.flow import Flow, Mode
 from passes.schedule.grouping import Group, Schedule, reach
-from passes.schedule.interleave import Interleaving
+from passes.schedule.interleave import InnerInterleaving
 from passes.schedule.rings import layout_of
+from planner.ir.graph import Node, Tensor
 from planner.ir.task import Access, Indices
 from planner.machine.traffic import traffic
 
@@ -33,6 +34,8 @@ NEAR_FASTEST = 1.015
 """A task's calls are no longer than it takes to come this near to its best."""
 CROSSING_SHARE = 0.5
 """A value that other groups touch counts as fast only if it takes at most this share, as they must find room too."""
+IDLE_SHARE = 0.01
+"""Of its cycles, for a copy that will be dropped. Its mode is still the one that suits it."""
 PRICING_WORK = 60
 """Pricing a task of a group costs as much as considering this many calls."""
 
@@ -48,7 +51,7 @@ class _Menu:
     """A task's modes, with an entry for each in every array."""
 
     def __init__(self, modes: Sequence[Mode]) -> None:
-        self.modes = modes
+        self.modes, self.node = modes, modes[0].task.node
         cpu = modes[0].values.shared.lowered.cpu
         counted = [traffic(mode.task, mode.band, cpu) for mode in modes]
         self.cycles = np.array([mode.cycles for mode in modes], float)
@@ -81,21 +84,30 @@ class _Priced(NamedTuple):
     cycles: float
     first: int
     modes: tuple[Mode, ...]
+    """None for a group of the lean schedule, as it is."""
+    idle: tuple[Node, ...] = ()
+    """The optional copies that gain nothing there, and are not paid for."""
 
 
 class TierSearch:
-    """For one flow. `lean` is its schedule with the lowest peak, whose groups are always allowed."""
+    """For one flow. `lean` is its schedule with the lowest peak, whose groups are always allowed.
 
-    def __init__(self, lean: Schedule, work: int) -> None:
+    `optional` has copies that may yet be dropped, each with the tensor that is meant to be fast.
+    """
+
+    def __init__(self, lean: Schedule, work: int, optional: Mapping[Node, Tensor]) -> None:
+        self._optional = optional
         self._flow, self._lean, self._work = lean.flow, lean, work
         self._menus = [_Menu(modes) for modes in lean.flow.modes]
         self._simulated: dict[tuple[int, tuple[int, ...]], tuple[Indices, dict[int, Indices]]] = {}
         self._left = work
 
-    def fastest(self, tiers: Tiers) -> Schedule:
+    def fastest(self, tiers: Tiers) -> tuple[Schedule, set[Node]]:
+        """Also gives the optional copies that it would rather be without."""
         flow, lean_groups = self._flow, {group.end: group for group in self._lean.groups}
         paces = [[menu.paced(tiers, length) for menu in self._menus] for length in CALL_LENGTHS]
-        floors = np.cumsum([0, *(menu.at_best(tiers).min() for menu in self._menus)])
+        least = (menu.at_best(tiers).min() * (menu.node not in self._optional) for menu in self._menus)
+        floors = np.cumsum([0, *least])
         detour = tiers.slow_wait * sum(menu.all_accesses.max() for menu in self._menus) + self._lean.cycles
         arrivals = {0: _Priced(0, 0, ())}
         self._left = 0
@@ -103,7 +115,7 @@ class TierSearch:
             self._left += self._work // len(flow.jobs)
             starts = [first for first in range(end - 1, end - 1 - LONGEST_GROUP, -1) if first in arrivals]
             if lean := lean_groups.get(end):
-                arrivals[end] = _Priced(arrivals[lean.first].cycles + detour, lean.first, lean.modes)
+                arrivals[end] = _Priced(arrivals[lean.first].cycles + detour, lean.first, ())
                 starts += [lean.first] * (lean.first not in starts)
             for first in starts:
                 is_affordable = self._left > 0 or end - first <= SHORT_GROUP or (lean and first == lean.first)
@@ -112,12 +124,13 @@ class TierSearch:
                     group = min(self._paced(first, end, paces, tiers), key=lambda each: each.cycles)
                     if before + group.cycles < best:
                         arrivals[end] = group._replace(cycles=before + group.cycles)
-        groups, cut = [], len(flow.jobs)
+        groups, idle, cut = [], set[Node](), len(flow.jobs)
         while cut:
-            _, cut, modes = arrivals[cut]
-            done = self._interleaved(cut, modes)
-            groups.append(Group(cut, modes, tuple(done.order), tuple(done.peaks)))
-        return Schedule(flow, tuple(reversed(groups)))
+            _, first, modes, unpaid = arrivals[cut]
+            idle.update(unpaid)
+            groups.append(self._group(first, modes) if modes else lean_groups[cut])
+            cut = first
+        return Schedule(flow, tuple(reversed(groups))), idle
 
     def _paced(self, first: int, end: int, paces: list[list[int]], tiers: Tiers) -> Iterator[_Priced]:
         """With ever longer calls, until they cost more. A task alone may also run in its longest."""
@@ -153,7 +166,7 @@ class TierSearch:
                 ranks[value] = len(taken)
                 taken.append(more)
         rooms, extra = tiers.fast_bytes - np.array(taken), tiers.slow_wait - tiers.fast_wait
-        totals, picks = np.zeros(len(taken)), []
+        totals, picks, idle = np.zeros(len(taken)), [], {}
         for task, (menu, number) in enumerate(zip(menus, numbers, strict=True)):
             slow = menu.scratch_accesses * (menu.scratch_bytes > rooms[:, task, None])
             for value, accesses in menu.accesses.items():
@@ -162,19 +175,32 @@ class TierSearch:
                 row_peaks[task] + menu.scratch_bytes <= tiers.total_bytes
             )
             costs = np.where(is_allowed, menu.cycles + tiers.fast_wait * menu.all_accesses + extra * slow, np.inf)
+            if menu.node in self._optional:
+                idle[menu.node] = self._is_idle(menu, ranks, len(taken))
+                costs[idle[menu.node] & is_allowed.any()] *= IDLE_SHARE
             totals += costs.min(axis=1)
             picks.append(costs.argmin(axis=1))
         row = int(totals.argmin())
-        return _Priced(
-            totals[row], first, tuple(menu.modes[pick[row]] for menu, pick in zip(menus, picks, strict=True))
-        )
+        modes = tuple(menu.modes[pick[row]] for menu, pick in zip(menus, picks, strict=True))
+        return _Priced(totals[row], first, modes, tuple(node for node, is_idle in idle.items() if is_idle[row]))
+
+    def _is_idle(self, menu: _Menu, ranks: dict[int, int], count: int) -> NDArray[np.bool_]:
+        """A copy does nothing while both its sides are equally fast."""
+        near = {value.number for value in menu.modes[0].values.under(Access.whole(self._optional[menu.node]))}
+        start = max(ranks.get(value, count) for value in near)
+        end = max(ranks.get(value, count) for value in menu.accesses.keys() - near)
+        return (np.arange(count) < start) == (np.arange(count) < end)
 
     def _crosses(self, value: int, first: int, end: int) -> bool:
         flow = self._flow
         return flow.writers.get(value, -1) < first or flow.floor(value, end) < flow.sizes[value]
 
-    def _interleaved(self, first: int, modes: Sequence[Mode]) -> Interleaving:
-        interleaving = Interleaving(self._flow, first, modes)
+    def _group(self, first: int, modes: tuple[Mode, ...]) -> Group:
+        done = self._interleaved(first, modes)
+        return Group(first, modes, tuple(done.order), tuple(done.peaks))
+
+    def _interleaved(self, first: int, modes: Sequence[Mode]) -> InnerInterleaving:
+        interleaving = InnerInterleaving(self._flow, first, modes)
         list(interleaving.run())
         self._left -= interleaving.work
         return interleaving
@@ -186,6 +212,17 @@ class TierSearch:
         row_peaks = np.array(done.peaks) - [mode.task.scratch_bytes for mode in modes]
         held = _held(self._flow, first, modes, done.order) if done.order else _held_in_loop(self._flow, first, modes)
         return row_peaks, held
+
+
+def waiting_roots(schedule: Schedule) -> set[Tensor]:
+    """Those that outlast a group. A row that took the place of one of theirs would share its slow memory."""
+    shared, groups = schedule.flow.shared, dict[Tensor, set[int]]()
+    for port in shared.lowered.resident_inputs + shared.lowered.outputs:
+        groups[shared.home(port)[0]] = {-1}
+    for group in schedule.groups:
+        for access in (access for mode in group.modes for access in mode.task.reads + mode.task.writes):
+            groups.setdefault(shared.home(access.tensor)[0], set()).add(group.first)
+    return {root for root, own in groups.items() if len(own) > 1}
 
 
 def _held(flow: Flow, first: int, modes: Sequence[Mode], order: list[int]) -> dict[int, Indices]:

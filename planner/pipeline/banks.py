@@ -7,12 +7,14 @@ the memories' speed. State lies beyond the work of its arena, as it does in a si
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, product
 
 from passes.memory.state import State
-from passes.schedule.accesses import accesses_by_buffer
+from passes.schedule.accesses import Accesses, accesses_by_buffer
 from passes.schedule.arena_map import ArenaMap
-from passes.schedule.tiers import Tiers, TierSearch
+from passes.schedule.grouping import Schedule
+from passes.schedule.relaying import Waits, with_relays
+from passes.schedule.tiers import Tiers, TierSearch, waiting_roots
 from passes.schedule.tradeoffs import NEAR_ENOUGH
 from planner.ir.arenas import ADDRESS_BITS, Arena, Arenas
 from planner.ir.errors import UnsupportedError
@@ -44,8 +46,7 @@ class Spreading:
     rooms: tuple[Room, ...]
     cycles: float
     """With the waits of its work."""
-    variables: dict[Tensor, float]
-    """The accesses to each."""
+    accesses: Accesses
     extra_work: float = 0.0
 
     @property
@@ -65,6 +66,12 @@ class Spreading:
         """Of each bank, for the buffers that it has."""
         members = map(self.spread.members, range(len(self.rooms)))
         return [lower_bound(among(self.problem, own)) if own else 0 for own in members]
+
+    @property
+    def waits(self) -> Waits:
+        by_buffer = [self.rooms[bank].wait_cycles for bank in self.spread.banks]
+        least = min(room.wait_cycles for room in self.rooms if room.capacity_bytes)
+        return Waits(self.arena_map.schedule.flow, self.accesses.program, by_buffer, least)
 
     def at(self, starts: Sequence[int]) -> Placed:
         """With the banks at those addresses."""
@@ -106,7 +113,7 @@ class Banked:
     def cycles(self) -> float:
         waits = [bank.wait_cycles for bank in self.options.banks]
         return sum(each.cycles for each in self.spreadings) + sum(
-            each.variables.get(port.tensor, 0) * waits[self.arenas.locate(port.offset)[0]]
+            each.accesses.variables.get(port.tensor, 0) * waits[self.arenas.locate(port.offset)[0]]
             for each, ports in zip(self.spreadings, self.state, strict=True)
             for port in ports
         )
@@ -241,15 +248,27 @@ class _Search:
                     return
 
     def _tiered(self, planner: GraphPlanner, steps: Sequence[tuple[int, int, int]]) -> Iterator[Spreading]:
+        """Then, for the best of them, with copies of the rows that wait most."""
+        work = round(SEARCH_CALLS * planner.options.effort)
         planner.progress("choosing groups for each memory")
-        search = TierSearch(planner.lean, round(SEARCH_CALLS * planner.options.effort))
-        seen = []
-        for fast_bytes, fast_wait, slow_wait in steps:
-            for fill in FILLS:
-                tiers = Tiers(int(fill * fast_bytes), fast_wait, slow_wait, int(fill * self._total_bytes))
-                if (schedule := search.fastest(tiers)) not in seen:
-                    seen.append(schedule)
-                    yield self._spread(planner, ArenaMap(schedule))
+        search, found = TierSearch(planner.lean, work, {}), dict[Schedule, tuple[Spreading, Tiers]]()
+        for (fast_bytes, fast_wait, slow_wait), fill in product(steps, FILLS):
+            tiers = Tiers(int(fill * fast_bytes), fast_wait, slow_wait, int(fill * self._total_bytes))
+            if (schedule := search.fastest(tiers)[0]) not in found:
+                found[schedule] = self._best_spread(planner, schedule), tiers
+        best, tiers = min(found.values(), key=lambda each: (each[0].excess_bytes, each[0].cycles))
+        yield best
+        planner.progress("copying rows where that pays")
+        if not best.excess_bytes and (copying := with_relays(planner.flow, best.waits.promising(), tiers, work)):
+            yield self._best_spread(planner, copying)
+
+    def _best_spread(self, planner: GraphPlanner, schedule: Schedule) -> Spreading:
+        """Rows that are computed in place take less room, but lie in one memory."""
+        maps = ArenaMap(schedule), ArenaMap(schedule, waiting_roots(schedule))
+        distinct = maps if maps[0].problem != maps[1].problem else maps[:1]
+        return min(
+            (self._spread(planner, each) for each in distinct), key=lambda each: (each.excess_bytes, each.cycles)
+        )
 
     def _spread(self, planner: GraphPlanner, arena_map: ArenaMap, as_one: Placed | None = None) -> Spreading:
         """A placement for one arena serves as it is in the first bank that holds it, unless a spread is faster."""
@@ -263,4 +282,4 @@ class _Search:
             found.append(spread(problem, rooms, accesses.buffers, accesses.pins))
         best = min(found, key=lambda each: (each.excess_bytes(problem, rooms), each.waits(accesses.buffers, rooms)))
         cycles = arena_map.schedule.cycles + best.waits(accesses.buffers, rooms)
-        return Spreading(planner, arena_map, best, rooms, cycles, accesses.variables)
+        return Spreading(planner, arena_map, best, rooms, cycles, accesses)

@@ -57,6 +57,8 @@ class Int8Layer:
     """int32 for each output channel, with the input's zero point folded in."""
     multipliers: Indices
     shifts: Indices
+    fast_bytes: int | None = None
+    """The size of the fastest of several arenas, for kernels that can cut their scratch to suit it."""
 
     @property
     def out_channels(self) -> int:

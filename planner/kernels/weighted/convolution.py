@@ -133,7 +133,7 @@ def _lower(node: Node, lowering: Lowering) -> Sequence[Work]:
         raise UnsupportedError(f"{node} with weights in the format {weights_format(node)}")
     if not is_int8_layer(node):
         return lower_general(node, lowering)
-    layer = _as_layer(node, lowering)
+    layer = replace(_as_layer(node, lowering), fast_bytes=lowering.fast_bytes)
     offers = frugal(layer, lowering, lambda: _tasks(layer, lowering.cpu))
     if not offers:
         return lower_general(node, lowering)
