@@ -42,9 +42,9 @@ def copier(task: Task, tensor: Tensor) -> Task | None:
 
 def relayed(shared: Shared, relays: Collection[Relay]) -> tuple[Shared, dict[Node, Relay]]:
     """Also gives the relay that each copy stands for."""
-    tasks, copies = [], {}
+    tasks, copies = list[Task](), {}
     for number, task in enumerate(shared.tasks):
-        after = []
+        after: list[Task] = []
         for relay in (relay for relay in relays if relay.task == number):
             copy = copier(task, relay.tensor)
             assert copy

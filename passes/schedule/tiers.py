@@ -189,7 +189,7 @@ class TierSearch:
         near = {value.number for value in menu.modes[0].values.under(Access.whole(self._optional[menu.node]))}
         start = max(ranks.get(value, count) for value in near)
         end = max(ranks.get(value, count) for value in menu.accesses.keys() - near)
-        return (np.arange(count) < start) == (np.arange(count) < end)
+        return np.array([(row < start) == (row < end) for row in range(count)])
 
     def _crosses(self, value: int, first: int, end: int) -> bool:
         flow = self._flow

@@ -248,19 +248,18 @@ class _Search:
                     return
 
     def _tiered(self, planner: GraphPlanner, steps: Sequence[tuple[int, int, int]]) -> Iterator[Spreading]:
-        """Then, for the best of them, with copies of the rows that wait most."""
+        """Each is followed by one with copies of the rows that wait most in it."""
         work = round(SEARCH_CALLS * planner.options.effort)
-        planner.progress("choosing groups for each memory")
-        search, found = TierSearch(planner.lean, work, {}), dict[Schedule, tuple[Spreading, Tiers]]()
+        search, found = TierSearch(planner.lean, work, {}), dict[Schedule, Spreading]()
         for (fast_bytes, fast_wait, slow_wait), fill in product(steps, FILLS):
+            planner.progress("choosing groups for each memory")
             tiers = Tiers(int(fill * fast_bytes), fast_wait, slow_wait, int(fill * self._total_bytes))
             if (schedule := search.fastest(tiers)[0]) not in found:
-                found[schedule] = self._best_spread(planner, schedule), tiers
-        best, tiers = min(found.values(), key=lambda each: (each[0].excess_bytes, each[0].cycles))
-        yield best
-        planner.progress("copying rows where that pays")
-        if not best.excess_bytes and (copying := with_relays(planner.flow, best.waits.promising(), tiers, work)):
-            yield self._best_spread(planner, copying)
+                found[schedule] = self._best_spread(planner, schedule)
+                yield found[schedule]
+            relays = [] if found[schedule].excess_bytes else found[schedule].waits.promising()
+            if copying := with_relays(planner.flow, relays, tiers, work):
+                yield self._best_spread(planner, copying)
 
     def _best_spread(self, planner: GraphPlanner, schedule: Schedule) -> Spreading:
         """Rows that are computed in place take less room, but lie in one memory."""
