@@ -109,7 +109,7 @@ def _tensors(plan: Placed) -> Iterator[TensorUse]:
         if loop := ringed.get(root):
             times = loop.times(loop.layout.ring_phases(root))
             resident_bytes = min(loop.layout.rings[root].size_bytes, tensor.size_bytes)
-            yield TensorUse(tensor, None, resident_bytes, times.start, times.stop, owners[root])
+            yield TensorUse(tensor, None, resident_bytes, times.start, times.stop, owners.get(root))
             continue
         end = start + tensor.size_bytes
         blocks = arena_map.lifetimes.blocks_in(root, start, end)
@@ -123,7 +123,7 @@ def _tensors(plan: Placed) -> Iterator[TensorUse]:
             whole = len(blocks) == 1 and blocks[0].start <= start and end <= blocks[0].end
             offset = arena_map.address(plan.placement, Access.whole(tensor)) if whole else None
             live = live_totals(cells)
-            yield TensorUse(tensor, offset, max(live.values()), min(live), max(live), owners[root])
+            yield TensorUse(tensor, offset, max(live.values()), min(live), max(live), owners.get(root))
 
 
 def _regions(plan: Placed) -> Iterator[Region]:
