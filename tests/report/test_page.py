@@ -85,7 +85,7 @@ def test_rows_and_blocks_lead_to_each_other_and_a_filter_keeps_the_sort(browser)
 def test_a_finger_chooses_scrolls_and_moves_a_zoomed_map(browser):
     names = [f"model/block_{number}/{'batch_normalization/' * 5}Relu" for number in range(4)]
     page, summary = page_of(browser, cnn(names), phone=True, arena="8k")
-    assert page.value("largest([...document.querySelectorAll('td')].map(cell => cell.offsetHeight))") < 45
+    assert page.value("[...document.querySelectorAll('#tensors .name')].every(cell => cell.offsetWidth > 200)")
     assert [name[:8] for name in page.column("tensors", "Name")] == [f"block_{number}/" for number in range(4)]
 
     page.click(0.25, summary.inputs[0].offset + 384)

@@ -2,7 +2,7 @@
 
 const INK = "#1f2933", RED = "#c62828", GREY = "#cbd2d9", BLUE = "#4e79a7", ORANGE = "#f28e2b";
 const MARGIN = { top: 24, right: 14, bottom: 40 };
-const LETTER_WIDTH = 7, TICK_ROOM = { x: 70, y: 45 };
+const LETTER_WIDTH = 7, TICK_ROOM = { x: 70, y: 32 };
 
 function roundTicks([low, high], count, least = 1) {
   const rough = Math.max((high - low) / Math.max(count, 1), least), unit = 10 ** Math.floor(Math.log10(rough));

@@ -83,7 +83,7 @@ function showCurve() {
   const points = plan.curve, percent = (share) => `${share < 0 ? "" : "+"}${(100 * share).toFixed(1)}%`;
   byId("curve-section").hidden = !points.length;
   if (!points.length) return;
-  const more = plan.countsCycles ? "cycles beyond the last" : "added multiply-accumulates";
+  const more = plan.countsCycles ? "more cycles than the fastest" : "added multiply-accumulates";
   const option = (size) => `--arena ${size % 1024 ? size : `${size / 1024}k`}`;
   const knee = `More than ${grouped(points.at(-1).budget)} bytes gains nothing.`;
   byId("curve-about").textContent = `Each budget has been planned, and fits. ${knee}`;
@@ -122,7 +122,7 @@ function showState() {
   byId("state-section").hidden = !model.state.length && !model.window;
   byId("state-title").textContent = model.window ? "The sliding window" : "State";
   byId("state-about").textContent = model.window
-    ? "Each invocation computes what its new rows change. The history below holds the rest, in rings."
+    ? "An invocation takes only the new rows. Rings of history keep earlier ones, and the rest is computed again."
     : "These outlive each invocation, so they lie above the working memory.";
   byId("window").replaceChildren(...(model.window ?? []).map(([text, share]) => {
     const meter = element("div", text);
@@ -143,7 +143,7 @@ function showLayers() {
     { label: "Operator", key: "label" },
     { label: "Cycles", key: "cycles", bar: true, show: share(total("cycles")) },
     { label: "Flash", key: "flash", bar: true, show: share(total("flash")) },
-    { label: "Live bytes", key: "live", bar: true },
+    { label: "Live bytes", key: "live" },
     { label: "Steps", key: "step", show: (_, row) => row.steps },
     { label: "Output", key: "name" },
   ], model.layers);

@@ -14,7 +14,8 @@ from planner.report.timeline import Timeline
 
 Row = dict[str, Any]
 
-NAME_WIDTH = 60
+NAME_WIDTH = 56
+STEPS_LISTED = 3
 
 
 class ModelView:
@@ -114,15 +115,16 @@ class ModelView:
         }
 
     def _layers(self) -> Iterator[Row]:
-        """An operator's steps are taken together. The flash that no step has is in a last row."""
+        """An operator's steps are taken together, and named after the dearest. The flash that no step has is in a last row."""
         model, by_operator = self._model, defaultdict(list)
         for number, step in enumerate(model.steps):
-            by_operator[step.operator, step.op].append(number)
+            by_operator[step.op if step.operator is None else step.operator].append(number)
         is_priced = model.cycles is not None
-        for (operator, op), numbers in by_operator.items():
+        for numbers in by_operator.values():
             steps = [model.steps[number] for number in numbers]
-            yield self._named(steps[-1].name) | {
-                "label": f"added {op}" if operator is None else f"{operator} {op}",
+            main = max(steps, key=lambda step: step.cycles or 0)
+            yield self._named(main.name) | {
+                "label": f"added {main.op}" if main.operator is None else f"{main.operator} {main.op}",
                 "step": numbers[0] + 1,
                 "steps": _listed([number + 1 for number in numbers]),
                 "live": max(self._timeline.step_bytes[number] for number in numbers),
@@ -167,7 +169,9 @@ def _listed(steps: list[int]) -> str:
     first, last = steps[0], steps[-1]
     if first == last:
         return str(first)
-    return f"{first}-{last}" if len(steps) == last - first + 1 else f"{len(steps)} among {first}-{last}"
+    if len(steps) == last - first + 1:
+        return f"{first}-{last}"
+    return ", ".join(map(str, steps)) if len(steps) <= STEPS_LISTED else f"{len(steps)} among {first}-{last}"
 
 
 def _window(model: Summary, hop: Hop) -> list[tuple[str, float]]:
@@ -176,7 +180,7 @@ def _window(model: Summary, hop: Hop) -> list[tuple[str, float]]:
     shares = (
         (f"New rows: {hop.rows:,} of the window's {hop.window_rows:,}", hop.rows, hop.window_rows),
         (
-            f"Cycles: {words.rounded(cycles)} of a window's {words.rounded(hop.window_cycles)}",
+            f"Cycles: {words.rounded(cycles)}, beside {words.rounded(hop.window_cycles)} for a whole window",
             cycles,
             hop.window_cycles,
         ),
