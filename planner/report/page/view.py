@@ -115,7 +115,7 @@ class ModelView:
         }
 
     def _layers(self) -> Iterator[Row]:
-        """An operator's steps are taken together, and named after the dearest. The flash that no step has is in a last row."""
+        """An operator's steps are one row, named after the dearest. The flash that no step has is in a last row."""
         model, by_operator = self._model, defaultdict(list)
         for number, step in enumerate(model.steps):
             by_operator[step.op if step.operator is None else step.operator].append(number)
