@@ -7,10 +7,11 @@ from itertools import groupby
 
 from passes.memory.views import in_arena
 from passes.schedule.arena_map import ArenaMap
-from planner.ir.graph import Model, Node, Tensor
+from planner.ir.graph import Model, Tensor
 from planner.ir.program import Executable
 from planner.ir.spans import live_totals
 from planner.ir.task import Access
+from planner.kernels.timing import output_name
 from planner.machine.flash import code_bytes
 from planner.machine.processor import Processor
 from planner.machine.stack import stack_bytes
@@ -88,10 +89,6 @@ def composition(problem: Problem, offsets: Sequence[int], tensor_buffers: int, h
     return {"activations": live - scratch, "scratch": scratch, "gaps": height - live}
 
 
-def step_name(node: Node) -> str:
-    return next((tensor.name for tensor in node.outputs + node.reads), "")
-
-
 def _arena_tensors(arena_map: ArenaMap) -> list[Tensor]:
     shared = arena_map.schedule.flow.shared
     written = (access.tensor for mode in arena_map.schedule.modes for access in mode.task.writes)
@@ -151,7 +148,7 @@ def _steps(arena_map: ArenaMap, image: Image) -> tuple[StepUse, ...]:
     return tuple(
         StepUse(
             op=mode.task.node.op,
-            name=step_name(mode.task.node),
+            name=output_name(mode.task.node),
             times=tuple(arena_map.lifetimes.times[i]),
             group=groups[i],
             band=mode.band,

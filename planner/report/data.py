@@ -32,6 +32,8 @@ def to_json(summary: Summary) -> dict[str, Any]:
         "instructions": summary.instructions,
         "cycles": summary.cycles,
         "milliseconds": summary.milliseconds,
+        "longest_step_cycles": summary.longest_step.cycles if summary.longest_step else None,
+        "layers": [layer._asdict() | {"steps": list(layer.steps)} for layer in summary.layers],
         "hop": _hop(summary.hop) if summary.hop else None,
         "extra_work": summary.extra_work,
         "notes": list(summary.notes),

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from planner.ir.graph import PortNames, Tensor
 from planner.ir.program import Port
+from planner.kernels.timing import Call, Layer
 from planner.options import Options
 from planner.solver.problem import Placement, Problem
 
@@ -145,6 +146,9 @@ class Summary:
     """An upper bound, for GCC at -O2."""
     instructions: int | None = None
     cycles: int | None = None
+    layers: tuple[Layer, ...] = ()
+    longest_step: Call | None = None
+    """Of an inference that is taken in steps, each of which is one call."""
     hop: Hop | None = None
     extra_work: float = 0.0
     """The share of work added by computing something twice."""

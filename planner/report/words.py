@@ -9,6 +9,8 @@ from planner.report.timeline import Peak
 
 NAMES_LISTED = 8
 PORTS_LISTED = 4
+LINE_CHARACTERS = 69
+"""Beside a label, in the text report."""
 KEPT = ("state", "bookkeeping", "start-up", "custom operators")
 """The parts of an arena that lie beyond what is placed."""
 
@@ -93,10 +95,26 @@ def facts(summary: Summary) -> Iterator[tuple[str, str]]:
         twice = f"; computing some twice adds {summary.extra_work:.1%}" if summary.extra_work else ""
         instructions = rounded(summary.instructions or 0)
         yield "Work", f"about {rounded(summary.cycles)} cycles{where}, {instructions} instructions{twice}"
+    if summary.cycles and len(summary.layers) > 1 and not summary.models:
+        yield "Dearest", _dearest(summary)
+    if steps := [model.longest_step for model in summary.models or [summary] if model.longest_step]:
+        yield "Step", f"the longest takes about {rounded(max(steps).cycles)} cycles"
     if options.mhz:
         yield "Time", f"about {', '.join(_times(summary))} at {options.mhz:g} MHz"
     if summary.hop and not summary.models:
         yield "Hop", _hop(summary.hop)
+
+
+def _dearest(summary: Summary) -> str:
+    """As many as fit a line, each with its number in the file."""
+    parts: list[str] = []
+    for layer in sorted(summary.layers, key=lambda layer: -layer.cycles):
+        number = "" if layer.operator is None else f" {layer.operator}"
+        part = f"{layer.op}{number} ({layer.cycles / (summary.cycles or 1):.0%})"
+        if len(", ".join([*parts, part])) > LINE_CHARACTERS:
+            break
+        parts.append(part)
+    return ", ".join(parts)
 
 
 def _times(summary: Summary) -> Iterator[str]:

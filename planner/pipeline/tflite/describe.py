@@ -6,13 +6,14 @@ from dataclasses import replace
 from planner.ir.graph import Model, Tensor
 from planner.ir.program import Port
 from planner.ir.spans import live_profile
+from planner.kernels.timing import output_name
 from planner.machine.catalogue import GENERIC
 from planner.machine.processor import Feature
 from planner.ops.control.custom import custom_code
 from planner.ops.control.decode import DECODE
 from planner.ops.families import DETECTION
 from planner.options import Options
-from planner.pipeline.describe import composition, step_name
+from planner.pipeline.describe import composition
 from planner.pipeline.tflite.candidates import Candidate, custom_bytes
 from planner.report.summary import StepUse, Summary, TensorUse
 from planner.tflm import cmsis as tflm_cmsis
@@ -98,4 +99,6 @@ def _steps(interpreter: Interpreter) -> Iterator[StepUse]:
     whole = live_profile(spans, max((steps.stop for steps in interpreter.steps.values()), default=0))
     for group, (node, steps) in enumerate(sorted(interpreter.steps.items(), key=lambda item: item[1].start)):
         live_bytes = whole[steps.start]
-        yield StepUse(node.op, step_name(node), (steps.start,), group, unplanned_bytes=live_bytes, operator=node.index)
+        yield StepUse(
+            node.op, output_name(node), (steps.start,), group, unplanned_bytes=live_bytes, operator=node.index
+        )
