@@ -13,7 +13,7 @@ from passes.lower import lower
 from passes.memory.fuse_tables import fuse_tables
 from passes.memory.views import Shared, share, variants
 from planner.frontends import load_bytes
-from planner.ir.cost import Counts
+from planner.ir.cost import RUNNER_CALL, Counts
 from planner.ir.graph import Graph, Tensor
 from planner.ir.program import Executable, Operand, Port, Program, Space, Step
 from planner.ir.task import Access, Task
@@ -127,7 +127,7 @@ def _wanted(shared: Shared, loops: str) -> list[Task]:
     tasks: list[Task] = []
     needed: set[Tensor] = set()
     for task in reversed(shared.tasks):
-        own = [each for each in variants(task) if any(re.match(loops, name) for name in counted(each))]
+        own = [v for v in variants(task) if any(re.match(loops, name) for name in (*counted(v), *RUNNER_CALL))]
         if own or not needed.isdisjoint(roots(task.writes)):
             tasks += own or [task]
             needed.update(roots(task.reads))
