@@ -22,7 +22,7 @@ QUIET_SECONDS = 1.0
 """Progress shows only after this long."""
 
 _PLAN_OPTIONS = (
-    *("arena", "flash", "target", "cpu", "mhz", "solver", "effort", "kernels", "custom_op_bytes"),
+    *("arena", "flash", "target", "cpu", "mhz", "step_cycles", "solver", "effort", "kernels", "custom_op_bytes"),
     *("pins", "align_ports", "flash_waits", "custom_ops"),
     *("input_shapes", "keep_inputs", "feed_rows", "int8_io", "quantize", "channels_last", "hop", "time_axis"),
     "signatures",
@@ -116,6 +116,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--target", default="c", help="c (the default), python or tflite")
     add("--cpu", help=f"{choices()}, and is the default")
     add("--mhz", type=float, metavar="N", help="the clock: the report also gives milliseconds")
+    add("--step-cycles", type=int, metavar="N", help="an inference that is taken in steps can stop every N cycles")
 
     add = parser.add_argument_group("output").add_argument
     add("-o", dest="folder", type=_path, metavar="DIR", help="write the target's files into DIR")

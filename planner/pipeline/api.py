@@ -174,6 +174,7 @@ def plan(
     target: Target = "c",
     cpu: str | None = None,
     mhz: float | None = None,
+    step_cycles: int | None = None,
     solver: Solver = "auto",
     effort: float = 1.0,
     kernels: Kernels | None = None,
@@ -202,6 +203,7 @@ def plan(
         flash_budget_bytes=None if flash is None else parse_size(flash),
         target=target,
         mhz=mhz,
+        step_cycles=step_cycles,
         solver=solver,
         effort=effort,
         keep_inputs=keep_inputs,
@@ -237,6 +239,7 @@ def plan(
             or channels_last
             or hop
             or mhz
+            or step_cycles
             or target != "c"
         ):
             raise InputError("a buffer list is planned alone, and takes only --arena, --solver and --effort")

@@ -31,6 +31,7 @@ from planner.pipeline.layout import in_one_arena
 from planner.pipeline.progress import Progress
 from planner.pipeline.sliding import Slider, choose, least_arena_bytes
 from planner.pipeline.stages import Stages
+from planner.pipeline.timing import timed
 from planner.report.summary import Summary
 from targets.image import Image, build_image, joint_image
 
@@ -132,6 +133,7 @@ def compile_models(
         each = [
             replace(own, hop=slider.describe(stages)) for own, slider, stages in zip(each, sliders, staged, strict=True)
         ]
+    each = [timed(own, executable.program) for own, executable in zip(each, executables, strict=True)]
     summary = max(each, key=lambda summary: summary.placement.height)
     placed_bytes = sum(summary.composition.values()) - summary.composition["state"]
     summary = replace(

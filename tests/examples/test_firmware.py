@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+import planner
 from tests.support import Builder
 from tests.support.project import COMMAND, ROOT
 from tests.support.toolchain import require, tool_output
@@ -49,7 +50,13 @@ def test_it_prints_the_cycles_of_a_board_that_counts_them(project):
     """QEMU has no such counter, so the board's own timer and a word of RAM stand in for its registers."""
     board = project / "board.c"
     board.write_text(board.read_text().replace("0xE0001004", "0x40028018").replace("0xE0001000", "0x20100000"))
-    assert re.search(r"\n[1-9]\d+ cycles\n", make(project, "run").stdout)
+    output = make(project, "run").stdout
+    assert re.search(r"\n[1-9]\d+ cycles\n", output)
+    rows = [line.split() for line in output.partition("estimate  layer\n")[2].splitlines()]
+    summary = planner.plan(ROOT / "examples" / "digits.tflite", arena="16k", cpu="cortex-m4").summary
+    assert [(int(row[2]), row[3]) for row in rows] == [(layer.cycles, layer.op) for layer in summary.layers]
+    assert sum(int(row[0]) for row in rows) == sum(step.calls for step in summary.steps)
+    assert any(int(row[1]) for row in rows)
 
 
 def test_a_changed_model_is_planned_again_and_must_fit(project):

@@ -1,9 +1,13 @@
 """An inference that is taken in steps gives the bytes of one that is not."""
 
+import re
+
 import numpy as np
 import pytest
 
 import planner
+from planner.ir.errors import InputError
+from planner.report.words import rounded
 from tests.passes.schedule.test_loops import model as tall_model
 from tests.passes.schedule.test_loops import strided
 from tests.passes.sliding.test_hop import keywords
@@ -13,6 +17,7 @@ from tests.support.mixed_graphs import mixed_graph
 from tests.support.random_graphs import random_graph
 from tests.support.stateful import assign, choose, handle, read, repeat
 from tests.support.stepping import host_output, stepping
+from tests.targets.c.test_devices import mobile
 
 
 def assert_steps_alike(plan, board="host", runs=3, inputs=None, steps=None):
@@ -154,3 +159,59 @@ def test_a_hostile_name_stays_text(tmp_path):
     x = b.input((4,))
     plan = planner.plan(b.build(b.op("RELU", [x], b.tensor((4,), scale=0.1, name='a"b\\\n??/%s*/'))))
     assert host_output(plan, PROFILE, tmp_path, "-DNET_PROFILE_NAMES") == "0 RELU a_b____/%s_/\n"
+
+
+@pytest.mark.parametrize("arena", ["64k", {"fast": "2k", "slow": "64k"}])
+def test_an_option_bounds_the_longest_step(arena):
+    free = planner.plan(mobile(), cpu="cortex-m4", arena=arena)
+    bound = free.to_json()["longest_step_cycles"] * 2 // 3
+    plan = planner.plan(mobile(), cpu="cortex-m4", arena=arena, step_cycles=bound)
+    assert plan.fits
+    assert plan.to_json()["longest_step_cycles"] <= bound
+    assert f"the longest takes about {rounded(plan.to_json()['longest_step_cycles'])} cycles" in plan.to_text()
+
+
+def test_the_longest_step_is_what_runs():
+    plan = planner.plan(mobile(), cpu="cortex-m4", arena="64k")
+    run = run_plan(plan, random_inputs(mobile(), 1), "cortex-m4", profile=True)
+    instructions = max(
+        total / step.calls for total, step in zip(run.step_instructions, plan.summary.steps, strict=True)
+    )
+    assert instructions < plan.to_json()["longest_step_cycles"] < 2 * instructions
+
+
+def test_a_bound_out_of_reach_names_one_that_is_not():
+    with pytest.raises(InputError, match=r"operator \d+ \w+ cannot stop within 100 cycles") as refusal:
+        planner.plan(mobile(), step_cycles=100)
+    shortest = int(re.search(r"--step-cycles (\d+)", str(refusal.value))[1])
+    assert planner.plan(mobile(), arena="1m", step_cycles=shortest).to_json()["longest_step_cycles"] <= shortest
+    for options in ({"step_cycles": 0}, {"step_cycles": 10**6, "target": "tflite"}):
+        with pytest.raises(InputError, match="--step-cycles"):
+            planner.plan(mobile(), **options)
+
+
+def test_a_loop_is_many_short_steps_and_the_dearest_layer():
+    plan = planner.plan(controlled())
+    report = plan.to_json()
+    assert report["longest_step_cycles"] < report["cycles"] / 5
+    assert sum(layer["cycles"] for layer in report["layers"]) == report["cycles"]
+    assert re.search(r"Dearest +WHILE \d+ \(9\d%\)", plan.to_text())
+
+
+def test_named_arenas(tmp_path):
+    main = """
+        static uint8_t a[2][64] __attribute__((aligned(16))), b[2][1024] __attribute__((aligned(16)));
+        int main(void) {
+          uint8_t *const whole[] = {a[0], b[0]}, *const stepped[] = {a[1], b[1]};
+          net_cursor cursor = NET_CURSOR_START;
+          net_init(whole), net_init(stepped);
+          for (int run = 0; run < 3; run++) {
+            for (int k = 0; k < 4; k++) net_input_0(whole)[k] = net_input_0(stepped)[k] = (float)(k - run);
+            int status = net_invoke(whole);
+            do status |= net_invoke_step(stepped, &cursor);
+            while (net_is_running(&cursor));
+            printf("%d", status || memcmp(net_output_0(whole), net_output_0(stepped), NET_OUTPUT_0_SIZE));
+          }
+          return 0;
+        }"""
+    assert host_output(planner.plan(controlled(), arena={"a": "64", "b": "1k"}), main, tmp_path) == "000"
