@@ -107,12 +107,13 @@ AP_RUNNER_PART int leave_lap(ap_walk *walk, ap_call *call) {
       return 1;
     }
     walk->position.lap = walk->position.entry = 0;
-    walk->position.stretch += sizeof(ap_stretch);
-  } else if (walk->position.work) {
+    walk->position.stretch += sizeof *stretch;
+    stretch++;
+  }
+  if (!stretch->entry_count) {
+    if (!walk->position.work) return 0;
     walk->position = ((const ap_position *)(void *)call->base[AP_ARENA])[-1];
     call->detour->stage = walk->position.stage;
-  } else {
-    return 0;
   }
   take_position(walk, call);
   return 1;

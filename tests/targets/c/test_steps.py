@@ -161,7 +161,7 @@ def test_a_hostile_name_stays_text(tmp_path):
     assert host_output(plan, PROFILE, tmp_path, "-DNET_PROFILE_NAMES") == "0 RELU a_b____/%s_/\n"
 
 
-@pytest.mark.parametrize("arena", ["64k", {"fast": "2k", "slow": "64k"}])
+@pytest.mark.parametrize("arena", ["64k", {"fast": "8k", "slow": "64k"}])
 def test_an_option_bounds_the_longest_step(arena):
     free = planner.plan(mobile(), cpu="cortex-m4", arena=arena)
     bound = free.to_json()["longest_step_cycles"] * 2 // 3
