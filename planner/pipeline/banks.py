@@ -25,13 +25,15 @@ from planner.pipeline.graph_planner import SEARCH_CALLS, GraphPlanner, Placed
 from planner.pipeline.layout import Layout, alignment_of, state_of
 from planner.pipeline.stages import Stages
 from planner.solver import lower_bound
-from planner.solver.banks import Room, Spread, among, lowered, spread
+from planner.solver.banks import Room, Spread, among, lowered, packed_tighter, spread
 from planner.solver.problem import Placement, Problem, Status
 
 FILLS = (1.0, 0.9)
 """The shares of the fast memory that a schedule counts on. Gaps take some of it."""
 TOTAL_FILLS = (1.0, 0.95, 0.88, 0.75, 0.5, 0.0)
 """The shares of several banks that a schedule for one arena may take, tried until one can be spread over them."""
+TIGHTENED = 2
+"""Of the fastest schedules, whose fastest bank is packed by the solver too."""
 TIGHT = 2
 """Memories are tight if they have less than this many times the smallest plan in all."""
 
@@ -44,8 +46,6 @@ class Spreading:
     arena_map: ArenaMap
     spread: Spread
     rooms: tuple[Room, ...]
-    cycles: float
-    """With the waits of its work."""
     accesses: Accesses
     extra_work: float = 0.0
 
@@ -56,6 +56,17 @@ class Spreading:
     @cached_property
     def excess_bytes(self) -> int:
         return self.spread.excess_bytes(self.problem, self.rooms)
+
+    @cached_property
+    def cycles(self) -> float:
+        """With the waits of its work."""
+        return self.arena_map.schedule.cycles + self.spread.waits(self.accesses.buffers, self.rooms)
+
+    def tightened(self) -> "Spreading":
+        accesses = self.accesses
+        return replace(
+            self, spread=packed_tighter(self.problem, self.rooms, accesses.buffers, accesses.pins, self.spread)
+        )
 
     @cached_property
     def heights(self) -> list[int]:
@@ -203,6 +214,9 @@ class _Search:
         found = list(self._spreadings())
         least_excess = min(each.excess_bytes for each in found)
         found = [each for each in found if each.excess_bytes == least_excess]
+        found.sort(key=lambda each: each.cycles)
+        if not least_excess:
+            found += [each.tightened() for each in found[:TIGHTENED] if each.problem.buffers]
         least_cycles = min(each.cycles for each in found)
         fast = (each for each in found if each.cycles <= NEAR_ENOUGH * least_cycles)
         best = min(fast, key=lambda each: sum(each.heights))
@@ -280,5 +294,4 @@ class _Search:
         if not found or found[0].waits(accesses.buffers, rooms):
             found.append(spread(problem, rooms, accesses.buffers, accesses.pins))
         best = min(found, key=lambda each: (each.excess_bytes(problem, rooms), each.waits(accesses.buffers, rooms)))
-        cycles = arena_map.schedule.cycles + best.waits(accesses.buffers, rooms)
-        return Spreading(planner, arena_map, best, rooms, cycles, accesses)
+        return Spreading(planner, arena_map, best, rooms, accesses)

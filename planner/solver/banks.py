@@ -16,6 +16,10 @@ from planner.solver.neighbours import Neighbours, free_offsets
 from planner.solver.portfolio import lower_bound, pack
 from planner.solver.problem import Buffer, Overlap, Part, Problem
 
+PACKED_FILLS = (1.0, 0.94)
+"""The shares of the fastest bank that the solver is asked to fill, until it manages one."""
+LEAST_PACKING_GAIN = 0.05
+"""Of the accesses to slower banks."""
 _SPACING = 1 << 40
 """Between the banks' starts, while they are filled."""
 
@@ -70,6 +74,18 @@ def spread(problem: Problem, rooms: Sequence[Room], accesses: Sequence[float], p
     return best
 
 
+def packed_tighter(
+    problem: Problem, rooms: Sequence[Room], accesses: Sequence[float], pins: Mapping[int, int], placed: Spread
+) -> Spread:
+    """First fit leaves gaps in the fastest bank. If they cost much, the solver packs the buffers that deserve it."""
+    filler = _Filler(problem, rooms, accesses, pins)
+    best, waits = placed, placed.waits(accesses, rooms)
+    for each in filler.around_packed(placed):
+        if not each.excess_bytes(problem, rooms) and each.waits(accesses, rooms) < waits:
+            best, waits = each, each.waits(accesses, rooms)
+    return best
+
+
 def lowered(problem: Problem, placed: Spread, bank: int) -> Spread:
     """With that bank's buffers packed anew, if that takes less of it."""
     members = placed.members(bank)
@@ -116,7 +132,7 @@ class _Filler:
         self, problem: Problem, rooms: Sequence[Room], accesses: Sequence[float], pins: Mapping[int, int]
     ) -> None:
         self._geometry = geometry = geometry_of(problem)
-        self._neighbours, self._pins = Neighbours(geometry), pins
+        self._problem, self._neighbours, self._pins = problem, Neighbours(geometry), pins
         self._capacities = [room.capacity_bytes // geometry.unit_bytes for room in rooms]
         self._open = [bank for bank, room in enumerate(rooms) if room.capacity_bytes]
         slowest = max(rooms[bank].wait_cycles for bank in self._open)
@@ -126,22 +142,54 @@ class _Filler:
 
     def greedy(self) -> Iterator[Spread]:
         """In a few orders. What no faster bank takes goes in by size, and in the end beyond the largest's capacity."""
-        geometry = self._geometry
-        births, deaths = geometry.spans
-        by_size = np.lexsort((births, -geometry.extent))
-        by_heat = np.argsort(-self._accesses / (geometry.extent + 1), kind="stable")
-        largest = max(self._open, key=self._capacities.__getitem__)
+        by_heat = np.argsort(-self._accesses / (self._geometry.extent + 1), kind="stable")
         ways = [(self._by_density, False), (self._by_density, True), (by_heat, False)]
         for order, may_hang in ways if self._fast else ways[:1]:
-            addresses = np.full(len(by_size), FAR)
-            for buffer, bank in self._pins.items():
-                self._put(addresses, buffer, [bank], is_bounded=False)
-            for buffer in order[addresses[order] == FAR].tolist() if self._fast else ():
-                self._put(addresses, buffer, self._fast, hangs=may_hang and deaths[buffer] - births[buffer] > 1)
-            for buffer in by_size[addresses[by_size] == FAR].tolist():
-                if not self._put(addresses, buffer, self._open):
-                    self._put(addresses, buffer, [largest], is_bounded=False)
-            yield self._spread(addresses)
+            yield self._filled(np.full(len(order), FAR), order, may_hang)
+
+    def around_packed(self, placed: Spread) -> Iterator[Spread]:
+        """The fastest bank gets the densest buffers whose live bytes it can hold. The rest go in as ever."""
+        geometry, bank = self._geometry, self._open[0]
+        if bank not in self._fast or bank in self._pins.values():
+            return
+        capacity, in_bank = self._capacities[bank], self._accesses[placed.members(bank)].sum()
+        for fill in PACKED_FILLS:
+            members = self._densest(int(fill * capacity))
+            if self._accesses[members].sum() - in_bank <= LEAST_PACKING_GAIN * (self._accesses.sum() - in_bank):
+                return
+            packed = pack(among(self._problem, members), capacity * geometry.unit_bytes)
+            addresses = np.full(len(geometry.extent), FAR)
+            offsets = np.array(packed.offsets) // geometry.unit_bytes
+            is_inside = offsets + geometry.extent[members] <= capacity
+            addresses[np.array(members)[is_inside]] = bank * _SPACING + offsets[is_inside]
+            yield self._filled(addresses, self._by_density, may_hang=False)
+            if is_inside.all():
+                return
+
+    def _densest(self, capacity: int) -> list[int]:
+        geometry, load, members = self._geometry, np.zeros(self._geometry.sections, np.int64), []
+        for buffer in self._by_density.tolist():
+            more = load.copy()
+            for piece in range(geometry.first_piece[buffer], geometry.first_piece[buffer + 1]):
+                more[geometry.lower[piece] : geometry.upper[piece]] += geometry.size[piece]
+            if buffer not in self._pins and max(more.max(initial=0), geometry.extent[buffer]) <= capacity:
+                load = more
+                members.append(buffer)
+        return sorted(members)
+
+    def _filled(self, addresses: Ints, order: Ints, may_hang: bool) -> Spread:
+        """Places the buffers that have no address yet. Those that last may hang from the top of a fast bank."""
+        births, deaths = self._geometry.spans
+        by_size = np.lexsort((births, -self._geometry.extent))
+        largest = max(self._open, key=self._capacities.__getitem__)
+        for buffer, bank in self._pins.items():
+            self._put(addresses, buffer, [bank], is_bounded=False)
+        for buffer in order[addresses[order] == FAR].tolist() if self._fast else ():
+            self._put(addresses, buffer, self._fast, hangs=may_hang and deaths[buffer] - births[buffer] > 1)
+        for buffer in by_size[addresses[by_size] == FAR].tolist():
+            if not self._put(addresses, buffer, self._open):
+                self._put(addresses, buffer, [largest], is_bounded=False)
+        return self._spread(addresses)
 
     def sorted_out(self, placed: Spread) -> Spread:
         """Idle buffers make way by moving to slower banks, and busy ones then move to faster."""
