@@ -30,8 +30,8 @@ SHORT_GROUP = 3
 """Groups of up to this many tasks are still tried when the work is spent."""
 CALL_LENGTHS = (1, 2, 4, 8)
 """The longest calls that a group is tried with, as multiples of each task's shortest."""
-NEAR_FASTEST = 1.015
-"""A task's calls are no longer than it takes to come this near to its best."""
+SLACKS = (1.015, 1.08)
+"""A task's calls are no longer than it takes to come within one of these factors of its best."""
 CROSSING_SHARE = 0.5
 """A value that other groups touch counts as fast only if it takes at most this share, as they must find room too."""
 IDLE_SHARE = 0.01
@@ -73,10 +73,10 @@ class _Menu:
         costs: Floats = self.cycles + tiers.fast_wait * self.all_accesses + (tiers.slow_wait - tiers.fast_wait) * spilt
         return costs
 
-    def paced(self, tiers: Tiers, length: int) -> int:
+    def paced(self, tiers: Tiers, length: int, slack: float) -> int:
         """The mode that stands for the task in a group of calls of that length."""
         costs = np.where(self.calls * length >= self.calls.max(), self.at_best(tiers), np.inf)
-        near = np.flatnonzero(costs <= NEAR_FASTEST * costs.min()).tolist()
+        near = np.flatnonzero(costs <= slack * costs.min()).tolist()
         return int(min(near, key=lambda mode: (-self.calls[mode], costs[mode])))
 
 
@@ -105,7 +105,7 @@ class TierSearch:
     def fastest(self, tiers: Tiers) -> tuple[Schedule, set[Node]]:
         """Also gives the optional copies that it would rather be without."""
         flow, lean_groups = self._flow, {group.end: group for group in self._lean.groups}
-        paces = [[menu.paced(tiers, length) for menu in self._menus] for length in CALL_LENGTHS]
+        series = [[self._pace(tiers, length, slack) for length in CALL_LENGTHS] for slack in SLACKS]
         least = (menu.at_best(tiers).min() * (menu.node not in self._optional) for menu in self._menus)
         floors = np.cumsum([0, *least])
         detour = tiers.slow_wait * sum(menu.all_accesses.max() for menu in self._menus) + self._lean.cycles
@@ -121,7 +121,9 @@ class TierSearch:
                 is_affordable = self._left > 0 or end - first <= SHORT_GROUP or (lean and first == lean.first)
                 before, best = arrivals[first].cycles, arrivals[end].cycles if end in arrivals else np.inf
                 if is_affordable and end <= reach(flow, first) and before + floors[end] - floors[first] < best:
-                    group = min(self._paced(first, end, paces, tiers), key=lambda each: each.cycles)
+                    distinct = dict.fromkeys(tuple(pace[first:end] for pace in paces) for paces in series)
+                    found = (each for paces in distinct for each in self._paced(first, paces, tiers))
+                    group = min(found, key=lambda each: each.cycles)
                     if before + group.cycles < best:
                         arrivals[end] = group._replace(cycles=before + group.cycles)
         groups, idle, cut = [], set[Node](), len(flow.jobs)
@@ -132,17 +134,20 @@ class TierSearch:
             cut = first
         return Schedule(flow, tuple(reversed(groups))), idle
 
-    def _paced(self, first: int, end: int, paces: list[list[int]], tiers: Tiers) -> Iterator[_Priced]:
+    def _pace(self, tiers: Tiers, length: int, slack: float) -> tuple[int, ...]:
+        """A mode for each task. A copy gains next to nothing from longer calls."""
+        return tuple(menu.paced(tiers, 1 if menu.node in self._optional else length, slack) for menu in self._menus)
+
+    def _paced(self, first: int, paces: Sequence[tuple[int, ...]], tiers: Tiers) -> Iterator[_Priced]:
         """With ever longer calls, until they cost more. A task alone may also run in its longest."""
-        tried = dict.fromkeys(tuple(pace[first:end]) for pace in paces)
         last = np.inf
-        for numbers in tried:
+        for numbers in dict.fromkeys(paces):
             group = self._priced(first, numbers, tiers)
             yield group
             if group.cycles >= last:
                 break
             last = group.cycles
-        if end == first + 1:
+        if len(paces[0]) == 1:
             yield self._priced(first, (int(self._menus[first].calls.argmin()),), tiers)
 
     def _priced(self, first: int, numbers: tuple[int, ...], tiers: Tiers) -> _Priced:

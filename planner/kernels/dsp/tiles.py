@@ -23,7 +23,7 @@ LEAST_COPIED_PIXELS = 8
 """For fewer, copying a block takes longer than waiting for flash."""
 SIZES = ((128, 12288), (12, 2048))
 """The most pixels, and the most bytes of scratch, of each tile on offer."""
-FAST_SHARES = (1.0, 0.8, 0.6, 0.45, 0.3)
+FAST_SHARES = (1.0, 0.88, 0.75, 0.6, 0.45, 0.3)
 """Of a small fast arena: further tiles are cut to each, and leave the rest of it to rows."""
 TRIPLES_SIZE = (144, 16384)
 MAX_TRIPLES_WEIGHT_SUM = ((1 << 20) - (1 << 12)) // 128
