@@ -19,6 +19,8 @@ ENTRY_BYTES = 64
 POINTER_BYTES = 4
 START_UP_BYTES = 640
 """A small table of vectors, a reset handler and a `main` that calls the model."""
+ARENAS_BYTES, ARENAS_KERNEL_BYTES = 256, 128
+"""Allowed for finding rows among named arenas: in the runner, and in each kernel."""
 PADDING = 0.02
 """The share that is allowed for alignment between sections, and for what differs among builds."""
 
@@ -31,8 +33,10 @@ def runtime_bytes(kernels: Iterable[str], cpu: Processor) -> int:
     return sum(size for users, size in sizes.items() if users == RUNNER or not used.isdisjoint(users.split()))
 
 
-def code_bytes(kernels: Iterable[str], cpu: Processor, models: int = 1) -> int:
+def code_bytes(kernels: Iterable[str], cpu: Processor, models: int = 1, has_arenas: bool = False) -> int:
     """`kernels` has those of each model, which has its own table of them."""
     listed = list(kernels)
     own = ENTRY_BYTES * models + POINTER_BYTES * len(listed)
+    if has_arenas:
+        own += ARENAS_BYTES + ARENAS_KERNEL_BYTES * len(set(listed))
     return START_UP_BYTES + own + math.ceil(runtime_bytes(listed, cpu) * (1 + PADDING))

@@ -147,7 +147,9 @@ class Banked:
         bounds = map(max, zip(*(each.bounds for each in spreadings), strict=True))
         bound_bytes = sum(state.arena_bytes(bound) for state, bound in zip(self.states, bounds, strict=True))
         arena_bytes = sum(arena.size_bytes for arena in arenas.each)
-        return Layout(self.staged, shown, running, self.state, arena_bytes, bound_bytes, self._alignment, arenas)
+        state_bytes = sum(variable.size_bytes for _, variable in state_of(self.staged).variables)
+        sizes = arena_bytes, bound_bytes, state_bytes
+        return Layout(self.staged, shown, running, self.state, *sizes, self._alignment, arenas)
 
     @cached_property
     def _alignment(self) -> int:

@@ -13,7 +13,6 @@ from planner.ir.spans import live_totals
 from planner.ir.task import Access
 from planner.kernels.timing import output_name
 from planner.machine.flash import code_bytes
-from planner.machine.processor import Processor
 from planner.machine.stack import stack_bytes
 from planner.ops.control.custom import declaration
 from planner.options import Options
@@ -55,8 +54,8 @@ def describe(model: Model, plan: Placed, executable: Executable, image: Image, o
         tensors=(*_tensors(plan), *state),
         steps=steps,
         regions=tuple(_regions(plan)),
-        flash=flash_bytes([image], options.cpu),
-        stack_bytes=stack_bytes(image.kernels, options.cpu),
+        flash=flash_bytes([image], options),
+        stack_bytes=stack_bytes(image.kernels, options.cpu, bool(options.banks)),
         instructions=sum(step.instructions or 0 for step in steps),
         cycles=plan.cycles,
         extra_work=plan.extra_work,
@@ -64,10 +63,11 @@ def describe(model: Model, plan: Placed, executable: Executable, image: Image, o
     )
 
 
-def flash_bytes(images: Sequence[Image], cpu: Processor, joint: Image | None = None) -> dict[str, int]:
+def flash_bytes(images: Sequence[Image], options: Options, joint: Image | None = None) -> dict[str, int]:
     """Models that are planned together have one copy of the code, and of the data too if they have a `joint` image."""
     data = {kind: sum(image.size_bytes(kind) for image in ([joint] if joint else images)) for kind in (WEIGHTS, TABLE)}
-    return data | {"code": code_bytes((kernel for image in images for kernel in image.kernels), cpu, len(images))}
+    kernels = (kernel for image in images for kernel in image.kernels)
+    return data | {"code": code_bytes(kernels, options.cpu, len(images), bool(options.banks))}
 
 
 def largest_in_flash(images: Sequence[Image]) -> tuple[tuple[str, int], ...]:

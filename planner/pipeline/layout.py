@@ -26,6 +26,7 @@ class Layout:
     state: Sequence[tuple[Port, ...]]
     arena_bytes: int
     lower_bound_bytes: int
+    state_bytes: int
     alignment: int
     arenas: Arenas = UNNAMED
 
@@ -65,5 +66,11 @@ def in_one_arena(staged: Sequence[Stages], options: Options) -> Layout:
     work_bytes = max(plan.work_bytes for plan in plans)
     sizes = state.arena_bytes(work_bytes), state.arena_bytes(max(plan.placement.lower_bound for plan in plans))
     return Layout(
-        staged, plans, plans, state.ports(work_bytes), *sizes, alignment_of([plan.arena_map for plan in plans], state)
+        staged,
+        plans,
+        plans,
+        state.ports(work_bytes),
+        *sizes,
+        sizes[0] - work_bytes,
+        alignment_of([plan.arena_map for plan in plans], state),
     )

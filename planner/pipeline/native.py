@@ -135,17 +135,17 @@ def compile_models(
         ]
     each = [timed(own, executable.program) for own, executable in zip(each, executables, strict=True)]
     summary = max(each, key=lambda summary: summary.placement.height)
-    placed_bytes = sum(summary.composition.values()) - summary.composition["state"]
+    gap_bytes = arena_bytes - layout.state_bytes - summary.composition["activations"] - summary.composition["scratch"]
     summary = replace(
         summary,
         options=options,
         arena_bytes=arena_bytes,
         lower_bound_bytes=layout.lower_bound_bytes,
         min_arena_bytes=min(least_arena_bytes(sliders) if sliders else layout.least_bytes, arena_bytes),
-        composition={**summary.composition, "state": arena_bytes - placed_bytes},
-        flash=flash_bytes(images, options.cpu, joint),
+        composition={**summary.composition, "gaps": gap_bytes, "state": layout.state_bytes},
+        flash=flash_bytes(images, options, joint),
         largest_in_flash=largest_in_flash([joint] if joint else images),
-        stack_bytes=stack_bytes((kernel for image in images for kernel in image.kernels), options.cpu),
+        stack_bytes=stack_bytes((kernel for image in images for kernel in image.kernels), options.cpu, bool(banked)),
         models=tuple(each) if len(each) > 1 else (),
     )
     return Compiled(summary, executables, images, tuple(searches), tuple(plans))
