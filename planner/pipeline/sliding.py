@@ -1,7 +1,7 @@
 """Plans a model for `--hop`: which of the ways to keep history is the smallest, or the fastest within a budget."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -11,7 +11,9 @@ from passes.sliding.one_hop import one_hop, time_first
 from passes.sliding.streams import Streams, time_axis
 from planner.ir import limits
 from planner.ir.errors import InputError, UnsupportedError
-from planner.ir.graph import Graph, Node
+from planner.ir.graph import Graph, Node, Tensor
+from planner.ops.control.custom import own_inputs
+from planner.ops.families import DETECTION
 from planner.options import Options
 from planner.pipeline.graph_planner import GraphPlanner
 from planner.pipeline.progress import Progress
@@ -41,6 +43,15 @@ class _Choice:
         return Stages(self.planner)
 
 
+def _stream_state(graph: Graph) -> Iterator[Tensor]:
+    """Its variables, but for those of detection and of declared operators, which run once for each whole window."""
+    for part in graph.walk():
+        for node in part.nodes:
+            if node.op != DETECTION:
+                yield from (tensor for tensor in own_inputs(node) if tensor and tensor.is_variable)
+        yield from (tensor for tensor in part.outputs if tensor.is_variable)
+
+
 class Slider:
     """A model's choices for one hop, from the least history to the most. `prepared` runs the graph passes."""
 
@@ -51,7 +62,7 @@ class Slider:
         outermost = time_axis(graph.inputs[0])
         is_buried = outermost is not None and outermost < self._axis
         whole = prepared(time_first(graph, self._axis) if is_buried else graph)
-        if variable := next((t for part in whole.walk() for t in part.tensors if t.is_variable), None):
+        if variable := next(_stream_state(whole), None):
             raise UnsupportedError(
                 f"--hop needs a model without state, and this one keeps {variable} between invocations: "
                 "it sees each row once already, so feed it without --hop"

@@ -101,6 +101,27 @@ def test_the_context_reaches_an_operator_in_a_loop():
     assert [y.item() for [y] in run.outputs] == [21, 30]
 
 
+def test_a_declared_operator_runs_once_for_each_window_that_slides():
+    source = """
+    #include "net.h"
+
+    int net_custom_Count(const net_operation *call) {
+      const int8_t *x = call->inputs[0];
+      int32_t *total = call->state;
+      for (size_t i = 0; i < call->input_operands[0].size_bytes; i++) *total += x[i];
+      *(int32_t *)call->outputs[0] = *total;
+      return 0;
+    }
+    """
+    b = Builder()
+    x = b.input((1, 12, 1, 4), zero_point=0)
+    y = b.conv(b.conv(x, 4, (3, 1), padding="VALID"), 4, (3, 1), padding="VALID")
+    model = b.build(y, b.custom("Count", [y], b.tensor((1,), "int32")))
+    rows = [[b.rng.integers(-128, 128, (1, 2, 1, 4), np.int8)] for _ in range(9)]
+    outputs = run_plan(planner.plan(model, hop=2, custom_ops="Count,state=4"), rows, extra_c=source).outputs
+    assert [total.item() for _, total in outputs] == np.cumsum([y.sum() for y, _ in outputs]).tolist()
+
+
 def test_the_plan_counts_what_is_declared():
     def arena_bytes(scratch, state):
         return planner.plan(twice(), custom_ops=f"Total,outputs=input0+1x4,scratch={scratch},state={state}").arena_bytes
