@@ -103,7 +103,8 @@ def _parser() -> argparse.ArgumentParser:
         "--cmake-dir", action=_Answer, nargs=0, const=_cmake_dir, help="show the CMake package's folder"
     )
 
-    add = parser.add_argument_group("what to plan for").add_argument
+    add = parser.add_argument_group("to plan for your chip").add_argument
+    add("--cpu", help=f"{choices()}, and is the default")
     add(
         "--arena",
         action="append",
@@ -112,23 +113,29 @@ def _parser() -> argparse.ArgumentParser:
         "repeat it as NAME=SIZE[:WAITS]",
     )
     add("--flash", metavar="SIZE", help="a budget for the linked code, tables and weights")
-    add("--flash-waits", type=int, metavar="N", help="cycles that a line of flash takes to read, if it is slow")
-    add("--target", default="c", help="c (the default), python or tflite")
-    add("--cpu", help=f"{choices()}, and is the default")
     add("--mhz", type=float, metavar="N", help="the clock: the report also gives milliseconds")
-    add("--step-cycles", type=int, metavar="N", help="an inference that is taken in steps can stop every N cycles")
+    add("--flash-waits", type=int, metavar="N", help="cycles that a line of flash takes to read, if it is slow")
 
-    add = parser.add_argument_group("output").add_argument
+    add = parser.add_argument_group("to get code").add_argument
     add("-o", dest="folder", type=_path, metavar="DIR", help="write the target's files into DIR")
     add("--name", help="the prefix of files and symbols; by default, the model's")
-    add("--json", action="store_true", help="print the plan as JSON")
+    add("--target", default="c", help="c (the default), python or tflite")
+
+    add = parser.add_argument_group("to see the plan").add_argument
     add("--report", type=_path, metavar="FILE.html", help="write a memory map, as one offline page")
+    add("--json", action="store_true", help="print the plan as JSON")
     add("--dump", type=_path, metavar="DIR", help="write the value after each pass into DIR, as text")
+
+    add = parser.add_argument_group("to check the code").add_argument
     add("--check", action="store_true", help="run the code, on an emulator for a Cortex-M, beside a reference")
     add("--check-input", action="append", default=[], metavar="FILE", help="check on these .npy or raw samples")
     add("--check-timeout", type=float, metavar="SECONDS", help="fail a check that stalls for this long (default 120)")
 
-    add = parser.add_argument_group("the model's inputs and outputs").add_argument
+    add = parser.add_argument_group("to need less memory or time").add_argument
+    add("--int8-io", action="store_true", help="drop the float conversions at the model's edges")
+    add("--channels-last", action="store_true", help="take channels-first ports with their channels last")
+    add("--feed-rows", action="store_true", help="pull input 0 row by row, and never hold it whole")
+    add("--quantize", action="append", default=[], metavar="FILE", help="make a float ONNX model int8, on .npy samples")
     add(
         "--input-shape",
         dest="input_shapes",
@@ -137,6 +144,16 @@ def _parser() -> argparse.ArgumentParser:
         metavar="[NAME=]SHAPE",
         help="another size, such as 1x96x96x3",
     )
+    add("--hop", type=int, metavar="N", help="input 0 is a window that slides: take N new rows, and reuse the rest")
+    add("--time-axis", type=int, metavar="AXIS", help="the axis along which it slides; by default 1")
+
+    add = parser.add_argument_group("to suit your firmware").add_argument
+    add("--keep-inputs", action="store_true", help="do not overwrite the inputs")
+    add("--step-cycles", type=int, metavar="N", help="an inference that is taken in steps can stop every N cycles")
+    add(
+        "--pin", dest="pins", action="append", default=[], metavar="PORT=ARENA", help="a port's arena, like input0=sram"
+    )
+    add("--align-ports", type=int, metavar="BYTES", help="start each port on a cache line of its own")
     add(
         "--signature",
         dest="signatures",
@@ -145,15 +162,6 @@ def _parser() -> argparse.ArgumentParser:
         metavar="NAME",
         help="the signature to run; several become entry points",
     )
-    add("--keep-inputs", action="store_true", help="do not overwrite the inputs")
-    add("--pin", dest="pins", action="append", default=[], metavar="PORT=ARENA", help="such as input0=sram")
-    add("--align-ports", type=int, metavar="BYTES", help="start each port on a cache line of its own")
-    add("--feed-rows", action="store_true", help="pull input 0 row by row, and never hold it whole")
-    add("--int8-io", action="store_true", help="drop the float conversions at the model's edges")
-    add("--quantize", action="append", default=[], metavar="FILE", help="make a float ONNX model int8, on .npy samples")
-    add("--channels-last", action="store_true", help="take channels-first ports with their channels last")
-    add("--hop", type=int, metavar="N", help="input 0 is a window that slides: take N new rows, and reuse the rest")
-    add("--time-axis", type=int, metavar="AXIS", help="the axis along which it slides; by default 1")
     add(
         "--custom-op",
         dest="custom_ops",
@@ -163,13 +171,13 @@ def _parser() -> argparse.ArgumentParser:
         help="an operator of yours, with any of outputs=1x8+input0, scratch=SIZE, state=SIZE and plain",
     )
 
-    add = parser.add_argument_group("search").add_argument
-    add("--solver", default="auto", help="auto (the default), or cp-sat for every placement")
-    add("--effort", type=float, default=1.0, metavar="N", help="search N times as long")
-
-    add = parser.add_argument_group("for --target tflite").add_argument
+    add = parser.add_argument_group("to size TFLite Micro's arena, with --target tflite").add_argument
     add("--kernels", help="count the memory of the reference or the cmsis-nn kernels")
     add("--custom-op-bytes", metavar="SIZE", help="what custom operators take from the arena, in all")
+
+    add = parser.add_argument_group("to steer the search").add_argument
+    add("--effort", type=float, default=1.0, metavar="N", help="search N times as long")
+    add("--solver", default="auto", help="auto (the default), or cp-sat for every placement")
     return parser
 
 

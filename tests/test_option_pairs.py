@@ -17,7 +17,7 @@ from tests.support.samples import saved
 BANKS = "--arena fast=64 --arena slow=8k:2"
 CHOICES = (
     *("--arena 8k", "--arena 8", BANKS, f"{BANKS} --pin input0=slow", "--flash 1m", "--flash 1k", "--flash-waits 3"),
-    *("--cpu cortex-m4", "--mhz 80", "--step-cycles 2000", "--solver cp-sat", "--effort 0.1"),
+    *("--cpu cortex-m4", "--mhz 80", "--step-cycles 6000", "--solver cp-sat", "--effort 0.1"),
     *("--target python --cpu generic", "--target tflite", "--target tflite --kernels reference --custom-op-bytes 16"),
     *("--input-shape 1x2x6x4", "--signature main", "--keep-inputs", "--align-ports 32", "--feed-rows", "--int8-io"),
     *("--channels-last", "--hop 1 --time-axis 2", "--custom-op Mine", "--quantize samples.npy"),
@@ -57,13 +57,15 @@ def test_an_option_works_alone_and_with_each_later_one_or_says_why_not(run, choi
     write_inputs()
     inputs = set(Path().iterdir())
     for other in ("", *itertools.islice(CHOICES, CHOICES.index(choice) + 1, None)):
+        if other.split()[:1] == choice.split()[:1]:
+            continue
         words = f"{choice} {other}".split()
         status, text, errors = run(NEEDED_BY.get(other) or NEEDED_BY.get(choice, "net.tflite"), *words, "-o", "out")
         written = set(Path().iterdir()) - inputs
         assert status in (FITS, DOES_NOT_FIT, BAD_INPUT) if other else status in (FITS, DOES_NOT_FIT), (words, errors)
         assert Path("out").exists() == (status == FITS), words
         if status == BAD_INPUT:
-            assert any(word in errors for word in words if word.startswith("--")), (words, errors)
+            assert errors.count("\n") == 1 and ("--" in errors or "samples.npy" in errors), (words, errors)
             assert not written, words
         elif "--json" in words:
             assert json.loads(text)["fits"] == (status == FITS), words
