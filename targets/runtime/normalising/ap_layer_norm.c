@@ -1,6 +1,6 @@
 #include "ap_layer_norm.h"
 
-#include <math.h>
+#include "ap_math.h"
 
 static void normalize_floats(const ap_call *call, const void *from, void *to) {
   const ap_layer_norm_float_params *p = call->params;
@@ -10,7 +10,7 @@ static void normalize_floats(const ap_call *call, const void *from, void *to) {
   for (int32_t i = 0; i < depth; i++) sum += in[i];
   const float mean = sum / (float)depth;
   for (int32_t i = 0; i < depth; i++) squares += (in[i] - mean) * (in[i] - mean);
-  const float inverse = 1 / sqrtf(squares / (float)depth + p->epsilon);
+  const float inverse = 1 / ap_sqrtf(squares / (float)depth + p->epsilon);
   for (int32_t i = 0; i < depth; i++, terms += 2) ((float *)to)[i] = (in[i] - mean) * inverse * terms[0] + terms[1];
 }
 
@@ -26,7 +26,7 @@ static void normalize_bytes(const ap_call *call, const void *from, void *to) {
   const float fraction = (float)rest / (float)depth;
   const float spread = (float)(squares - centre * (sum + rest)) - fraction * (float)rest;
   const float variance = spread / (float)depth + p->epsilon;
-  const float inverse = variance > 0 ? 1 / sqrtf(variance) : 0;
+  const float inverse = variance > 0 ? 1 / ap_sqrtf(variance) : 0;
   for (int32_t i = 0; i < depth; i++, terms += 2) {
     const float steps = ((float)(in[i] - centre) - fraction) * inverse * terms[0] + terms[1] + (0.5f - INT8_MIN);
     const int32_t lifted = steps > 0 ? steps < UINT8_MAX ? (int32_t)steps : UINT8_MAX : 0;
