@@ -102,7 +102,7 @@ class ArenaMap:
         self._add_bundles()
         self.tensor_buffers = len(self._buffers)
         """The buffers before this one hold tensors, and the rest scratch."""
-        self._shared = {step: self._add_shared(loop) for step, loop in loops.items() if step == loop.group.first}
+        self.shared = {step: self._add_shared(loop) for step, loop in loops.items() if step == loop.group.first}
         """By a loop's first step: the buffer of its scratch and its passing rows, if it has any."""
         self._scratch = [
             self._add_scratch(mode.task, times) if number not in loops or mode.task.keeps_scratch else []
@@ -278,7 +278,7 @@ class ArenaMap:
         return placement.offsets[self._numbers[bundle]] + address + bundle.shifts[block]
 
     def _shared_address(self, placement: Placement, loop: TimedLoop, owner: Tensor | int) -> int:
-        number = self._shared[loop.group.first]
+        number = self.shared[loop.group.first]
         assert number is not None
         return placement.offsets[number] + loop.layout.offsets[owner]
 

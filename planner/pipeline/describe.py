@@ -96,17 +96,26 @@ def _arena_tensors(arena_map: ArenaMap) -> list[Tensor]:
     return [tensor for tensor in dict.fromkeys(named) if in_arena(tensor)]
 
 
+def _owners(arena_map: ArenaMap) -> dict[Tensor | str, int]:
+    """A number for each root, and for each name among the buffers of scratch and passing rows."""
+    names = dict.fromkeys(buffer.name for buffer in arena_map.problem.buffers[arena_map.tensor_buffers :])
+    holders: list[Tensor | str] = [*arena_map.lifetimes.blocks, *names]
+    return {holder: number for number, holder in enumerate(holders)}
+
+
 def _tensors(plan: Placed) -> Iterator[TensorUse]:
     arena_map = plan.arena_map
     loops = {loop.start: loop for loop in arena_map.lifetimes.loops.values()}
     ringed = {root: loop for loop in loops.values() for root in loop.layout.rings}
-    owners = {root: owner for owner, root in enumerate(arena_map.lifetimes.blocks)}
+    owners = _owners(arena_map)
     for tensor in _arena_tensors(arena_map):
         root, start = arena_map.schedule.flow.shared.home(tensor)
         if loop := ringed.get(root):
             times = loop.times(loop.layout.ring_phases(root))
             resident_bytes = min(loop.layout.rings[root].size_bytes, tensor.size_bytes)
-            yield TensorUse(tensor, None, resident_bytes, times.start, times.stop, owners.get(root))
+            shared = arena_map.shared[loop.group.first] if root in loop.layout.offsets else None
+            owner = owners[root if shared is None else arena_map.problem.buffers[shared].name]
+            yield TensorUse(tensor, None, resident_bytes, times.start, times.stop, owner)
             continue
         end = start + tensor.size_bytes
         blocks = arena_map.lifetimes.blocks_in(root, start, end)
@@ -120,13 +129,14 @@ def _tensors(plan: Placed) -> Iterator[TensorUse]:
             whole = len(blocks) == 1 and blocks[0].start <= start and end <= blocks[0].end
             offset = arena_map.address(plan.placement, Access.whole(tensor)) if whole else None
             live = live_totals(cells)
-            yield TensorUse(tensor, offset, max(live.values()), min(live), max(live), owners.get(root))
+            yield TensorUse(tensor, offset, max(live.values()), min(live), max(live), owners[root])
 
 
 def _regions(plan: Placed) -> Iterator[Region]:
     arena_map, offsets = plan.arena_map, plan.placement.offsets
-    roots = arena_map.lifetimes.blocks
-    for owner, (root, blocks) in enumerate(roots.items()):
+    owners = _owners(arena_map)
+    for root, blocks in arena_map.lifetimes.blocks.items():
+        owner = owners[root]
         by_bytes = replace(Access.whole(root), row_bytes=1)
         for block in blocks:
             shift = arena_map.address(plan.placement, by_bytes, block.start) - block.start
@@ -134,9 +144,8 @@ def _regions(plan: Placed) -> Iterator[Region]:
                 cells = list(run)
                 if lower < upper:
                     yield Region(owner, root.name, lower, upper, shift + cells[0].start, cells[-1].end - cells[0].start)
-    owners: dict[str, int] = {}
     for buffer, offset in list(zip(arena_map.problem.buffers, offsets, strict=True))[arena_map.tensor_buffers :]:
-        owner = owners.setdefault(buffer.name, len(roots) + len(owners))
+        owner = owners[buffer.name]
         yield from (Region(owner, buffer.name, p.lower, p.upper, offset + p.start, p.size) for p in buffer.parts)
 
 
@@ -156,7 +165,6 @@ def _steps(arena_map: ArenaMap, image: Image) -> tuple[StepUse, ...]:
             instructions=round(flow.shared.lowered.cpu.usage(mode.work).instructions),
             cycles=mode.cycles,
             unplanned_bytes=flow.cut_bytes[i] + sum(flow.sizes[value] for value in flow.jobs[i].writes),
-            operator=mode.task.node.index,
             flash_bytes=uncounted.pop(str(mode.task.node), 0),
         )
         for i, mode in enumerate(schedule.modes)

@@ -41,8 +41,6 @@ class StepUse:
     cycles: int | None = None
     unplanned_bytes: int = 0
     """What would be live here if every tensor were whole and nothing were shared."""
-    operator: int | None = None
-    """Its operator's number in the model's file. None if a pass added it."""
     flash_bytes: int | None = None
     """Its operator's weights and tables, counted at the first step that needs them."""
 

@@ -70,7 +70,7 @@ def test_rows_and_blocks_lead_to_each_other_and_a_filter_keeps_the_sort(browser)
     page.find("#filter").send_keys("E")
     assert page.column("tensors", "Name") == ["scores", "image", "wide"]
 
-    wide, narrow = (2, offset_of(summary, "wide") + 2048), (2, offset_of(summary, "narrow") + 512)
+    wide, narrow = (2.25, offset_of(summary, "wide") + 2048), (2.25, offset_of(summary, "narrow") + 512)
     page.press("wide", "#tensors")
     assert page.is_in_view("#maps .chart")
     assert page.opacity(*wide) == 255 > page.opacity(*narrow)

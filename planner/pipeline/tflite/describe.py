@@ -98,7 +98,4 @@ def _steps(interpreter: Interpreter) -> Iterator[StepUse]:
     spans = [(life.start, life.stop, tensor.size_bytes) for tensor, life in interpreter.lives.items()]
     whole = live_profile(spans, max((steps.stop for steps in interpreter.steps.values()), default=0))
     for group, (node, steps) in enumerate(sorted(interpreter.steps.items(), key=lambda item: item[1].start)):
-        live_bytes = whole[steps.start]
-        yield StepUse(
-            node.op, output_name(node), (steps.start,), group, unplanned_bytes=live_bytes, operator=node.index
-        )
+        yield StepUse(node.op, output_name(node), (steps.start,), group, unplanned_bytes=whole[steps.start])

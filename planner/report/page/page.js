@@ -136,8 +136,6 @@ function showState() {
 function showLayers() {
   const share = (total) => (value) => `${grouped(value)} (${((100 * value) / (total || 1)).toFixed(1)}%)`;
   byId("layers-section").hidden = !model.layers.length;
-  byId("layers-about").textContent = plan.countsCycles
-    ? "Cycles are estimates. Flash is weights and tables; the code that layers share is not in it." : "";
   const total = (key) => model.layers.reduce((sum, layer) => sum + layer[key], 0);
   tables.layers.show([
     { label: "Operator", key: "label" },

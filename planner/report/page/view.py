@@ -91,11 +91,12 @@ class ModelView:
     def _peak(self) -> Row:
         peak = self._timeline.peak
         step = None if peak.step is None else peak.step + 1
+        live = f"{words.counted(peak.live_bytes, 'byte')} {'in all' if self._whole.arenas else 'live'}"
         return {
             "x": sum(self._along([peak.time, peak.time + 1])) / 2,
             "step": step,
             "bytes": peak.live_bytes,
-            "label": f"peak: {words.counted(peak.live_bytes, 'byte')} live{f', in step {step}' if step else ''}",
+            "label": f"peak: {live}{f', in step {step}' if step else ''}",
             "place": words.peak_place(self._model, peak),
             "live": [
                 self._named(name) | {"owner": owner, "bytes": size_bytes}
@@ -115,24 +116,20 @@ class ModelView:
         }
 
     def _layers(self) -> Iterator[Row]:
-        """An operator's steps are one row, named after the dearest. The flash that no step has is in a last row."""
-        model, by_operator = self._model, defaultdict(list)
-        for number, step in enumerate(model.steps):
-            by_operator[step.op if step.operator is None else step.operator].append(number)
-        is_priced = model.cycles is not None
-        for numbers in by_operator.values():
-            steps = [model.steps[number] for number in numbers]
-            main = max(steps, key=lambda step: step.cycles or 0)
-            yield self._named(main.name) | {
-                "label": f"added {main.op}" if main.operator is None else f"{main.operator} {main.op}",
-                "step": numbers[0] + 1,
-                "steps": _listed([number + 1 for number in numbers]),
-                "live": max(self._timeline.step_bytes[number] for number in numbers),
-                "cycles": sum(step.cycles or 0 for step in steps) if is_priced else None,
-                "flash": sum(step.flash_bytes or 0 for step in steps) if is_priced else None,
+        """The flash that no layer has is in a last row."""
+        model = self._model
+        flash = [step.flash_bytes or 0 for step in model.steps]
+        for layer in model.layers:
+            yield self._named(layer.name) | {
+                "label": f"added {layer.op}" if layer.operator is None else f"{layer.operator} {layer.op}",
+                "step": layer.steps[0] + 1,
+                "steps": _listed([number + 1 for number in layer.steps]),
+                "live": max(self._timeline.step_bytes[number] for number in layer.steps),
+                "cycles": layer.cycles,
+                "flash": sum(flash[number] for number in layer.steps),
             }
-        if is_priced:
-            rest_bytes = model.flash_bytes - model.flash["code"] - sum(step.flash_bytes or 0 for step in model.steps)
+        if model.layers:
+            rest_bytes = model.flash_bytes - model.flash["code"] - sum(flash)
             yield {"label": "schedule, state and subgraphs", "name": "", "cycles": 0, "flash": rest_bytes}
 
     def _buffers(self) -> Iterator[Row]:
