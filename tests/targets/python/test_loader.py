@@ -176,7 +176,8 @@ def test_models_share_an_arena_and_keep_their_state(tmp_path):
         assert run(interpreter, tmp_path, script, values=as_bytes(values), frame=as_bytes(INPUTS)[0]) == expected
 
 
-def test_custom_operators_are_python_functions_that_see_their_own_shapes(tmp_path):
+@pytest.mark.parametrize("arena", [None, {"near": 16, "far": "4k"}], ids=["one", "named"])
+def test_custom_operators_are_python_functions_that_see_their_own_shapes(tmp_path, arena):
     b = Builder()
     x, condition = b.input((6,), "int32"), b.input((1,), "bool")
     for count in (5, 4, 3, 2):
@@ -187,7 +188,7 @@ def test_custom_operators_are_python_functions_that_see_their_own_shapes(tmp_pat
             g.custom("Shift 'em", [g.input((2,), "int32"), None, [7]], g.tensor((1,), "int32"), bytes([step + 2]))
         )
     b.op("IF", [condition, x], b.like(x, (1,)), then_subgraph_index=1, else_subgraph_index=2)
-    write(b.build(), tmp_path)
+    write(b.build(), tmp_path, arena=arena)
     script = """
         import struct
         def shift(inputs, outputs, options):
