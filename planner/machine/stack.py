@@ -13,13 +13,11 @@ from planner.machine.processor import Processor
 
 UNPACK_FRAME = "(below unpack)"
 """Stands for the frame that lies on the stack while `ap_unpack` runs another kernel."""
-ARENAS_BYTES = 32
-"""Allowed for finding rows among named arenas, which grows a few frames by 8 bytes each."""
 
 
-def stack_bytes(kernels: Iterable[str], cpu: Processor, has_arenas: bool = False) -> int:
+def stack_bytes(kernels: Iterable[str], cpu: Processor) -> int:
     tables = json.loads(files("planner.machine").joinpath("stack_sizes.json").read_bytes())
-    return deepest_bytes(kernels, tables[cpu.measured_as]) + ARENAS_BYTES * has_arenas
+    return deepest_bytes(kernels, tables[cpu.measured_as])
 
 
 def deepest_bytes(kernels: Iterable[str], sizes: Mapping[str, int]) -> int:

@@ -55,7 +55,7 @@ def describe(model: Model, plan: Placed, executable: Executable, image: Image, o
         steps=steps,
         regions=tuple(_regions(plan)),
         flash=flash_bytes([image], options),
-        stack_bytes=stack_bytes(image.kernels, options.cpu, bool(options.banks)),
+        stack_bytes=stack_bytes(image.kernels, options.cpu),
         instructions=sum(step.instructions or 0 for step in steps),
         cycles=plan.cycles,
         extra_work=plan.extra_work,

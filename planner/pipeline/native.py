@@ -145,7 +145,7 @@ def compile_models(
         composition={**summary.composition, "gaps": gap_bytes, "state": layout.state_bytes},
         flash=flash_bytes(images, options, joint),
         largest_in_flash=largest_in_flash([joint] if joint else images),
-        stack_bytes=stack_bytes((kernel for image in images for kernel in image.kernels), options.cpu, bool(banked)),
+        stack_bytes=stack_bytes((kernel for image in images for kernel in image.kernels), options.cpu),
         models=tuple(each) if len(each) > 1 else (),
     )
     return Compiled(summary, executables, images, tuple(searches), tuple(plans))

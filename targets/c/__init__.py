@@ -20,7 +20,7 @@ def render_c(executables: Sequence[Executable], images: Sequence[Image], cpu: Pr
     customs = Customs(name, executables, images)
     kernels = [kernel for image in images for kernel in image.kernels]
     models = dict(zip(prefixes, executables, strict=True))
-    stack = stack_bytes(kernels, cpu, bool(executables[0].arenas))
+    stack = stack_bytes(kernels, cpu)
     files = {f"{name}.h": header_text(name, models, customs, stack).encode()}
     shared = joint_image(executables, images)
     for number, (prefix, executable, image) in enumerate(zip(prefixes, executables, images, strict=True)):

@@ -5,6 +5,7 @@ import pytest
 import planner
 from benchmarks import firmware, kinds, layers
 from benchmarks.tables import marks
+from planner.machine.catalogue import PROCESSORS
 from tests.support import Builder, check_plan
 
 
@@ -57,14 +58,15 @@ def test_a_broken_model_is_named(tmp_path, capsys):
 @pytest.mark.parametrize(
     ("kind", "m4", "m55"),
     [
-        ("1x1, 64 to 64", 1.0, 0.2),
-        ("3x3, 1 to 8", 4.3, 1.6),
-        ("3x3, 32 to 32 in 4 groups", 1.7, 0.6),
-        ("1x32 at stride 4, 1 to 16", 2.0, 1.1),
-        ("depthwise 3x3, 3 to 24", 4.4, 1.4),
-        ("depthwise 7x7 over a whole 7x7x64", 2.5, 1.1),
+        ("1x1, 64 to 64", 1.2, 0.21),
+        ("3x3, 1 to 8", 3.4, 2.1),
+        ("3x3, 32 to 32 in 4 groups", 2.9, 0.9),
+        ("1x32 at stride 4, 1 to 16", 3.1, 1.2),
+        ("depthwise 3x3, 3 to 24", 3.7, 1.45),
+        ("depthwise 7x7 over a whole 7x7x64", 4.7, 1.2),
     ],
 )
 def test_no_kind_of_layer_falls_to_a_slow_kernel(kind, m4, m55):
-    assert kinds.usage_per_product(kind, "cortex-m4").instructions < m4
-    assert kinds.usage_per_product(kind, "cortex-m55").instructions < m55
+    """In modelled cycles a product."""
+    for cpu, limit in (("cortex-m4", m4), ("cortex-m55", m55)):
+        assert PROCESSORS[cpu].cycles(kinds.usage_per_product(kind, cpu)) < limit

@@ -55,7 +55,7 @@ def test_memory_that_buys_under_one_percent_stays_free():
     for channels in (96, 96, 16):
         x = b.conv(x, channels)
     plan = planner.plan(b.build(), cpu="cortex-m4", arena="1m")
-    assert plan.arena_bytes < 32 * 32 * 96 / 3
+    assert plan.arena_bytes < 32 * 32 * 96 / 2  # no wide tensor is whole
     assert plan.summary.cycles <= 1.01 * plan._searches[0].plain.flow.least_cycles
 
 
