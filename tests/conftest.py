@@ -1,10 +1,18 @@
 """Fixtures for the tests that use the command or write files."""
 
+import signal
+
 import pytest
 
 from planner.cli import main
 
 pytest.register_assert_rewrite("tests.support.matching", "tests.support.planned_files")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def with_ctrl_c():
+    """A shell starts a background job with Ctrl-C ignored, and the tests of it would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

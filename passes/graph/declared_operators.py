@@ -5,7 +5,7 @@ from dataclasses import replace
 from passes.graph.walk import at_every_depth
 from planner.ir import limits
 from planner.ir.graph import DType, Graph, Node, Tensor
-from planner.ops.control.custom import DECLARATION, custom_code, declared_bytes, is_described
+from planner.ops.control.custom import custom_code, declared_sizes, is_described, with_memory
 
 _WORD = DType.UINT64
 """It aligns the state for any scalar, and holds a pointer on any processor."""
@@ -17,13 +17,11 @@ def equip_declared(graph: Graph) -> Graph:
     def equipped(node: Node) -> Node:
         if not is_described(node):
             return node
-        declared = node.options[DECLARATION]
-        sizes = {name: declared_bytes(node, getattr(declared, name)) for name in ("scratch_bytes", "state_bytes")}
-        words = -(-sizes["state_bytes"] // _WORD.item_bytes)
+        _, state_bytes = sizes = declared_sizes(node)
+        words = -(-state_bytes // _WORD.item_bytes)
         state = Tensor(f"{custom_code(node)}/state", _WORD, (words,), is_variable=True)
         limits.check_tensor(state)
-        inputs = (*node.inputs, state if words else None, context)
-        return replace(node, inputs=inputs, options={**node.options, **sizes})
+        return with_memory(node, sizes, state if words else None, context)
 
     @at_every_depth
     def rewrite(each: Graph) -> Graph:

@@ -6,6 +6,7 @@ from passes.graph.walk import at_every_depth
 from planner.ir.graph import Graph, Node, Tensor
 from planner.ops.control.custom import shipped_definition
 from planner.ops.families import CIRCULAR_BUFFER
+from planner.ops.signal.streams import buffer_stride, with_buffer_stride
 
 _UNSTRIDED_SLOTS = (5, 13, 25)
 _UNSTRIDED_FIFTH = 5, (2, 96)
@@ -28,12 +29,12 @@ def _with_cycles(nodes: list[Node]) -> list[Node]:
     """Early files give a CIRCULAR_BUFFER no stride. TFLite Micro tells it from the shape and the buffers before it."""
     result, in_a_row = [], 0
     for node in nodes:
-        if node.op == CIRCULAR_BUFFER and node.options["cycles_max"] <= 0:
+        if node.op == CIRCULAR_BUFFER and buffer_stride(node) <= 0:
             in_a_row += 1
             shape = node.output.shape
             is_unstrided = shape[1] in _UNSTRIDED_SLOTS or (in_a_row, shape[2:]) == _UNSTRIDED_FIFTH
             in_a_row *= not is_unstrided
-            result.append(replace(node, options={"cycles_max": 1 if is_unstrided else 2}))
+            result.append(with_buffer_stride(node, 1 if is_unstrided else 2))
         else:
             result.append(node)
     return result

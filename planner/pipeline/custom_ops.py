@@ -9,7 +9,7 @@ from passes.graph.walk import at_every_depth
 from planner.frontends.tflite.omissions import shapeless_prefix
 from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Graph, Model, Node, Shape, Tensor
-from planner.ops.control.custom import DECLARATION, CustomOp, custom_code, has_shape_rule
+from planner.ops.control.custom import CustomOp, custom_code, has_shape_rule, with_declaration
 from planner.options import Target
 from planner.pipeline.settings import parse_shapes, parse_size
 
@@ -40,7 +40,7 @@ def _customs(graph: Graph) -> Iterator[Node]:
 def _declared(model: Model, declared: Mapping[str, CustomOp]) -> Model:
     def told(node: Node) -> Node:
         own = node.op == "CUSTOM" and declared.get(custom_code(node))
-        return replace(node, options={**node.options, DECLARATION: own}) if own else node
+        return with_declaration(node, own) if own else node
 
     if not declared:
         return model

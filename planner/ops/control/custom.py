@@ -1,7 +1,7 @@
 """Custom operators: a function that the user links in. Their sizes are declared or in the file, and never guessed."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 
 from planner.ir.errors import InputError
@@ -19,7 +19,7 @@ ShapeRule = Shapes | Callable[[Inputs, bytes], Shapes]
 SizeRule = int | Callable[[Inputs, bytes], int]
 """A value, or a function that gives it for each use of the operator, from its inputs and its options."""
 
-DECLARATION = "declaration"
+_DECLARATION = "declaration"
 """The key of a node's `CustomOp` in its options."""
 ADDED_INPUTS = 2
 """A declared operator's state and the model's context pointer follow its own inputs, as variables."""
@@ -48,7 +48,11 @@ def custom_options(node: Node) -> bytes:
 
 
 def declaration(node: Node) -> CustomOp | None:
-    return node.options.get(DECLARATION)
+    return node.options.get(_DECLARATION)
+
+
+def with_declaration(node: Node, declared: CustomOp) -> Node:
+    return replace(node, options={**node.options, _DECLARATION: declared})
 
 
 def is_described(node: Node) -> bool:
@@ -72,11 +76,22 @@ def _is_size(value: object) -> bool:
     return isinstance(value, Integral) and int(value) >= 0
 
 
-def declared_bytes(node: Node, rule: SizeRule) -> int:
+def _declared_bytes(node: Node, rule: SizeRule) -> int:
     size_bytes = rule(node.inputs, custom_options(node)) if callable(rule) else rule
     if not _is_size(size_bytes):
         raise InputError(f"{node} is declared with {size_bytes!r} bytes of scratch or state; give a whole number")
     return int(size_bytes)
+
+
+def declared_sizes(node: Node) -> tuple[int, int]:
+    """The bytes of its scratch and of its state."""
+    declared: CustomOp = node.options[_DECLARATION]
+    return _declared_bytes(node, declared.scratch_bytes), _declared_bytes(node, declared.state_bytes)
+
+
+def with_memory(node: Node, sizes: tuple[int, int], state: Tensor | None, context: Tensor) -> Node:
+    options = {**node.options, "scratch_bytes": sizes[0], "state_bytes": sizes[1]}
+    return replace(node, inputs=(*node.inputs, state, context), options=options)
 
 
 def own_inputs(node: Node) -> tuple[Tensor | None, ...]:

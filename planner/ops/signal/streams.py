@@ -1,5 +1,6 @@
 """The operators that keep the end of a stream from one inference to the next."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,15 @@ class Framing(NamedTuple):
     """The same, after each valid one."""
     repeats_first: bool = False
     """What is kept starts as copies of the first input, and not as zeros."""
+
+
+def buffer_stride(node: Node) -> int:
+    """Of a CIRCULAR_BUFFER: it lets one inference in this many go on. It is not positive if the file gives none."""
+    return int(node.options["cycles_max"])
+
+
+def with_buffer_stride(node: Node, stride: int) -> Node:
+    return replace(node, options={"cycles_max": stride})
 
 
 def framing(node: Node) -> Framing:
