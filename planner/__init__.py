@@ -1,4 +1,4 @@
-"""arenaplan: plans a TensorFlow Lite model into one small, fixed arena.
+"""arenaplan: plans a TensorFlow Lite or ONNX model into one small, fixed arena.
 
     result = planner.plan("model.tflite", arena="64k", cpu="cortex-m4")
     print(result.arena_bytes)

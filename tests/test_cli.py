@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from planner.cli import _parser
+from planner.cli.arguments import command_parser
 from planner.interrupts import held_back
 from tests.support.project import COMMAND, ROOT
 from tests.support.samples import chain, cnn, saved
@@ -41,7 +41,7 @@ def test_help_is_tidy_and_its_examples_parse(run, monkeypatch):
     examples = [line.split("  ")[1].split()[1:] for line in text.splitlines() if line.startswith("  plan ")]
     assert status == 0
     assert max(map(len, text.splitlines())) <= 80
-    assert len([_parser().parse_args(words) for words in examples]) > 2
+    assert len([command_parser().parse_args(words) for words in examples]) > 2
 
 
 @pytest.mark.parametrize(
@@ -177,11 +177,11 @@ def test_closed_streams_are_no_error(run, monkeypatch):
 
 
 def test_colour_and_progress_are_for_terminals():
-    eager = "import planner.cli; planner.cli.QUIET_SECONDS = 0"
+    eager = "from planner.cli import terminal; terminal.QUIET_SECONDS = 0"
     shown = on_terminal(saved("net.tflite", cnn()), before=eager)
     assert shown.startswith("\r0 s: ")
     assert "\r\x1b[K\x1b[1mnet" in shown
-    patient = "import planner.cli; planner.cli.QUIET_SECONDS = 1000"
+    patient = "from planner.cli import terminal; terminal.QUIET_SECONDS = 1000"
     assert "\x1b" not in on_terminal("net.tflite", before=patient, environment={"NO_COLOR": "1"})
     piped = start("net.tflite", before=eager, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     assert b"\x1b" not in piped.communicate()[0]

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from planner.cli import BAD_INPUT, DOES_NOT_FIT, FITS, _parser
+from planner.cli.arguments import command_parser
+from planner.cli.terminal import BAD_INPUT, DOES_NOT_FIT, FITS
 from tests.frontends.onnx.models import Net
 from tests.pipeline.test_signatures import sign
 from tests.support import Builder
@@ -48,7 +49,7 @@ def write_inputs():
 
 
 def test_every_option_is_paired():
-    options = {action.option_strings[-1] for action in _parser()._actions if action.option_strings}
+    options = {action.option_strings[-1] for action in command_parser()._actions if action.option_strings}
     assert options - NOT_PAIRED == {word for choice in CHOICES for word in choice.split() if word.startswith("--")}
 
 

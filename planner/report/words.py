@@ -98,7 +98,7 @@ def facts(summary: Summary) -> Iterator[tuple[str, str]]:
     if summary.cycles and len(summary.layers) > 1 and not summary.models:
         yield "Dearest", _dearest(summary)
     if steps := [model.longest_step for model in summary.models or [summary] if model.longest_step]:
-        yield "Step", f"the longest takes about {rounded(max(steps).cycles)} cycles"
+        yield "Stepping", f"at most about {rounded(max(steps).cycles)} cycles between two stops"
     if options.mhz:
         yield "Time", f"about {', '.join(_times(summary))} at {options.mhz:g} MHz"
     if summary.hop and not summary.models:

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from planner.cli import _parser
+from planner.cli.arguments import command_parser
 from tests.support.project import ROOT
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
@@ -26,4 +26,4 @@ def test_links_lead_to_files_and_headings(page):
 def test_the_table_of_options_is_complete():
     table = (ROOT / "docs/command.md").read_text().split("## Options")[1].split("\n\n")[1]
     listed = {option for row in table.splitlines() for option in re.findall(r"`(-[-\w]+)", row.split("|")[1])}
-    assert listed == {option for action in _parser()._actions for option in action.option_strings} - {"-h"}
+    assert listed == {option for action in command_parser()._actions for option in action.option_strings} - {"-h"}

@@ -168,7 +168,7 @@ def test_an_option_bounds_the_longest_step(arena):
     plan = planner.plan(mobile(), cpu="cortex-m4", arena=arena, step_cycles=bound)
     assert plan.fits
     assert plan.to_json()["longest_step_cycles"] <= bound
-    assert f"the longest takes about {rounded(plan.to_json()['longest_step_cycles'])} cycles" in plan.to_text()
+    assert f"about {rounded(plan.to_json()['longest_step_cycles'])} cycles between two stops" in plan.to_text()
 
 
 def test_the_longest_step_is_what_runs():

@@ -1,32 +1,19 @@
-"""The `plan` command. Only this module prints or exits, and it imports the compiler only when there is work to do."""
+"""The command's options and its help. Their values are checked by the API, for both of them."""
 
 import argparse
-import gc
-import io
-import os
-import sys
-import threading
-import time
-import traceback
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NoReturn, TextIO
+from typing import Any, NoReturn
 
-from planner.interrupts import Watch, watched
-from planner.ir.errors import PlanError, VerificationError
+from planner.cli.terminal import BAD_INPUT, print_out, shown
 from planner.machine.catalogue import EXAMPLE, choices
 
-FITS, DOES_NOT_FIT, BAD_INPUT, OUR_FAULT, INTERRUPTED = 0, 1, 2, 3, 130
-QUIET_SECONDS = 1.0
-"""Progress shows only after this long."""
-
-_PLAN_OPTIONS = (
+PLAN_OPTIONS = (
     *("arena", "flash", "target", "cpu", "mhz", "step_cycles", "solver", "effort", "kernels", "custom_op_bytes"),
     *("pins", "align_ports", "flash_waits", "custom_ops"),
     *("input_shapes", "keep_inputs", "feed_rows", "int8_io", "quantize", "channels_last", "hop", "time_axis"),
     "signatures",
 )
+"""Those that go to `planner.plan` under the same names."""
 
 _ABOUT = """\
 Plan a TensorFlow Lite or ONNX model into one small, fixed arena, and emit code
@@ -46,7 +33,7 @@ exit status: 0 it fits, 1 it does not fit, 2 bad input, 3 a fault in arenaplan""
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(BAD_INPUT, f"plan: {_shown(message)}; see plan --help\n")
+        self.exit(BAD_INPUT, f"plan: {shown(message)}; see plan --help\n")
 
 
 class _Once(argparse.Action):
@@ -64,7 +51,7 @@ class _Answer(argparse.Action):
     """An option that prints what its `const` function gives, and exits."""
 
     def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> None:
-        _print(self.const())
+        print_out(self.const())
         parser.exit()
 
 
@@ -87,7 +74,7 @@ def _path(text: str) -> str:
     return text
 
 
-def _parser() -> argparse.ArgumentParser:
+def command_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="plan",
         usage="plan MODEL... [--arena SIZE] [-o DIR] [options]",
@@ -179,122 +166,3 @@ def _parser() -> argparse.ArgumentParser:
     add("--effort", type=float, default=1.0, metavar="N", help="search N times as long")
     add("--solver", default="auto", help="auto (the default), or cp-sat for every placement")
     return parser
-
-
-def command() -> int:
-    """`main` in a process of its own, where collecting the libraries' many long-lived objects is wasted time."""
-    gc.set_threshold(100_000)
-    status = main()
-    gc.freeze()
-    return status
-
-
-def main(arguments: Sequence[str] | None = None) -> int:
-    # A stream that the caller closed is None.
-    sys.stdout, sys.stderr = (stream or io.TextIOWrapper(io.BytesIO()) for stream in (sys.stdout, sys.stderr))
-    try:
-        with watched() as ctrl_c:
-            return _run(_parser().parse_intermixed_args(arguments), ctrl_c)
-    except PlanError as error:
-        print(f"plan: {_shown(str(error))}", file=sys.stderr)
-        return OUR_FAULT if isinstance(error, VerificationError) else BAD_INPUT
-    except KeyboardInterrupt:
-        print("plan: interrupted", file=sys.stderr)
-        return INTERRUPTED
-    except Exception as error:
-        print(f"plan: {_shown(_fault(error))}", file=sys.stderr)
-        return OUR_FAULT
-
-
-def _fault(error: Exception) -> str:
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    cause = f"{type(error).__name__}: {error} ({place.filename}, line {place.lineno})"
-    return f"this is a fault in arenaplan; please report it with the model and the command: {cause}"
-
-
-def _run(given: argparse.Namespace, ctrl_c: Watch) -> int:
-    with _progress(ctrl_c) as progress:
-        from planner.pipeline.api import plan
-        from planner.report import text, words
-        from targets.c_text import checked_name
-
-        name = None if given.name is None else checked_name(given.name)
-        result = plan(given.models, progress=progress, **{option: getattr(given, option) for option in _PLAN_OPTIONS})
-        if result.summary.placement.interrupted:  # A buffer list keeps its best so far, and its report says so.
-            ctrl_c.is_pressed = False
-        wants_check = given.check or given.check_input or given.check_timeout is not None
-        checks = result.check(given.check_input, given.check_timeout) if result.fits and wants_check else []
-        summary = result.summary if given.json else result.with_savings()
-        progress("writing")
-        paths = result.write(given.folder if result.fits else None, name, given.report, given.dump)
-    if given.json:
-        import json
-
-        _print(json.dumps(result.to_json() | ({"checks": [vars(check) for check in checks]} if checks else {})))
-    else:
-        written = [_listing(paths, given.folder)] if given.folder else []
-        written += [given.report] if given.report else []
-        written += [f"each pass in {given.dump}"] if given.dump else []
-        done = {"Checked": map(words.passed, checks), "Wrote": written}
-        report = text.to_text(summary, _is_terminal(sys.stdout) and not os.environ.get("NO_COLOR"), done)
-        _print(report if sys.stdout.encoding.lower().startswith("utf") else report.translate(text.TO_ASCII))
-    return FITS if result.fits else DOES_NOT_FIT
-
-
-def _listing(paths: Sequence[Path], folder: str) -> str:
-    """The files that a user will open, by name, and a word for the rest."""
-    if not paths:
-        return f"nothing in {folder}"
-    own = [path.name for path in paths if "_rt_" not in path.name] or [paths[0].name]
-    runtime = " and the runtime" if len(own) < len(paths) else ""
-    return f"{', '.join(own)}{runtime} in {folder}"
-
-
-def _shown(message: str) -> str:
-    """Its lines, without anything that a terminal would obey."""
-    from planner.report.words import printable
-
-    return "\n".join(map(printable, message.split("\n")))
-
-
-def _is_terminal(stream: TextIO) -> bool:
-    return stream.isatty() and os.environ.get("TERM") != "dumb"
-
-
-def _print(text: str) -> None:
-    """A reader that leaves early, as `head` does, changes neither the files nor the exit status."""
-    try:
-        print(text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding), flush=True)
-    except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if not isinstance(error, BrokenPipeError):
-            raise PlanError(f"cannot write to standard output: {error.strerror}") from error
-
-
-@contextmanager
-def _progress(ctrl_c: Watch) -> Iterator[Callable[[str], None]]:
-    """Keeps one line of a terminal up to date with the latest message, and clears it at the end."""
-    latest, finished, start = "starting", threading.Event(), time.monotonic()
-
-    def tell(message: str) -> None:
-        nonlocal latest
-        ctrl_c.check()
-        latest = message
-
-    def show() -> None:
-        if finished.wait(QUIET_SECONDS):
-            return
-        while not finished.is_set():
-            width = (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - 1
-            line = f"{time.monotonic() - start:.0f} s: {latest}"
-            print(f"\r{line[:width]}\x1b[K", end="", file=sys.stderr, flush=True)
-            finished.wait(0.2)
-        print("\r\x1b[K", end="", file=sys.stderr, flush=True)
-
-    thread = threading.Thread(target=show if _is_terminal(sys.stderr) else None, daemon=True)
-    thread.start()
-    try:
-        yield tell
-    finally:
-        finished.set()
-        thread.join()
