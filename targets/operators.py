@@ -15,7 +15,8 @@ def _nodes(executable: Executable) -> Iterator[Node]:
 
 def built_in_operators(executable: Executable) -> list[str]:
     """Those that have kernels here, so that a function of the user's would not be called."""
-    return sorted({node.op for node in _nodes(executable) if isinstance(definitions().get(node.op), Shipped)})
+    shipped = (node.op for node in _nodes(executable) if isinstance(definitions().get(node.op), Shipped))
+    return sorted({*shipped, *executable.rewritten_customs})
 
 
 def context_port(executable: Executable) -> Port | None:

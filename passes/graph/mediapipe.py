@@ -12,7 +12,7 @@ from planner.ir import limits
 from planner.ir.errors import InputError
 from planner.ir.graph import DType, Graph, Node, Tensor
 from planner.ops.arguments import check_arity, index_constant
-from planner.ops.control.custom import custom_code, custom_options
+from planner.ops.control.custom import custom_code, custom_options, declaration
 from planner.ops.weighted.transpose_conv import transpose_conv_node
 
 _NAME = "Convolution2DTransposeBias"
@@ -22,12 +22,22 @@ _PADDINGS = {1: "SAME", 2: "VALID"}
 _RANK = 4
 
 
+def mediapipe_operators(graph: Graph) -> tuple[str, ...]:
+    """The names of those that are built in here, at any depth."""
+    return (_NAME,) if any(_is_built_in(node) for each in graph.walk() for node in each.nodes) else ()
+
+
+def _is_built_in(node: Node) -> bool:
+    """A user who declares it keeps their own function."""
+    return node.op == "CUSTOM" and custom_code(node) == _NAME and not declaration(node)
+
+
 @at_every_depth
 def without_mediapipe_operators(graph: Graph) -> Graph:
     """A graph that has none is returned as it is."""
     nodes: list[Node] = []
     for node in graph.nodes:
-        nodes += _builtins(node) if node.op == "CUSTOM" and custom_code(node) == _NAME else [node]
+        nodes += _builtins(node) if _is_built_in(node) else [node]
     return graph if tuple(nodes) == graph.nodes else replace(graph, nodes=tuple(nodes))
 
 

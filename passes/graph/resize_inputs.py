@@ -10,7 +10,7 @@ from itertools import accumulate
 from operator import mul
 
 from passes.graph.list_updates import update_lists
-from passes.graph.mediapipe import without_mediapipe_operators
+from passes.graph.mediapipe import mediapipe_operators, without_mediapipe_operators
 from passes.graph.simplify import simplify
 from passes.graph.tensor_lists import without_lists
 from planner.ir import limits
@@ -38,7 +38,7 @@ def resize_inputs(model: Model, shapes: Sequence[tuple[str | None, Shape]]) -> M
         inferred = simplify(update_lists(graph))
         _refuse_misfits(model.graph, inferred)
         notes += _grown_batches(model.graph, inferred)
-    return replace(model, graph=graph, notes=tuple(notes))
+    return replace(model, graph=graph, notes=tuple(notes), rewritten_customs=mediapipe_operators(model.graph))
 
 
 def _assigned(inputs: Sequence[Tensor], shapes: Sequence[tuple[str | None, Shape]]) -> dict[Tensor, Shape]:

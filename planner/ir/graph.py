@@ -271,6 +271,8 @@ class Model:
     unknowns: tuple[str, ...] = ()
     """What the file leaves open, or says in a way that is not understood, and that could change a result."""
     port_names: PortNames = field(default_factory=PortNames)
+    rewritten_customs: tuple[str, ...] = ()
+    """The custom operators that became builtin ones, so that a function of the user's would not be called."""
 
 
 def show_shape(shape: Shape) -> str:

@@ -205,3 +205,5 @@ class Executable:
     arenas: Arenas = UNNAMED
     """If they are named, every offset in the program and the state is an address among them."""
     port_names: PortNames = field(default_factory=PortNames)
+    rewritten_customs: tuple[str, ...] = ()
+    """As in its `Model`."""

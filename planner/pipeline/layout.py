@@ -39,8 +39,9 @@ class Layout:
 
     def executables(self, models: Sequence[Model], options: Options) -> tuple[Executable, ...]:
         """They are verified."""
+        memory = self.arena_bytes, self.alignment, self.arenas
         executables = tuple(
-            Executable(model.name, plan.program, ports, self.arena_bytes, self.alignment, self.arenas, model.port_names)
+            Executable(model.name, plan.program, ports, *memory, model.port_names, model.rewritten_customs)
             for model, plan, ports in zip(models, self.running, self.state, strict=True)
         )
         verify_state(executables)
