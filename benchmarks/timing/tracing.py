@@ -6,14 +6,13 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.timing.cores import CORES, LOOP_END, Core, helium_pipe
-from benchmarks.timing.listing import Instruction, disassemble
+from benchmarks.timing.cores import CORES, Core
+from benchmarks.timing.listing import LOOP_END, Instruction, disassemble
 from planner import Plan
 from planner.ir.program import Executable
 from planner.machine.catalogue import PROCESSORS
@@ -98,7 +97,8 @@ class Trace:
         return sorted({self.code[address].function for address in set(self._records(_RUNNER)[:, 1].tolist())})
 
     def profile(self, cpu: Processor) -> Profile:
-        parts = self._running(CORES[cpu.name]), self._accessing(), self._fetching()
+        core = CORES[cpu.name]
+        parts = self._running(core), self._accessing(core), self._fetching()
         return Profile(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _records(self, kind: int) -> np.ndarray:
@@ -118,21 +118,21 @@ class Trace:
 
     def _cycles(self, core: Core, source: int, source_length: int, start: int, length: int) -> float:
         """Of a block, with the jump from the one before. The end of a low-overhead loop is skipped."""
-        *_, last = self._block(source, source_length)
-        jumps = start != last.address + last.size
+        before, block = list(self._block(source, source_length)), list(self._block(start, length))
+        last = before[-1]
         if last.named(LOOP_END) and start < last.address:
-            last, jumps = self.code.get(last.address - 4) or self.code[last.address - 2], False
-        pairs = pairwise([last, *self._block(start, length)])
-        return core.jump_cycles * jumps + sum(core.cycles(before, this) for before, this in pairs)
+            body_end = self.code.get(last.address - 4) or self.code[last.address - 2]
+            return core.rules([*before[:-2], body_end], block)
+        return core.cycles(before, block)
 
-    def _accessing(self) -> Profile:
+    def _accessing(self, core: Core) -> Profile:
         """QEMU makes an access for each lane of a vector, where the core makes one for each beat."""
         records = self._records(_ACCESS)
         addresses, which = np.unique(records[:, 1], return_inverse=True)
         code = [self.code[address] for address in addresses.tolist()]
-        is_vector = np.array([bool(helium_pipe(each)) for each in code])[which]
+        is_vector = np.array([each.is_vector for each in code])[which]
         lanes_to_a_beat = np.array([_lanes_to_a_beat(each) for each in code])[which]
-        misaligned = np.where(is_vector, records[:, 2] // 4, records[:, 2])
+        misaligned = np.where(is_vector, records[:, 2] // 4, records[:, 2] * core.transfer_cycles)
         none = np.zeros(len(records))
         usage = np.column_stack([none, misaligned, records[:, 3], none, records[:, 4:] / lanes_to_a_beat[:, None]])
         return Profile(records[:, 0], np.array([each.function for each in code], object)[which], usage)
@@ -144,8 +144,8 @@ class Trace:
 
 
 def _lanes_to_a_beat(access: Instruction) -> int:
-    is_contiguous = helium_pipe(access) and "q" not in access.operands.partition("[")[2]
-    return 32 // int(re.findall(r"\d+$", access.name)[0]) or 1 if is_contiguous else 1
+    is_contiguous = access.is_vector and "q" not in access.operands.partition("[")[2]
+    return max(access.lanes // 4, 1) if is_contiguous else 1
 
 
 def builds(names: Sequence[str]) -> list[list[Processor]]:
