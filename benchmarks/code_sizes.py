@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from benchmarks.tables import parser_for
 from planner.machine.catalogue import GENERIC, PROCESSORS
 from planner.machine.flash import RUNNER
 from planner.machine.processor import Processor
@@ -25,7 +26,7 @@ BOARD_OF = {
     PROCESSORS["cortex-m3"]: BOARDS["cortex-m3"],
     PROCESSORS["cortex-m4"]: BOARDS["cortex-m4"],
     PROCESSORS["cortex-m55"]: BOARDS["cortex-m55"],
-    PROCESSORS["rv32"]: BOARDS["rv32"],
+    PROCESSORS["rv32"]: BOARDS["rv32imc"],
 }
 _INPUT_SECTION = re.compile(r"^ (\.(?:text|s?rodata)\S*)\s+0x\w+\s+(0x\w+) (\S+)", re.MULTILINE)
 
@@ -62,4 +63,5 @@ def measure(cpu: Processor) -> dict[str, int]:
 
 
 if __name__ == "__main__":
+    parser_for(__doc__).parse_args()
     TABLE.write_text(json.dumps({cpu.name: measure(cpu) for cpu in BOARD_OF}, indent=1, sort_keys=True) + "\n")

@@ -4,8 +4,8 @@ python -m benchmarks.dynamic_range
 """
 
 import planner
-from benchmarks.layers import by_step
-from benchmarks.timing.tracing import profile_plan
+from benchmarks.tables import parser_for, print_table
+from benchmarks.timing.tracing import modelled_cycles
 from tests.support import weighted
 from tests.support.compact import CompactBuilder, builder
 
@@ -26,12 +26,13 @@ LAYERS = {
 def cycles(name: str, form: str, cpu: str) -> float:
     b, (shape, add) = builder(form), LAYERS[name]
     model = b.build(add(b, b.input(shape, "float32")))
-    plan = planner.plan(model, cpu=cpu, arena="1m")
-    return sum(line.modelled for line in by_step(plan, profile_plan(plan, model)))
+    return modelled_cycles(planner.plan(model, cpu=cpu, arena="1m"), model)
+
+
+def row(name: str) -> list[str]:
+    return [name, *(f"{cycles(name, 'hybrid', cpu) / cycles(name, 'float', cpu):.2f}" for cpu in CPUS)]
 
 
 if __name__ == "__main__":
-    print(f"| Layer | {' | '.join(CPUS)} |\n|---|{'--:|' * len(CPUS)}")
-    for name in LAYERS:
-        ratios = (cycles(name, "hybrid", cpu) / cycles(name, "float", cpu) for cpu in CPUS)
-        print(f"| {name} | {' | '.join(f'{ratio:.2f}' for ratio in ratios)} |", flush=True)
+    parser_for(__doc__).parse_args()
+    print_table(["Layer", *CPUS], map(row, LAYERS))

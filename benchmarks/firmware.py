@@ -9,7 +9,6 @@ adds cmsis and record, either of which may be empty. Each ratio is the peer's fi
 from one plan. A model that pruning speeds up has a second row without it, which the means leave out.
 """
 
-import re
 import statistics
 import sys
 from collections.abc import Iterator, Sequence
@@ -18,8 +17,8 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 import planner
-from benchmarks.tables import add_page_option, files_in, markdown, parser_for, read_tsv, write_into
-from benchmarks.timing.tracing import TIMED_BOARDS, profile_plan
+from benchmarks.tables import add_page_option, as_cell, files_in, markdown, parser_for, read_tsv, write_into
+from benchmarks.timing.tracing import TIMED_BOARDS, modelled_cycles
 from passes.graph.prune_channels import prune_channels
 from planner.pipeline import native
 from tests.support import BOARDS, JudgeError, check_plan
@@ -66,7 +65,7 @@ def read_budgets(place: str) -> dict[str, str]:
 
 def measure(plan: planner.Plan, model: bytes, board: str) -> Figures:
     run = check_plan(plan, model, board=board, runs=1)
-    cycles = round(plan.summary.options.cpu.cycles(profile_plan(plan, model).total()))
+    cycles = round(modelled_cycles(plan, model))
     figures = plan.arena_bytes, run.stack_bytes, run.flash_bytes, cycles, plan.summary.cycles or 0
     return dict(zip(FIGURES, figures, strict=True))
 
@@ -99,7 +98,7 @@ def table(paths: Sequence[Path], board: str, budgets: dict[str, str], peers: Pee
     cells = []
     for name, figures, ratios in rows:
         shown = (f"{ratios[ratio]:.2f}x" if ratio in ratios else "" for ratio in columns)
-        cells.append([re.sub(r"[^\w .,+-]", "?", name), *figures, *shown])
+        cells.append([as_cell(name), *figures, *shown])
     return markdown([f"`{cpu}`", *FIGURES, *columns], cells)
 
 

@@ -7,13 +7,11 @@ Times are CPU seconds within one process, after a plan that loads every library.
 
 import random
 import sys
-import tempfile
 import time
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable, Sequence
 
 import planner
-from benchmarks.tables import parser_for, print_header, print_row
+from benchmarks.tables import parser_for, print_table
 from tests.support import Builder
 
 
@@ -48,17 +46,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     given = parser.parse_args(arguments)
 
     def seconds(model: bytes) -> float:
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "generated.tflite")
-            path.write_bytes(model)
-            start = time.process_time()
-            planner.plan(path, target=given.target)
-            return time.process_time() - start
+        start = time.process_time()
+        planner.plan(model, target=given.target)
+        return time.process_time() - start
 
-    print_header(["Model", f"{given.operators:,} operators", f"{10 * given.operators:,}", "Ratio"])
-    for make in (dense, chain, residual):
+    def row(make: Callable[[int], bytes]) -> list[str]:
         _, short, long = (seconds(make(times * given.operators)) for times in (1, 1, 10))
-        print_row([make.__name__, f"{short:.2f}", f"{long:.2f}", f"{long / short:.1f}"])
+        return [make.__name__, f"{short:.2f}", f"{long:.2f}", f"{long / short:.1f}"]
+
+    columns = ["Model", f"{given.operators:,} operators", f"{10 * given.operators:,}", "Ratio"]
+    print_table(columns, map(row, (dense, chain, residual)))
     return 0
 
 

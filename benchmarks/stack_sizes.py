@@ -9,7 +9,6 @@ any function whose address was taken on the way down to it.
 
 import json
 import re
-import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -18,6 +17,8 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
+from benchmarks.tables import parser_for
+from benchmarks.timing.listing import Instruction
 from planner.ir.arenas import UNNAMED, Arena, Arenas
 from planner.machine.catalogue import PROCESSORS
 from planner.machine.flash import RUNNER
@@ -108,12 +109,9 @@ def _family(name: str) -> str:
 
 def _assembly_bytes(code: str) -> int:
     """All that it pushes and reserves, as if it gave none of it back."""
-    total = sum(map(int, re.findall(r"\tsub\S*\tsp, (?:sp, )?#(\d+)", code)))
-    for listed in re.findall(r"\t(?:v?push\S*\t|stmdb\S*\tsp!, )\{(.*?)\}", code):
-        for item in listed.split(", "):
-            span = re.fullmatch(r"\w(\d+)-\w(\d+)", item)
-            total += (int(span[2]) - int(span[1]) + 1 if span else 1) * (8 if item.startswith("d") else 4)
-    return total
+    reserved = re.findall(r"\tsub\S*\tsp, (?:sp, )?#(\d+)", code)
+    pushed = re.findall(r"\t(?:v?push\S*\t|stmdb\S*\tsp!, )(\{.*?\})", code)
+    return sum(map(int, reserved)) + sum(4 * Instruction("push", listed).words for listed in pushed)
 
 
 def deepest_chains(functions: dict[str, Function], kernels: Sequence[str]) -> dict[str, list[tuple[str, int]]]:
@@ -181,10 +179,21 @@ def worst_bytes(board: str, compiler: str, optimize: str, kernels: Sequence[str]
     return deepest_bytes(sizes.keys() - {RUNNER, UNPACK_FRAME}, sizes)
 
 
-if __name__ == "__main__" and sys.argv[1:] == ["--builds"]:
-    for build in product(DEVICES, ("gcc", "clang"), ("-O0", "-Os", "-O2", "-O3")):
-        print(*build, worst_bytes(*build), flush=True)
-elif __name__ == "__main__":
-    kept = json.loads(TABLE.read_text()) if sys.argv[1:] else {}
-    merged = {cpu: kept.get(cpu, {}) | sizes for cpu, sizes in table(sys.argv[1:]).items()}
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = parser_for(__doc__)
+    parser.add_argument("kernels", nargs="*", metavar="KERNEL", help="measure only these, and keep the other figures")
+    parser.add_argument("--builds", action="store_true")
+    given = parser.parse_args(arguments)
+    if unknown := set(given.kernels).difference(*map(kernels_for, PROCESSORS.values())):
+        parser.error(f"there is no kernel {', '.join(sorted(unknown))}")
+    if given.builds:
+        for build in product(DEVICES, ("gcc", "clang"), ("-O0", "-Os", "-O2", "-O3")):
+            print(*build, worst_bytes(*build), flush=True)
+        return
+    kept = json.loads(TABLE.read_text()) if given.kernels else {}
+    merged = {cpu: kept.get(cpu, {}) | sizes for cpu, sizes in table(given.kernels).items()}
     TABLE.write_text(json.dumps(merged, indent=1, sort_keys=True) + "\n")
+
+
+if __name__ == "__main__":
+    main()

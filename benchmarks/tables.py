@@ -5,7 +5,7 @@ import csv
 import re
 import statistics
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -40,32 +40,48 @@ def read_tsv(path: Path, columns: Iterable[str]) -> list[dict[str, str]]:
     return list(reader)
 
 
-def print_header(columns: Sequence[str]) -> None:
-    """Of a Markdown table whose first column has names, and the others figures."""
-    print_row(columns)
-    print(f"|---{'|--:' * (len(columns) - 1)}|")
+def markdown(columns: Sequence[str], rows: Iterable[Sequence[str]] = ()) -> str:
+    """A table whose first column has names, and the others figures."""
+    lines = [columns, ["---", *["--:"] * (len(columns) - 1)], *rows]
+    return "".join(map(_line, lines))
 
 
-def print_row(cells: Iterable[str]) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Such a table, each row as soon as it is measured."""
+    print(markdown(columns), end="")
+    for cells in rows:
+        print(_line(cells), end="", flush=True)
+
+
+def _line(cells: Sequence[str]) -> str:
+    return f"| {' | '.join(cells)} |\n"
+
+
+def as_cell(name: str) -> str:
+    """A file's name, without what a table or a terminal would act on."""
+    return re.sub(r"[^\w .,+-]", "?", name)
 
 
 def tabulate(columns: Sequence[str], paths: Iterable[Path], measure: Callable[[Path], Row]) -> int:
     """Prints a row for each file, then the mean of their ratios. Gives the exit status: 1 if any file was refused."""
-    print_header(columns)
-    ratios, status = [], 0
-    for path in paths:
-        try:
-            cells, ratio = measure(path)
-        except PlanError as error:
-            print(f"{path.name}: {error}", file=sys.stderr)
-            status = 1
-            continue
-        ratios += [ratio] if ratio else []
-        print_row([re.sub(r"[^\w .+-]", "?", path.stem), *cells])
+    ratios: list[float] = []
+    refused: list[Path] = []
+
+    def rows() -> Iterator[list[str]]:
+        for path in paths:
+            try:
+                cells, ratio = measure(path)
+            except PlanError as error:
+                print(f"{path.name}: {error}", file=sys.stderr)
+                refused.append(path)
+                continue
+            ratios.extend([ratio] if ratio else [])
+            yield [as_cell(path.stem), *cells]
+
+    print_table(columns, rows())
     if ratios:
         print(f"\nGeometric mean of {len(ratios)} ratios: {statistics.geometric_mean(ratios):.2f}")
-    return status
+    return int(bool(refused))
 
 
 def marks(script: str) -> tuple[str, str]:
@@ -86,9 +102,3 @@ def write_into(page: Path, script: str, tables: str) -> None:
     start, end = marks(script)
     before, _, rest = page.read_text().partition(start)
     page.write_text(f"{before}{start}\n\n{tables}\n{end}{rest.partition(end)[2]}")
-
-
-def markdown(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """A table whose first column has names, and the others figures."""
-    lines = [columns, ["---", *["--:"] * (len(columns) - 1)], *rows]
-    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)

@@ -36,9 +36,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     print(f"{'model':20} {'cpu':11} {'kernels':10} {'measured':>9} {'predicted':>9} {'ratio':>7}")
     for row in rows:
         measured = int(row["arena_bytes"])
-        ours = predicted_bytes(
-            given.models / f"{row['name']}.tflite", Build(PROCESSORS[row["cpu"]], KERNELS[row["kernels"]])
-        )
+        build = Build(PROCESSORS[row["cpu"]], KERNELS[row["kernels"]])
+        ours = predicted_bytes(given.models / f"{row['name']}.tflite", build)
         holds = measured <= ours <= measured * 1.05 + 1024
         held += holds
         figures = f"{measured:9,} {ours:9,} {ours / measured:7.2%}"

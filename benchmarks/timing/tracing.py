@@ -1,11 +1,9 @@
 """Runs a program under QEMU with `trace.c`, and prices what it ran by a core's rules."""
 
 import re
-import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +19,8 @@ from planner.machine.processor import Processor
 from targets.c import render_c
 from targets.image import Image, build_image
 from tests.support import random_inputs
-from tests.support.toolchain import BOARDS, DEVICES, Board, compile_objects, link, require, tool_output
+from tests.support.boards import execute, job
+from tests.support.toolchain import BOARDS, DEVICES, Board, compile_objects, link, sections, tool_output
 
 BUILT_FOR = {
     "generic": BOARDS["cortex-m4"],
@@ -37,7 +36,7 @@ TIMED_BOARDS = [name for name in DEVICES if BUILT_FOR.get(BOARDS[name].cpu) == B
 
 FETCHING = "(fetching code)"
 """Stands for a function: the misses of the code cache."""
-_QEMU_FLAGS = "-display none -monitor none -serial none -nic none -semihosting -kernel"
+_PLUGIN = Path(__file__).with_name("trace.c")
 _EDGE, _ACCESS, _FETCH, _RUNNER = range(4)
 _ENTRY = """
 #include <stddef.h>
@@ -173,12 +172,9 @@ def trace(
         for own in spans or [()] * len(program.steps):
             setup += [len(own), *(number for span in own for number in span)]
         (folder / "setup.txt").write_text(" ".join(str(int(number)) for number in setup))
-        (folder / "job.bin").write_bytes(_job(executable, inputs))
-        qemu, *flags = re.sub(r"-icount \S+", "", board.qemu).split()
-        command = [require(qemu), *flags, "-plugin", _plugin(), *_QEMU_FLAGS.split(), firmware]
-        done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=3600)
-        assert done.returncode == 0, f"exit {done.returncode}: {(done.stdout + done.stderr).decode(errors='replace')}"
-        status = int(np.fromfile(folder / "results.bin", "<i4", 1)[0])
+        traced = replace(board, qemu=re.sub(r"-icount \S+", "", board.qemu), plugin=_PLUGIN)
+        results = execute(traced, firmware, _job(executable, inputs), timeout_seconds=3600)
+        status = int.from_bytes(results[:4], "little", signed=True)
         assert status == 0, f"inference returned {status}"
         return Trace(disassemble(firmware, board), np.loadtxt(folder / "trace.txt", np.int64))
 
@@ -189,17 +185,9 @@ def profile_plan(plan: Plan, model: bytes, compiler: str = "gcc", optimize: str 
     return trace(plan.executables[0], cpu, random_inputs(model, 1)[0], compiler, optimize).profile(cpu)
 
 
-@cache
-def _plugin() -> Path:
-    """Compiled into the folder of cached objects."""
-    source = Path(__file__).with_name("trace.c")
-    [compiled] = compile_objects([source], Board("", "-fPIC"), optimize="-O2 -Wno-unused-parameter")
-    library = compiled.with_suffix(".so")
-    if not library.exists():
-        with tempfile.TemporaryDirectory(dir=library.parent) as folder:
-            tool_output("gcc", "-shared", compiled, "-o", f"{folder}/trace.so")
-            Path(folder, "trace.so").replace(library)
-    return library
+def modelled_cycles(plan: Plan, model: bytes) -> float:
+    """Of such an inference, with the waits for flash."""
+    return plan.summary.options.cpu.cycles(profile_plan(plan, model).total())
 
 
 def _built(folder: Path, executable: Executable, image: Image, cpu: Processor, compiler: str, optimize: str) -> Path:
@@ -218,19 +206,17 @@ def _built(folder: Path, executable: Executable, image: Image, cpu: Processor, c
 
 def _addresses(firmware: Path, board: Board, image: Image, steps: int) -> list[int]:
     """The plugin's ranges, and the size of a step's entry."""
-    sizes = tool_output(f"{board.prefix}size", "-A", firmware)
-    sections = {name: (int(start), int(size)) for name, size, start in re.findall(r"(?m)^(\S+) +(\d+) +(\d+)", sizes)}
     listing = re.findall(r"(?m)^(\w+) (\w+) \w (\S+)$", tool_output(f"{board.prefix}nm", "-S", firmware))
     symbols = {name: (int(start, 16), int(size, 16)) for start, size, name in listing}
     *_, table = (member for member in image.members if member.type == "ap_step")  # those of subgraphs come first
     first = symbols["image"][0] + table.offset
-    flash = sections[".text"][0], sum(sections[".rodata"])
+    spans = sections(board, firmware)
+    flash = spans[".text"].start, spans[".rodata"].stop
     return [*flash, symbols["mark"][0], sum(symbols["mark"]), first, first + len(table.data), len(table.data) // steps]
 
 
 def _job(executable: Executable, inputs: Sequence[np.ndarray]) -> bytes:
-    """What the tests' driver reads, for one run without results."""
-    given = list(zip(executable.program.inputs, inputs, strict=True))[executable.program.feeds_rows :]
-    words = [executable.arena_bytes, executable.alignment, 1, len(given), 0, 0, 0]
-    words += [number for port, _ in given for number in (port.offset, port.tensor.size_bytes)]
-    return np.array(words, "<u4").tobytes() + b"".join(values.tobytes() for _, values in given)
+    """One run without results. Rows that are fed are left out."""
+    first = int(executable.program.feeds_rows)
+    ports = [(port.offset, port.tensor.size_bytes) for port in executable.program.inputs[first:]]
+    return job(executable.arena_bytes, executable.alignment, ports, [inputs[first:]])

@@ -92,7 +92,7 @@ _DSP = ("dsp", *_PORTABLE)
 _HELIUM = ("helium", *_DSP)
 
 EXAMPLE = Processor("cortex-m4", _WITH_DSP, _DSP, "cortex-m4", Memory(5), _EMULATED_M4)
-"""The one that the command's help shows."""
+"""Stands for a real core where none was named: in the help, in estimates and in advice."""
 _NAMED = (
     Processor("cortex-m0plus", Feature.CORTEX_M, _THUMB1, "cortex-m0plus", Memory(2), _EMULATED_M0),
     Processor("cortex-m3", Feature.CORTEX_M, _THUMB2, "cortex-m3", Memory(2), _EMULATED_M3),

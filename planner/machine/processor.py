@@ -70,14 +70,17 @@ class Processor:
         return self.price(cost.counts(units))
 
     def usage(self, work: Counts) -> Usage:
-        table = prices(self.priced_as or self.name)
-        each = ([amount * field for field in table.get(name, UNPRICED)] for name, amount in work.items())
+        each = ([amount * field for field in self._prices.get(name, UNPRICED)] for name, amount in work.items())
         return Usage(*map(sum, zip(*each, strict=True)))
 
     def cycles(self, usage: Usage) -> float:
         """With the waits for flash, and an arena that has none."""
         return usage.core_cycles + self.flash.waits(usage)
 
+    @property
+    def _prices(self) -> dict[str, Usage]:
+        return prices(self.priced_as or self.name)
+
     @cached_property
     def _cycles(self) -> dict[str, float]:
-        return {name: self.cycles(usage) for name, usage in prices(self.priced_as or self.name).items()}
+        return {name: self.cycles(usage) for name, usage in self._prices.items()}

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.support.toolchain import BOARDS, Board, compile_objects, link, qemu_plugin, require, section_bytes
+from tests.support.toolchain import BOARDS, Board, compile_objects, link, qemu_plugin, require, sections
 
 _QEMU_FLAGS = "-display none -monitor none -serial none -nic none -semihosting -kernel"
 
@@ -39,16 +39,23 @@ class Run:
     """With `profile`, those inside each step's kernel. The total and the stack then include the profiler's."""
 
 
-def _job(report, alignment: int, inputs, results, fed_rows: int) -> bytes:
-    """What driver.c reads: a `job_header`, the ports, then each run's inputs. One that is fed by rows comes last."""
-    ports, first = report["inputs"], int(fed_rows > 0)
+def job(arena_bytes: int, alignment: int, ports, inputs, results=(), fed_rows: int = 0) -> bytes:
+    """What driver.c reads: a `job_header`, the ports, then each run's inputs. One that is fed by rows comes last.
+
+    `ports` and `results` are pairs of an offset and a size in bytes.
+    """
     for values in inputs:
-        assert [np.asarray(value).nbytes for value in values] == [port["size_bytes"] for port in ports]
-    row_bytes = ports[0]["size_bytes"] // fed_rows if fed_rows else 0
-    words = [report["arena_bytes"], alignment, len(inputs), len(ports) - first, len(results), fed_rows, row_bytes]
-    words += [port[field] for port in ports[first:] + results for field in ("offset", "size_bytes")]
+        assert [np.asarray(value).nbytes for value in values] == [size_bytes for _, size_bytes in ports]
+    first = int(fed_rows > 0)
+    row_bytes = ports[0][1] // fed_rows if fed_rows else 0
+    words = [arena_bytes, alignment, len(inputs), len(ports) - first, len(results), fed_rows, row_bytes]
+    words += [number for port in (*ports[first:], *results) for number in port]
     records = (np.asarray(value).tobytes() for values in inputs for value in (*values[first:], *values[:first]))
     return np.array(words, "<u4").tobytes() + b"".join(records)
+
+
+def _places(ports) -> list[tuple[int, int]]:
+    return [(port["offset"], port["size_bytes"]) for port in ports]
 
 
 def _profiler(program, folder: Path) -> list[str]:
@@ -62,16 +69,17 @@ def _profiler(program, folder: Path) -> list[str]:
     return [f"-Wl,--wrap={kernel}" for kernel in kernels]
 
 
-def _execute(board: Board, program: Path) -> bytes:
+def execute(board: Board, program: Path, job: bytes, timeout_seconds: int = 300) -> bytes:
+    """What the driver writes for that job. The program runs in its own folder."""
+    (program.parent / "job.bin").write_bytes(job)
     command = [*board.qemu.split(), *_QEMU_FLAGS.split(), program] if board.qemu else [program]
     if board.qemu:
         require(command[0])
     if board.plugin:
         command += ["-plugin", qemu_plugin(board.plugin)]
     environment = os.environ | {"ASAN_OPTIONS": "detect_leaks=0"}
-    done = subprocess.run(
-        command, cwd=program.parent, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=300
-    )
+    options = {"cwd": program.parent, "env": environment, "stdin": subprocess.DEVNULL, "timeout": timeout_seconds}
+    done = subprocess.run(command, capture_output=True, **options)
     assert done.returncode == 0, f"exit {done.returncode}: {(done.stdout + done.stderr).decode(errors='replace')}"
     return (program.parent / "results.bin").read_bytes()
 
@@ -106,9 +114,9 @@ def run_plan(
         flags += [flag for flag in optimize.split() if flag.startswith("-flto")]
         link(compile_objects(sorted(folder.glob("*.c")), device, compiler, optimize), device, folder / "net", *flags)
         alignment = int(re.search(r"#define NET_ARENA_ALIGNMENT +(\d+)", (folder / "net.h").read_text())[1])
-        (folder / "job.bin").write_bytes(_job(report, alignment, inputs, results, fed_rows))
-        stream = bytearray(_execute(device, folder / "net"))
-        sections = section_bytes(device, folder / "net") if device.qemu else {}
+        work = job(report["arena_bytes"], alignment, _places(report["inputs"]), inputs, _places(results), fed_rows)
+        stream = bytearray(execute(device, folder / "net", work))
+        sizes = {name: len(span) for name, span in sections(device, folder / "net").items()} if device.qemu else {}
 
     outputs = []
     for values in inputs:
@@ -125,7 +133,7 @@ def run_plan(
         outputs,
         instructions=round(ticks % 2**32 / device.ticks_per_instruction),
         stack_bytes=stack_bytes,
-        code_bytes=sections.get(".text", 0),
-        flash_bytes=sections.get(".text", 0) + sections.get(".rodata", 0),
+        code_bytes=sizes.get(".text", 0),
+        flash_bytes=sizes.get(".text", 0) + sizes.get(".rodata", 0),
         step_instructions=tuple(round(total / device.ticks_per_instruction) for total in step_ticks),
     )

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tests.support import moves
 from tests.support.layers import Builder
 
 
@@ -58,31 +59,27 @@ class _Grower:
         axis = self.pick(1, 2, 3, 3)
         branch = self.b.conv(x, x.shape[3], self.pick(1, 3), scale=x.scale, zero_point=x.zero_point)
         parts = self.pick([x, branch], [branch, x], [x, branch, x])
-        shape = tuple(size * len(parts) if i == axis else size for i, size in enumerate(x.shape))
-        return self.b.op("CONCATENATION", parts, shape, axis=axis)
+        return moves.concatenate(self.b, parts, axis)
 
     def crop(self, x, _):
         begin = [0, *(int(self.rng.integers(size // 2 + 1)) * self.pick(0, 1) for size in x.shape[1:])]
         shape = tuple(
             max(size - start - self.pick(0, 0, 1) * bool(start), 1) for size, start in zip(x.shape, begin, strict=True)
         )
-        return self.b.op("SLICE", [x, begin, list(shape)], shape)
+        return moves.box(self.b, x, begin, shape)
 
     def pad(self, x, _):
-        pads = np.array([[0, 0], *self.rng.integers(0, 3, (2, 2)), [0, 0]], np.int32)
-        return self.b.op("PAD", [x, pads], tuple(np.add(x.shape, pads.sum(1))))
+        return moves.pad(self.b, x, [[0, 0], *self.rng.integers(0, 3, (2, 2)).tolist(), [0, 0]])
 
     def view(self, x, _):
         n, h, w, c = x.shape
         return self.b.reshape(x, self.pick((n, w, h, c), (n, 1, h * w, c), (n, h * w, 1, c)))
 
     def transpose(self, x, _):
-        n, h, w, c = x.shape
-        return self.b.op("TRANSPOSE", [x, [0, 2, 1, 3]], (n, w, h, c))
+        return moves.transpose(self.b, x, [0, 2, 1, 3])
 
     def upsample(self, x, _):
-        n, h, w, c = x.shape
-        return self.b.op("RESIZE_NEAREST_NEIGHBOR", [x, [2 * h, w + 1]], (n, 2 * h, w + 1, c))
+        return moves.resize(self.b, x, [2 * x.shape[1], x.shape[2] + 1], "RESIZE_NEAREST_NEIGHBOR")
 
     def head(self, x):
         if self.pick(True, False):

@@ -4,6 +4,7 @@ import numpy as np
 from flatbuffers import flexbuffers
 
 from planner.ops.families import DETECTION
+from tests.support import stateful
 from tests.support.layers import Builder
 
 SHAPE = (1, 4, 4, 4)
@@ -45,12 +46,8 @@ def branches(b, op):
 
 def resource(b):
     name = f"v{len(b.graph.tensors)}"
-    start = b.subgraph()
-    first = start.op("VAR_HANDLE", [], start.tensor([], "resource"), container="", shared_name=name)
-    start.op("ASSIGN_VARIABLE", [first, np.ones(9, np.float32)], [])
-    b.op("CALL_ONCE", [], [], init_subgraph_index=start.index)
-    handle = b.op("VAR_HANDLE", [], b.tensor([], "resource"), container="", shared_name=name)
-    b.op("READ_VARIABLE", [handle], b.tensor([9], "float32"))
+    stateful.call_once(b, lambda start: stateful.assign(start, stateful.handle(start, name), np.ones(9, np.float32)))
+    b.op("READ_VARIABLE", [stateful.handle(b, name)], b.tensor([9], "float32"))
 
 
 def svdf(b):

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from planner.machine.catalogue import PROCESSORS, RISC_V
 from tests.support.project import ROOT
 
 _DRIVER = Path(__file__).parent / "device"
@@ -35,18 +36,22 @@ class Board:
     code_start: int = 0
     ram_start: int = 0
     gcc_flags: str = ""
-    plugin: str = ""
-    """The source, in `device/`, of a QEMU plugin that watches every run."""
+    plugin: Path | None = None
+    """The source of a QEMU plugin that watches every run."""
+
+
+def _flags(cpu: str) -> str:
+    return PROCESSORS[cpu].emulation.flags
 
 
 # With shift=7 each instruction takes 128 ns of virtual time, which the boards' timers count at 25, 20 or 16 MHz.
 _ARM = "qemu-system-arm -icount shift=7,sleep=off -M"
-RAM_BYTES = 4 << 20
+_RAM_BYTES = 4 << 20
 BOARDS = {
     "host": Board("generic", "-fsanitize=address,undefined -fno-sanitize-recover=all -g1"),
     "cortex-m4": Board(
         "cortex-m4",
-        "-mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16",
+        _flags("cortex-m4"),
         "arm-none-eabi-",
         "thumbv7em-none-eabihf",
         f"{_ARM} mps2-an386",
@@ -56,46 +61,45 @@ BOARDS = {
     ),
     "cortex-m55": Board(
         "cortex-m55",
-        "-mcpu=cortex-m55 -mthumb -mfloat-abi=hard",
+        _flags("cortex-m55"),
         "arm-none-eabi-",
         "thumbv8.1m.main-none-eabihf",
         f"{_ARM} mps3-an547",
         ticks_per_instruction=2.56,
         code_start=0x6000_0000,
         ram_start=0x2100_0000,
-        plugin="vector_alignment.c",
+        plugin=_DRIVER / "vector_alignment.c",
     ),
     "cortex-m0": Board(
         "generic",
         "-mcpu=cortex-m0 -mthumb -mfloat-abi=soft",
         "arm-none-eabi-",
         "thumbv6m-none-eabi",
-        f"{_ARM} microbit -global nrf51-soc.sram-size={RAM_BYTES} -global nrf51-soc.flash-size={RAM_BYTES}",
+        f"{_ARM} microbit -global nrf51-soc.sram-size={_RAM_BYTES} -global nrf51-soc.flash-size={_RAM_BYTES}",
         ticks_per_instruction=2.048,
         code_start=0x100,
         ram_start=0x2000_0000,
     ),
     "rv32imc": Board(
         "rv32",
-        "-march=rv32imc -mabi=ilp32",
+        _flags("rv32"),
         "riscv64-unknown-elf-",
         "riscv32-unknown-elf",
         "qemu-system-riscv32 -icount shift=0,sleep=off -M virt -bios none -cpu rv32,a=off,f=off,d=off",
         code_start=0x8000_0000,
         ram_start=0x8100_0000,
-        gcc_flags="--specs=picolibc.specs",
+        gcc_flags=RISC_V.gcc_flags,
     ),
 }
 BOARDS["cortex-m0plus"] = replace(BOARDS["cortex-m0"], cpu="cortex-m0plus")
 BOARDS["cortex-m3"] = replace(
     BOARDS["cortex-m4"],
     cpu="cortex-m3",
-    flags="-mcpu=cortex-m3 -mthumb -mfloat-abi=soft",
+    flags=_flags("cortex-m3"),
     clang_target="thumbv7m-none-eabi",
     qemu=BOARDS["cortex-m4"].qemu.replace("an386", "an385"),
 )
 DEVICES = [name for name, board in BOARDS.items() if board.qemu]
-BOARDS["rv32"] = BOARDS["rv32imc"]
 BOARDS["trapping-m4"] = replace(
     BOARDS["cortex-m4"], cpu="generic", flags=f"{BOARDS['cortex-m4'].flags} -DTRAP_UNALIGNED"
 )
@@ -166,20 +170,21 @@ def link(objects, board: Board, program: Path, *flags: str) -> None:
     platform = "driver_bare_metal.c" if board.qemu else "driver_host.c"
     driver = compile_objects([_DRIVER / "driver.c", _DRIVER / platform], board, optimize="-O1 -ffreestanding")
     if board.qemu:
-        layout = {"code_start": board.code_start, "ram_start": board.ram_start, "ram_bytes": RAM_BYTES}
+        layout = {"code_start": board.code_start, "ram_start": board.ram_start, "ram_bytes": _RAM_BYTES}
         flags += tuple(f"-Wl,--defsym={name}={value}" for name, value in layout.items())
         flags += ("-nostartfiles", "-Wl,--gc-sections", "-T", str(_DRIVER / "bare_metal.ld"))
     tool_output(*compiler_command(board, "gcc"), *flags, *driver, *objects, "-lm", "-o", program)
 
 
 @cache
-def qemu_plugin(source: str) -> Path:
-    (compiled,) = compile_objects([_DRIVER / source], Board("host", "-fPIC"))
+def qemu_plugin(source: Path) -> Path:
+    (compiled,) = compile_objects([source], Board("host", "-fPIC -Wno-unused-parameter"))
     library, staged = compiled.with_suffix(".so"), compiled.with_suffix(f".{os.getpid()}")
     tool_output("gcc", "-shared", compiled, "-o", staged)
     return staged.replace(library)
 
 
-def section_bytes(board: Board, program: Path) -> dict[str, int]:
-    listing = tool_output(f"{board.prefix}size", "-A", program)
-    return {name: int(size) for name, size in re.findall(r"^(\.\S+) +(\d+)", listing, re.MULTILINE)}
+def sections(board: Board, program: Path) -> dict[str, range]:
+    """The addresses of each."""
+    rows = re.findall(r"^(\.\S+) +(\d+) +(\d+)", tool_output(f"{board.prefix}size", "-A", program), re.MULTILINE)
+    return {name: range(int(start), int(start) + int(size)) for name, size, start in rows}

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from tests.support import moves
 from tests.support.builder import Tensor
 from tests.support.layers import Builder
 
@@ -39,11 +40,11 @@ class TransposingBuilder(Builder):
 
 
 def channels_first(b, x):
-    return b.op("TRANSPOSE", [x, [0, 3, 1, 2]], (x.shape[0], x.shape[3], *x.shape[1:3]))
+    return moves.transpose(b, x, [0, 3, 1, 2])
 
 
 def channels_last(b, x):
-    return b.op("TRANSPOSE", [x, [0, 2, 3, 1]], (x.shape[0], *x.shape[2:], x.shape[1]))
+    return moves.transpose(b, x, [0, 2, 3, 1])
 
 
 def torch_conv(b, x, channels, size=1, **layer):

@@ -20,14 +20,12 @@ int qemu_plugin_version = 1;
 enum { TRANSFER_MASK = 0xEE00, TRANSFER = 0xEC00 };
 
 static void check(unsigned cpu, uint32_t access, uint64_t address, void *place) {
-  (void)cpu;
   if (address % (1u << qemu_plugin_mem_size_shift(access)) == 0 || qemu_plugin_mem_size_shift(access) > 2) return;
   fprintf(stderr, "the instruction at %p made a misaligned vector access\n", place);
   _Exit(1);
 }
 
 static void watch(uint64_t id, void *block) {
-  (void)id;
   for (size_t i = 0; i < qemu_plugin_tb_n_insns(block); i++) {
     void *instruction = qemu_plugin_tb_get_insn(block, i);
     uint16_t first;
@@ -39,7 +37,6 @@ static void watch(uint64_t id, void *block) {
 }
 
 int qemu_plugin_install(uint64_t id, const void *info, int count, char **arguments) {
-  (void)info, (void)count, (void)arguments;
   qemu_plugin_register_vcpu_tb_trans_cb(id, watch);
   return 0;
 }
