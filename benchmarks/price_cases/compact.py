@@ -1,4 +1,4 @@
-"""Layers with compact weights: the hybrid kernels, and every format that `ap_unpack` reads."""
+"""Layers with compact weights: the hybrid kernels, `ap_nibbles`, and every format that `ap_unpack` reads."""
 
 from tests.support.compact import FLOAT_FORMS, INT8_FORMS, CompactBuilder
 from tests.support.layers import Builder
@@ -23,3 +23,6 @@ def add_layers(plain: Builder) -> None:
     b.dense(b.input((1, some(2, 5), some(16, 50)), "float32"), some(1, 15))
     b.lstm(b.input((1, some(1, 4), some(1, 20)), "float32"), some(1, 14))
     b.svdf(b.input((some(1, 2), some(1, 30)), "float32"), some(1, 12), some(1, 3), some(1, 9))
+    b.form = "int4"
+    b.dense(b.input((some(1, 3), some(40, 150))), some(24, 50), per_channel=False)
+    b.dense(b.op("RELU", [b.input((1, some(4, 7), some(40, 70)))]), some(9, 20), per_channel=False)

@@ -36,7 +36,7 @@ def test_each_form_is_unpacked_a_block_at_a_time(form):
     model = network(form)
     is_coded = form in ("sparse32", "clustered", "coded", "coded_rows", "pruned")
     plan = assert_matches(model, "tflm" if is_coded or form == "int4" else "litert")
-    assert kernels(plan).count("unpack") >= 2
+    assert sum(kernel in ("unpack", "nibbles") for kernel in kernels(plan)) >= 2
     weights = 94 * 24 + 94 * 25 + 18 * 6 * 94 + 37 * 20 * 18
     for_channels = 36 * (94 + 94 + 18 + 37)
     assert plan.summary.flash["weights"] < BYTES_PER_WEIGHT.get(form, 1) * weights * 1.06 + for_channels
@@ -48,6 +48,42 @@ def test_each_form_is_unpacked_a_block_at_a_time(form):
 @pytest.mark.parametrize(("form", "judge"), [("int4", "tflm"), ("sparse16", "litert")])
 def test_each_processors_own_kernels_run_on_unpacked_blocks(form, judge, board):
     assert "unpack" in kernels(assert_matches(network(form, 1), judge, board, runs=1))
+
+
+@pytest.mark.parametrize("board", ["host", "cortex-m0plus", "cortex-m4", "cortex-m55"])
+def test_dense_layers_of_four_bits_need_no_scratch(board):
+    b = builder("int4")
+    y = b.dense(b.dense(b.input((1, 163)), 50, activation="RELU"), 61)
+    plan = assert_matches(b.build(y), board=board)
+    assert kernels(plan) == ["nibbles", "nibbles"]
+    assert plan.summary.arena_bytes == 163 + 50
+
+
+def test_a_dense_layer_of_four_bits_sums_its_input_as_rows_arrive():
+    b = builder("int4")
+    model = b.build(b.dense(b.op("RELU", [b.input((1, 20, 5, 9))]), 10))
+    plan = assert_matches(model, feed_rows=True)
+    assert "nibbles" in kernels(plan)
+    assert plan.summary.arena_bytes < 3 * 5 * 9
+
+
+def test_a_budget_unpacks_four_bits_for_many_pixels():
+    b = builder("int4")
+    model = b.build(b.conv(b.input((1, 4, 12, 64)), 62))
+    lean, ample = (assert_matches(model, cpu="generic", arena=arena) for arena in (None, "64k"))
+    assert (kernels(lean), kernels(ample)) == (["nibbles"], ["unpack"])
+    assert ample.summary.cycles < lean.summary.cycles
+
+
+@pytest.mark.parametrize("value", [-128, 127])
+def test_the_largest_products_of_four_bits_keep_to_their_halves(value):
+    b, depth = Builder(), 255
+    values = b.rng.integers(-8, 8, (40, depth))
+    values[:8] = [[7], [7], [-8], [7], [7], [-8], [-8], [-8]]
+    weights = b.constant(values, "int4", scale=0.01)
+    x = b.input((1, depth), scale=0.01, zero_point=0)
+    model = b.build(b.op("FULLY_CONNECTED", [x, weights, None], b.tensor((1, 40), scale=0.25)))
+    assert kernels(assert_matches(model, inputs=[[np.full((1, depth), value, np.int8)]])) == ["nibbles"]
 
 
 def test_a_tight_budget_packs_int8_weights_of_few_values():

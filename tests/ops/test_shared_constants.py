@@ -2,6 +2,7 @@
 
 from planner.ir.graph import DType, Tensor
 from planner.ir.limits import MAX_RANK
+from planner.kernels.compact import nibbles
 from planner.kernels.dsp import convolution as conv_dsp
 from planner.kernels.helium import convolution as conv_m55
 from planner.kernels.int8 import layer as conv_layer
@@ -35,6 +36,7 @@ OURS = {
     "AP_LAYER_STACK_ROWS": general_walk.STACK_ROWS,
     "AP_LAYER_STACK_TAPS": general_walk.STACK_TAPS,
     "AP_SCALED_ROWS": scaled_rows.CHUNK,
+    "AP_NIBBLE_LANES": nibbles.LANES,
     "AP_BLOCK_BYTES": BLOCK_BYTES,
     "AP_INDEX_AXES": MAX_RANK,
     "AP_STEP_BITS": STEP_BITS,

@@ -1,4 +1,4 @@
-"""Kernels whose weights stay compact in flash: hybrid layers, and any layer behind `ap_unpack`."""
+"""Kernels whose weights stay compact in flash: hybrid layers, those of four bits, and any layer behind `ap_unpack`."""
 
 from collections.abc import Sequence
 

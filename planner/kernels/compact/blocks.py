@@ -16,6 +16,7 @@ from planner.ir.program import Program
 from planner.ir.task import Task, Work
 from planner.kernels import lowerings
 from planner.kernels.compact.formats import MAX_WORDS, Format, Packed, choose_format, packed_bytes, row_format
+from planner.kernels.compact.nibbles import has_nibble_kernel, nibble_task
 from planner.kernels.compact.scratch import Block, live_reads, pixel_bytes_of, unpack_task
 from planner.kernels.lowering import Lowering
 from planner.machine.processor import Processor
@@ -52,7 +53,20 @@ def packed_task(node: Node, lowering: Lowering, is_tight: bool) -> Task | None:
     sizes = [_stored_bytes(*packing) for packing in packings]
     limit_bytes = min(min(sizes, default=0) * (1 + slack), expanded_bytes - LEAST_SAVED_BYTES)
     fitting = (packing for packing, size in zip(packings, sizes, strict=True) if size <= limit_bytes)
-    return next((unpack_task(node, *packing) for packing in fitting), None)
+    packing = next(fitting, None)
+    if packing is None:
+        return None
+    task = unpack_task(node, *packing)
+    return _or_nibbles(task, lowering, limit_bytes) if has_nibble_kernel(node) else task
+
+
+def _or_nibbles(unpacking: Task, lowering: Lowering, limit_bytes: float) -> Task:
+    """Unpacking takes memory, which it repays only with a smaller format, or where enough vectors share a block."""
+    direct, cpu = nibble_task(unpacking.node, lowering), lowering.cpu
+    if sum(map(len, Block(direct).contents)) > limit_bytes:
+        return unpacking
+    is_faster = cpu.call_price(unpacking.cost, unpacking.units) < cpu.call_price(direct.cost, direct.units)
+    return replace(unpacking, leaner=direct) if is_faster else direct
 
 
 def _blocks(node: Node, lowered: Sequence[Sequence[Work]]) -> list[Block]:

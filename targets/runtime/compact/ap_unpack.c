@@ -1,12 +1,7 @@
 #include "ap_unpack.h"
 
+#include "ap_apart.h"
 #include "ap_runs.h"
-
-#if defined(__GNUC__)
-#define AP_APART static __attribute__((noinline))
-#else
-#define AP_APART static
-#endif
 
 typedef char ap_inner_call_fits[sizeof(ap_call) <= AP_INNER_CALL_BYTES ? 1 : -1];
 
