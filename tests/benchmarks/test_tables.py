@@ -1,5 +1,6 @@
-"""The benchmarks that print a table of files, on a folder with one good file and one bad."""
+"""The benchmarks that print a table, most of them on a folder with one good file and one bad."""
 
+import runpy
 import sys
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 import planner
 from benchmarks import arena, packing, python_image, tflite_arena, tflm_size
 from tests.support.judges import head_and_tail
+from tests.support.project import ROOT
 from tests.support.samples import BUFFERS, cnn
 
 
@@ -69,3 +71,11 @@ def test_the_peer_s_placement_is_checked(tmp_path, capsys, step, status):
     assert packing.main([str(tmp_path), "--arena", "4000000", "--minimalloc", str(peer)]) == status
     out, errors = capsys.readouterr()
     assert ("| clean | 4 | 1,110 | 0.00% | optimal |" in out, "collides" in errors) == (not status, bool(status))
+
+
+@pytest.mark.parametrize("script", ["code_sizes", "dynamic_range", "stack_sizes"])
+def test_asking_for_help_measures_nothing(script, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", [script, "--help"])
+    with pytest.raises(SystemExit, match="0"):
+        runpy.run_path(str(ROOT / "benchmarks" / f"{script}.py"), run_name="__main__")
+    assert f"python -m benchmarks.{script}" in capsys.readouterr().out
