@@ -6,6 +6,7 @@ from pathlib import Path
 
 from planner.ops import definitions
 from planner.ops.control.history import RECALL, REMEMBER
+from planner.ops.control.scan import SCAN
 from planner.ops.definition import Op
 from planner.ops.shipped import Shipped
 
@@ -35,7 +36,7 @@ def generated() -> str:
     ops = {name: op for name, op in definitions().items() if not isinstance(op, Shipped)}
     missing = ", ".join(f"`{name}`" for name in TFLITE_MICRO if name not in ops) or "none"
     summary = f"Of the {len(TFLITE_MICRO)} builtin operators that TFLite Micro registers, these are missing: {missing}."
-    rows = [_row(ops[name]) for name in sorted(ops) if name not in ("CUSTOM", RECALL, REMEMBER)]
+    rows = [_row(ops[name]) for name in sorted(ops) if name not in ("CUSTOM", RECALL, REMEMBER, SCAN)]
     header = ["| Operator | Types | Beyond TFLite Micro |", "|---|---|---|"]
     return "\n".join([textwrap.fill(summary, 120), "", *header, *rows])
 

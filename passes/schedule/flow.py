@@ -28,6 +28,7 @@ from planner.ir.program import Program
 from planner.ir.task import Access, External, Indices, Task
 from planner.kernels.timing import call_cycles
 from planner.machine.runner import MAX_CALLS, MAX_STEPS
+from planner.ops.control.scan import SCAN
 from planner.ops.families import CIRCULAR_BUFFER
 
 BANDS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64)
@@ -307,7 +308,7 @@ def _job(task: Task, values: Values) -> Job:
         writes=[value.number for access in task.writes for value in values.under(access)],
         state=[access.tensor for access in task.reads + task.writes if access.tensor.is_variable],
         is_barrier=task.node.op == CIRCULAR_BUFFER
-        or any(isinstance(param, Program | External) for param in task.params.values()),
+        or (task.node.op != SCAN and any(isinstance(param, Program | External) for param in task.params.values())),
     )
 
 

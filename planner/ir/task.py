@@ -123,6 +123,11 @@ class Access:
         return Access(tensor, tensor.size_bytes // units, edges[:-1], edges[1:], sweep=sweep)
 
     @staticmethod
+    def at_start(tensor: Tensor, units: int) -> Access:
+        """Only the first unit touches the tensor, as one row."""
+        return Access(tensor, tensor.size_bytes, np.zeros(units, np.int64), (np.arange(units) == 0).astype(np.int64))
+
+    @staticmethod
     def at_end(tensor: Tensor, units: int) -> Access:
         """Only the last unit touches the tensor, as one row: the result of an accumulation."""
         return Access(tensor, tensor.size_bytes, np.zeros(units, np.int64), np.arange(1, units + 1) // units)

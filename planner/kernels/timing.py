@@ -63,7 +63,7 @@ def _own_work(task: Task, band: int) -> Counts:
     """Control flow only copies its values, out and in again: a subgraph makes calls of its own."""
     if not _subgraphs(task):
         return task.cost.counts(band)
-    sizes = [access.tensor.size_bytes for access in task.reads + task.writes if not access.tensor.is_variable]
+    sizes = [access.row_bytes for access in task.reads + task.writes if not access.tensor.is_variable]
     return counts("subgraph", calls=1, detours=1, operands=len(sizes), moved_bytes=sum(sizes))
 
 

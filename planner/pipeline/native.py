@@ -15,6 +15,7 @@ from passes.graph.list_updates import update_lists
 from passes.graph.planes import split_planes
 from passes.graph.ports import fed_in_rows
 from passes.graph.prune_channels import prune_channels
+from passes.graph.scan_loops import scan_loops
 from passes.graph.scans import fuse_scans
 from passes.graph.shipped_operators import adopt_shipped
 from passes.graph.simplify import simplify
@@ -51,6 +52,7 @@ GRAPH_PASSES = (
     crop_to_reads,
     prune_channels,
     split_planes,
+    scan_loops,
 )
 """The rewrites that always pay, in order. `Stages` tries those that cost time, and `GraphPlanner` does the rest."""
 

@@ -15,7 +15,7 @@ from planner.ir.task import Access, Copy, Param, Task, Work
 from planner.kernels.control.turns import known_turns
 from planner.kernels.lowering import Lowering
 
-_POSITION_BYTES = 16
+POSITION_BYTES = 16
 """An `ap_position`, which starts the scratch: where the runner goes on once the subgraph has run."""
 
 
@@ -33,25 +33,30 @@ class Operands:
 
     def moves(self, tensors: Sequence[Tensor], places: Sequence[int]) -> dict[str, Param]:
         """An `ap_moves` between each tensor and its place: an offset in the scratch, or another operand."""
-        rows = [(self.numbers[t], place, t.size_bytes) for t, place in zip(tensors, places, strict=True) if t.count]
-        return {"table": np.array(rows, np.int32) if rows else None, "count": len(rows)}
+        pairs = zip(tensors, places, strict=True)
+        return table_of_moves([(self.numbers[t], place, t.size_bytes) for t, place in pairs if t.count])
 
     def to_ports(self, tensors: Sequence[Tensor], ports: Sequence[Port]) -> dict[str, Param]:
         return self.moves(tensors, [port.offset for port in ports])
+
+
+def table_of_moves(rows: Sequence[tuple[int, int, int]]) -> dict[str, Param]:
+    """An `ap_moves`."""
+    return {"table": np.array(rows, np.int32) if rows else None, "count": len(rows)}
 
 
 def _programs(node: Node, lowering: Lowering) -> list[Program]:
     return [lowering.plan(subgraph) for subgraph in node.subgraphs]
 
 
-def _moving(tensors: Sequence[Tensor]) -> Counts:
+def moving(tensors: Sequence[Tensor]) -> Counts:
     return counts("subgraph", operands=len(tensors), moved_bytes=sum(tensor.size_bytes for tensor in tensors))
 
 
-def _detour(program: Program, has_results: bool = True) -> Counts:
+def detour(program: Program, has_results: bool = True) -> Counts:
     """The work of a subgraph, with that of copying its values in and out."""
     ports = program.inputs + (program.outputs if has_results else ())
-    return counts("subgraph", detours=1) + _moving([port.tensor for port in ports]) + program.work
+    return counts("subgraph", detours=1) + moving([port.tensor for port in ports]) + program.work
 
 
 def _task(node: Node, kernel: str, params: dict[str, Param], operands: Operands, work: Counts) -> list[Task]:
@@ -63,7 +68,7 @@ def _task(node: Node, kernel: str, params: dict[str, Param], operands: Operands,
         operands.reads,
         operands.writes,
         Cost(counts("subgraph", calls=1) + work),
-        scratch_bytes=_POSITION_BYTES + max(program.work_bytes for program in programs),
+        scratch_bytes=POSITION_BYTES + max(program.work_bytes for program in programs),
         scratch_alignment=16,
     )
     return [task] if operands.writes else []
@@ -76,7 +81,7 @@ def _lower_if(node: Node, lowering: Lowering) -> list[Task]:
         params[f"{name}_program"] = program
         params[f"{name}_inputs"] = operands.to_ports(node.reads[1:], program.inputs)
         params[f"{name}_outputs"] = operands.to_ports(node.outputs, program.outputs)
-    slower = max(map(_detour, programs), key=lowering.cpu.price)
+    slower = max(map(detour, programs), key=lowering.cpu.price)
     return _task(node, "if", params, operands, slower)
 
 
@@ -105,7 +110,7 @@ def _lower_while(node: Node, lowering: Lowering) -> list[Work]:
     }
     known = known_turns(node)
     turns = 1 if known is None else known
-    work = _moving(starts) + _detour(condition, has_results=False) * (turns + 1) + _detour(body) * turns
+    work = moving(starts) + detour(condition, has_results=False) * (turns + 1) + detour(body) * turns
     views = [Copy(node, values[slot], node.outputs[slot], values[slot].size_bytes) for slot in fixed]
     return [*_task(node, "while", params, operands, work), *views]
 

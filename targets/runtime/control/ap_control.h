@@ -22,6 +22,16 @@ typedef struct {
   int32_t condition_offset;
 } ap_while_params;
 
+/* A unit is a turn. Between turns the states wait beyond the body's arena, as does the number of the turn. */
+typedef struct {
+  ap_constant body;
+  int32_t turns, turn_offset;
+  ap_moves sequences, invariants; /* into the body: the turn's row, and the only row */
+  ap_moves starts;                /* to where the states wait, before the first turn */
+  ap_moves states, successors;    /* from there into the body, and back: here a place stands for the operand too */
+  ap_moves lists, lasts;          /* out of the body: to the turn's row, and after the last turn */
+} ap_scan_params;
+
 typedef struct {
   ap_constant program;
   int32_t has_run; /* the operand, one byte of state */
@@ -29,6 +39,7 @@ typedef struct {
 
 int ap_if(const ap_call *call);
 int ap_while(const ap_call *call);
+int ap_scan(const ap_call *call);
 int ap_call_once(const ap_call *call);
 
 #endif

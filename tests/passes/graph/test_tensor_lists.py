@@ -53,7 +53,7 @@ def test_stacked_layers_become_one_loop_at_any_batch(reads_a_list, batch):
     shape = STEPS, batch, WIDTH
     x = np.random.default_rng(0).normal(size=shape).astype(np.float32)
     plan = assert_matches(stacked(reads_a_list), expected, inputs=[[x]], input_shapes=["x".join(map(str, shape))])
-    assert len(list(plan.executables[0].program.walk())) == 3  # the model, one condition and one body
+    assert len(list(plan.executables[0].program.walk())) == 2  # the model and one body
 
 
 def test_the_check_says_why_tflite_micro_is_no_judge():
