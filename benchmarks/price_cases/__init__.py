@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from benchmarks.price_cases import audio, compact, elements, int8_layers, moves, onnx_layers, spectra
+from planner.options import Thrift
 from tests.frontends.onnx import models as onnx_models
 from tests.support import random_inputs
 from tests.support.layers import Builder
@@ -19,6 +20,8 @@ class Family(NamedTuple):
     seeds: int
     """How many such models a fit takes."""
     feeds_rows: bool = False
+    thrift: Thrift = Thrift.NONE
+    """How its operators save flash."""
 
     def model(self, seed: int) -> bytes:
         builder = Builder(seed)
@@ -33,6 +36,7 @@ class OnnxFamily(NamedTuple):
     model: Callable[[int], bytes]
     seeds: int
     feeds_rows: bool = False
+    thrift: Thrift = Thrift.NONE
 
     def inputs(self, model: bytes) -> list:
         return onnx_models.random_inputs(model, 1)[0]
@@ -50,5 +54,6 @@ FAMILIES = {
     "spectra": Family(spectra.add_spectra, 6),
     "onnx": OnnxFamily(onnx_layers.model, 4),
     "audio": Family(audio.add_operators, 5),
+    "small_code": Family(int8_layers.add_layers, 6, thrift=Thrift.SMALL_CODE),
 }
 """A count belongs to the first family that priced it. The others take that price as given."""

@@ -19,7 +19,7 @@ from planner.ir.program import Executable, Operand, Port, Program, Space, Step
 from planner.ir.task import Access, Task
 from planner.machine.processor import Processor
 from planner.machine.runner import MAX_CALLS
-from planner.options import Options
+from planner.options import Options, Thrift
 from planner.pipeline.graph_planner import GraphPlanner
 from planner.pipeline.native import GRAPH_PASSES
 
@@ -33,15 +33,16 @@ def _arbitrary_price(cpu: Processor, work: Counts) -> float:
     return 100 + hash(tuple(work.values())) % 100
 
 
-def lowered(model: bytes, cpu: Processor, feeds_rows: bool = False) -> Shared:
+def lowered(model: bytes, cpu: Processor, feeds_rows: bool = False, thrift: Thrift = Thrift.NONE) -> Shared:
     def plan(subgraph: Graph) -> Program:
         return GraphPlanner(subgraph, Options(cpu=cpu), lambda _: None).smallest.program
 
     graph = load_bytes(model).graph
     for rewrite in GRAPH_PASSES:
         graph = rewrite(graph)
+    options = Options(cpu=cpu, feed_rows=feeds_rows, thrift={node.index: thrift for node in graph.nodes})
     with patch.object(Processor, "price", _arbitrary_price):
-        tasks = lower(graph, Options(cpu=cpu, feed_rows=feeds_rows), plan)
+        tasks = lower(graph, options, plan)
     return share(replace(tasks, work=tuple(fuse_tables(tasks.work, tasks.outputs))))
 
 
@@ -65,7 +66,7 @@ class Bench:
         tasks = []
         for seed in seeds:
             model = family.model(seed)
-            shared = lowered(model, cpu, family.feeds_rows)
+            shared = lowered(model, cpu, family.feeds_rows, family.thrift)
             if own := _wanted(shared, loops):
                 tasks += [(shared, task) for task in own]
                 for tensor, values in zip(shared.lowered.inputs, family.inputs(model), strict=True):

@@ -16,6 +16,7 @@ from planner.machine.catalogue import PROCESSORS
 from planner.machine.pricing import prices
 from planner.machine.processor import Memory
 from planner.machine.traffic import traffic
+from planner.options import Thrift
 from tests.support import Builder, stateful
 from tests.support.mixed_graphs import mixed_graph
 from tests.support.random_graphs import random_graph
@@ -32,13 +33,13 @@ def test_the_work_in_bands_is_that_of_each_call(units, band):
 @cache
 def corpus():
     """The cases of the fit, and models that it has not seen."""
-    cases = [family.model(seed) for family in FAMILIES.values() for seed in (0, 100)]
-    return [*cases, *(make(seed) for make in (random_graph, mixed_graph) for seed in range(12))]
+    cases = [(family.model(seed), family.thrift) for family in FAMILIES.values() for seed in (0, 100)]
+    return [*cases, *((make(seed), Thrift.NONE) for make in (random_graph, mixed_graph) for seed in range(12))]
 
 
 @pytest.mark.parametrize("cpus", [*builds(list(CORES)), [PROCESSORS["host"]]], ids=lambda cpus: cpus[0].name)
 def test_every_count_has_a_price(cpus):
-    tasks = (task for model in corpus() for task in lowered(model, cpus[0]).tasks)
+    tasks = (task for model, thrift in corpus() for task in lowered(model, cpus[0], thrift=thrift).tasks)
     names = {name for task in tasks for variant in variants(task) for name in counted(variant)}
     for cpu in cpus:
         unpriced = sorted(names - prices(cpu.priced_as or cpu.name).keys())
