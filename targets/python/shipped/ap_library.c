@@ -28,6 +28,7 @@ EXPORT int arenaplan_step(uint32_t number, const uint8_t *image, ap_memory arena
   return ap_bridge_invoke(&ap_entries[number], image, arena, &server);
 }
 
-EXPORT int arenaplan_invoke(uint32_t number, const uint8_t *image, ap_memory arena, const uint8_t *row, callback python) {
+EXPORT int arenaplan_invoke(uint32_t number, const uint8_t *image, ap_memory arena, const uint8_t *row,
+                            callback python) {
   return arenaplan_step(number, image, arena, row, python, NULL);
 }

@@ -1,7 +1,8 @@
 /* A convolution, dense layer or matrix product of floats with int8 weights.
  *
  * Pixels go from left to right, in strips. All that a strip reads is rounded into the scratch (ap_matrix.h) before any
- * of it is written, a column after another, so each window is one run and a row of weights is [size_x][size_y][channels].
+ * of it is written, a column after another, so each window is one run and a row of weights is
+ * [size_x][size_y][channels].
  */
 #ifndef AP_HYBRID_H
 #define AP_HYBRID_H

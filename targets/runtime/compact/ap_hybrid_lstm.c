@@ -1,8 +1,6 @@
 #include "ap_hybrid_lstm.h"
 
-#include "ap_math.h"
-
-static float logistic(float x) { return 1.0f / (1.0f + ap_expf(-x)); }
+#include "ap_lstm_cell_f32.h"
 
 static void add_to_gates(const ap_call *call, const ap_matrix *matrices, const float *values, const float *starts) {
   const ap_hybrid_lstm_params *p = call->params;
@@ -26,10 +24,7 @@ int ap_hybrid_lstm(const ap_call *call) {
     add_to_gates(call, p->recurrent, rows.hidden, gates);
     float *output = rows.output, *hidden = rows.hidden, *cell = rows.cell;
     for (const float *end = gates + cells; gates != end; gates++, cell++) {
-      const float added = logistic(gates[AP_INPUT_GATE * cells]) * ap_tanhf(gates[AP_CELL_GATE * cells]);
-      const float sum = logistic(gates[AP_FORGET_GATE * cells]) * *cell + added;
-      *cell = sum < -limit ? -limit : sum > limit ? limit : sum;
-      *output++ = *hidden++ = ap_tanhf(*cell) * logistic(gates[AP_OUTPUT_GATE * cells]);
+      *output++ = *hidden++ = ap_step_cell(cell, gates, cells, limit);
     }
   }
   return 0;

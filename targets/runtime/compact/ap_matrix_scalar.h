@@ -2,6 +2,7 @@
 #ifndef AP_MATRIX_SCALAR_H
 #define AP_MATRIX_SCALAR_H
 
+#include "ap_element.h"
 #include "ap_float_bits.h"
 
 static inline uint32_t larger(uint32_t doubled_peak, float value) {
@@ -38,7 +39,7 @@ static inline void scale_sums(const ap_matrix *matrix, const uint32_t *sums, int
   for (const uint32_t *end = sums + count; sums != end; scales += scale_step) {
     float value = (float)(int32_t)*sums++ * *scales * step;
     if (starts) value += *starts++;
-    *results++ = value < low ? low : value > high ? high : value;
+    *results++ = ap_clamp_float(value, low, high);
   }
 }
 

@@ -1,8 +1,8 @@
 /* An int8 dense or pointwise layer whose weights have four bits, and are multiplied as they lie in flash.
  *
  * A word holds the weights of four channels for two inputs, each with 8 added. From its lowest bits they are those of
- * channels 0 and 2 for the first input, and then for the second; its upper half has channels 1 and 3 likewise. So a mask
- * leaves two weights 16 bits apart, and one multiplication makes both products.
+ * channels 0 and 2 for the first input, and then for the second; its upper half has channels 1 and 3 likewise. So a
+ * mask leaves two weights 16 bits apart, and one multiplication makes both products.
  */
 #ifndef AP_NIBBLES_H
 #define AP_NIBBLES_H
@@ -11,7 +11,7 @@
 
 enum { AP_NIBBLE_LANES = 4 };
 
-/* A unit is an input row: `vectors` whole vectors, or one of the `parts` of a single one, whose sums wait in scratch. */
+/* A unit is an input row: whole `vectors`, or one of the `parts` of a single one, whose sums wait in scratch. */
 typedef struct {
   int32_t vectors, parts;
   int32_t depth; /* of a vector or a part */

@@ -1,7 +1,5 @@
 #include "ap_history.h"
 
-static const void *at(const void *image, ap_constant offset) { return (const uint8_t *)image + offset; }
-
 #define AP_PHASE(ring, arena) (*(uint32_t *)(void *)ap_place(arena, (ring)->phase))
 
 static uint32_t ahead(const ap_history_ring *ring, ap_memory arena, uint32_t distance_bytes) {
@@ -26,8 +24,8 @@ void *ap_row(const ap_call *call, int operand, int32_t y) {
 }
 
 void ap_turn_history(const ap_session *session) {
-  const ap_history *history = at(session->image, ((const ap_model *)session->image)->history);
-  const ap_history_ring *ring = at(session->image, history->rings);
+  const ap_history *history = ap_at(session->image, ((const ap_model *)session->image)->history);
+  const ap_history_ring *ring = ap_at(session->image, history->rings);
   for (uint32_t left = history->ring_count; left > 0; left--, ring++) {
     AP_PHASE(ring, session->arena) = ahead(ring, session->arena, ring->turn_bytes);
   }
@@ -39,8 +37,8 @@ void ap_turn_history(const ap_session *session) {
 ap_constant ap_prime_history(const ap_session *session, uint32_t runs) {
   const ap_model *model = session->image;
   if (!model->history) return 0;
-  const ap_history *history = at(model, model->history);
-  const ap_history_ring *ring = at(model, history->rings);
+  const ap_history *history = ap_at(model, model->history);
+  const ap_history_ring *ring = ap_at(model, history->rings);
   for (uint32_t left = runs ? history->ring_count : 0; left > 0; left--, ring++) {
     uint8_t *bytes = ap_place(session->arena, ring->offset);
     for (uint32_t i = ring->size_bytes - ring->turn_bytes; i-- > 0;) bytes[i] = bytes[i + ring->turn_bytes];

@@ -13,7 +13,7 @@ typedef struct {
   int32_t inputs;
   int32_t units_per_row[3];
   int32_t repeat_bytes[3]; /* from a span to the next in its block */
-  ap_constant axes; /* int32_t[axis_count][4], innermost first: the blocks along it, then each input's stride in bytes */
+  ap_constant axes; /* int32_t[axis_count][4], innermost first: its blocks, then each input's stride in bytes */
   int32_t axis_count;
   int32_t blocks, repeats;
 } ap_broadcast_route;

@@ -30,8 +30,6 @@ void ap_fill_bytes(void *to, int value, size_t size_bytes) {
 #define AP_ASSUME(condition) ((void)0)
 #endif
 
-static const void *at(const void *image, ap_constant offset) { return (const uint8_t *)image + offset; }
-
 #if AP_SLIDES
 #define AP_SHARED
 #else
@@ -40,7 +38,7 @@ static const void *at(const void *image, ap_constant offset) { return (const uin
 
 AP_SHARED void ap_set_variable(const void *image, const ap_variable *variable, ap_memory arena) {
   if (variable->values) {
-    ap_copy_bytes(ap_place(arena, variable->offset), at(image, variable->values), variable->size_bytes);
+    ap_copy_bytes(ap_place(arena, variable->offset), ap_at(image, variable->values), variable->size_bytes);
   } else {
     ap_fill_bytes(ap_place(arena, variable->offset), (int)variable->fill, variable->size_bytes);
   }
@@ -48,7 +46,7 @@ AP_SHARED void ap_set_variable(const void *image, const ap_variable *variable, a
 
 static inline void set_variables(const void *image, ap_memory arena) {
   const ap_model *model = image;
-  const ap_variable *variable = at(image, model->variables);
+  const ap_variable *variable = ap_at(image, model->variables);
   for (uint32_t left = model->variable_count; left > 0; left--, variable++) ap_set_variable(image, variable, arena);
 }
 
@@ -70,22 +68,22 @@ typedef struct {
 } ap_walk;
 
 AP_RUNNER_PART const ap_stretch *stretch_of(const ap_walk *walk, const ap_call *call) {
-  return at(call->tables, walk->position.stretch);
+  return ap_at(call->tables, walk->position.stretch);
 }
 
 AP_RUNNER_PART void take_position(ap_walk *walk, ap_call *call) {
   const ap_stretch *stretch = stretch_of(walk, call);
-  const uint16_t *entries = at(call->tables, stretch->entries);
+  const uint16_t *entries = ap_at(call->tables, stretch->entries);
   call->base[AP_ARENA] = ap_place(call->session->arena, walk->position.work);
-  walk->steps = at(call->tables, stretch->steps);
-  walk->paces = stretch->paces ? at(call->tables, stretch->paces) : NULL;
+  walk->steps = ap_at(call->tables, stretch->steps);
+  walk->paces = stretch->paces ? ap_at(call->tables, stretch->paces) : NULL;
   walk->next = entries + walk->position.entry;
   walk->end = entries + stretch->entry_count;
 }
 
 /* The number in its lap of the entry that was taken last. */
 AP_RUNNER_PART uint16_t last_entry(const ap_walk *walk, const ap_call *call) {
-  return (uint16_t)(walk->next - 1 - (const uint16_t *)at(call->tables, stretch_of(walk, call)->entries));
+  return (uint16_t)(walk->next - 1 - (const uint16_t *)ap_at(call->tables, stretch_of(walk, call)->entries));
 }
 
 AP_RUNNER_PART void start(ap_walk *walk, ap_call *call, const ap_session *session, ap_detour *detour) {
@@ -136,9 +134,9 @@ AP_RUNNER_PART const ap_step *next_call(ap_walk *walk, ap_call *call, const void
     const int32_t first = (int32_t)number * step->band, end = first + step->band;
     call->first = first;
     call->end = end < step->units ? end : step->units;
-    call->params = at(image, step->params);
-    call->operands = at(image, step->operands);
-    if (step->scratch) call->scratch = ap_own_row(call, at(image, step->scratch), (int32_t)number);
+    call->params = ap_at(image, step->params);
+    call->operands = ap_at(image, step->operands);
+    if (step->scratch) call->scratch = ap_own_row(call, ap_at(image, step->scratch), (int32_t)number);
     AP_ASSUME(step);
     return step;
   }
@@ -176,7 +174,9 @@ void ap_reset(const void *image, const ap_kernel *kernels, ap_memory arena) {
   set_variables(image, arena);
 #if AP_SLIDES
   const ap_session session = {image, kernels, NULL, arena, NULL, NULL};
-  for (uint32_t runs = 0, primer; (primer = ap_prime_history(&session, runs)) != 0; runs++) run_program(&session, primer);
+  for (uint32_t runs = 0, primer; (primer = ap_prime_history(&session, runs)) != 0; runs++) {
+    run_program(&session, primer);
+  }
 #else
   (void)kernels;
 #endif
@@ -235,7 +235,7 @@ int ap_advance(const ap_session *session, uint32_t *cursor) {
 
 uint32_t ap_last_step(const void *image, const uint32_t *cursor) {
   uint32_t first = cursor[AP_CURSOR_STEP];
-  for (const ap_stretch *stretch = at(image, ((const ap_model *)image)->program); stretch->entry_count; stretch++) {
+  for (const ap_stretch *stretch = ap_at(image, ((const ap_model *)image)->program); stretch->entry_count; stretch++) {
     if (stretch->steps < first) first = stretch->steps;
   }
   return (cursor[AP_CURSOR_STEP] - first) / (uint32_t)sizeof(ap_step);

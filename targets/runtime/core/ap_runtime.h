@@ -97,7 +97,8 @@ typedef struct ap_call ap_call;
 /* Computes units `call->first` up to `call->end`. A result other than 0 ends the inference. */
 typedef int (*ap_kernel)(const ap_call *call);
 
-typedef int (*ap_external)(const void *const *inputs, void *const *outputs, const uint8_t *options, size_t option_bytes);
+typedef int (*ap_external)(const void *const *inputs, void *const *outputs, const uint8_t *options,
+                           size_t option_bytes);
 
 /* All that stays the same through an inference. */
 typedef struct {
@@ -138,6 +139,8 @@ struct ap_call {
 
 /* What a kernel returns for an index, computed at run time, that lies outside its tensor. */
 enum { AP_BAD_INDEX = -1 };
+
+static inline const void *ap_at(const void *image, ap_constant offset) { return (const uint8_t *)image + offset; }
 
 static inline const void *ap_data(const ap_call *call, ap_constant offset) { return call->base[AP_IMAGE] + offset; }
 
@@ -200,7 +203,15 @@ int ap_invoke(const ap_session *session);
 
 /* The words of a cursor: an ap_position, the stage that the next call takes, and the model's own step that ran last.
  * A cursor of zeros stands before an inference. */
-enum { AP_CURSOR_STRETCH, AP_CURSOR_LAP, AP_CURSOR_WORK, AP_CURSOR_ENTRY, AP_CURSOR_STAGE, AP_CURSOR_STEP, AP_CURSOR_WORDS };
+enum {
+  AP_CURSOR_STRETCH,
+  AP_CURSOR_LAP,
+  AP_CURSOR_WORK,
+  AP_CURSOR_ENTRY,
+  AP_CURSOR_STAGE,
+  AP_CURSOR_STEP,
+  AP_CURSOR_WORDS
+};
 
 /* One call of an inference. The cursor moves on only if that returns 0. After the last, its stretch is 0 again. */
 int ap_advance(const ap_session *session, uint32_t *cursor);

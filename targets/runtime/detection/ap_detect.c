@@ -47,7 +47,9 @@ static double exponential(double x) {
   const int32_t twos = (int32_t)(x * 0x1.71547652b82fep0 + (x < 0 ? -0.5 : 0.5));
   const double rest = x - twos * log2_high - twos * log2_low;
   double series = 0;
-  for (size_t i = 0; i < sizeof inverse_factorials / sizeof(double); i++) series = series * rest + inverse_factorials[i];
+  for (size_t i = 0; i < sizeof inverse_factorials / sizeof(double); i++) {
+    series = series * rest + inverse_factorials[i];
+  }
   const union {
     uint64_t bits;
     double value;

@@ -9,7 +9,8 @@
   }                                                                                                \
   int name(const ap_call *call) { return ap_broadcast_spans(call, name##_span); }
 
-static int apply(const ap_broadcast *walk, const float *a, const float *b, float *out, float (*function)(float, float)) {
+static int apply(const ap_broadcast *walk, const float *a, const float *b, float *out,
+                 float (*function)(float, float)) {
   for (int32_t i = 0; i < walk->count; i++) out[i] = function(a[i * walk->input[0].step], b[i * walk->input[1].step]);
   return 0;
 }

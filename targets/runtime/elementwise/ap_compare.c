@@ -2,7 +2,9 @@
 
 #include "ap_wide.h"
 
-static int32_t order_of(int64_t a, int64_t b) { return a < b ? AP_ORDER_LESS : a > b ? AP_ORDER_GREATER : AP_ORDER_EQUAL; }
+static int32_t order_of(int64_t a, int64_t b) {
+  return a < b ? AP_ORDER_LESS : a > b ? AP_ORDER_GREATER : AP_ORDER_EQUAL;
+}
 
 static int32_t order_of_floats(float a, float b) {
   return a < b ? AP_ORDER_LESS : a > b ? AP_ORDER_GREATER : a == b ? AP_ORDER_EQUAL : AP_ORDER_UNORDERED;
@@ -13,8 +15,9 @@ static int compare(const void *params, const void *a, const void *b, const void 
   (void)unused;
   for (int32_t i = 0; i < p->walk.count; i++) {
     const int32_t at_a = i * p->walk.input[0].step, at_b = i * p->walk.input[1].step;
-    int32_t order = p->type == AP_TYPE_FLOAT32 ? order_of_floats(((const float *)a)[at_a], ((const float *)b)[at_b])
-                                               : order_of(ap_load_wide(p->type, a, at_a), ap_load_wide(p->type, b, at_b));
+    const int32_t order = p->type == AP_TYPE_FLOAT32
+                              ? order_of_floats(((const float *)a)[at_a], ((const float *)b)[at_b])
+                              : order_of(ap_load_wide(p->type, a, at_a), ap_load_wide(p->type, b, at_b));
     ((uint8_t *)out)[i] = (order & p->accepted) != 0;
   }
   return 0;

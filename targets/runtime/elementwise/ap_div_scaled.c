@@ -6,7 +6,8 @@
 static int32_t quotient(const ap_result *result, int32_t dividend, uint32_t divisor) {
   const uint32_t magnitude = (uint32_t)(dividend < 0 ? ~dividend : dividend);
   const int32_t headroom = ap_leading_zeros(2 * magnitude + 1), zeros = ap_leading_zeros(divisor);
-  const int32_t ratio = ap_doubling_high_mul((int32_t)((uint32_t)dividend << headroom), ap_reciprocal(divisor << zeros));
+  const int32_t widened = (int32_t)((uint32_t)dividend << headroom);
+  const int32_t ratio = ap_doubling_high_mul(widened, ap_reciprocal(divisor << zeros));
   const int32_t shift = 31 - zeros + headroom - result->shift;
   return shift > 31 ? 0 : ap_rounding_shift(ap_doubling_high_mul(ratio, result->multiplier), shift > 0 ? shift : 0);
 }

@@ -1,6 +1,6 @@
 #include "ap_math.h"
 
-#include <stdint.h>
+#include "ap_float_bits.h"
 
 #define SIGN 0x80000000u
 #define INFINITE 0x7F800000u
@@ -10,20 +10,13 @@
 #define LN2_HIGH 0.693359375f  /* of nine bits, so that its multiples are exact */
 #define LN2_LOW -2.12194440e-4f
 
-typedef union {
-  float real;
-  uint32_t bits;
-} word;
-
-static inline uint32_t bits_of(float x) { return (word){.real = x}.bits; }
-static inline float real_of(uint32_t bits) { return (word){.bits = bits}.real; }
-static inline uint32_t size_of(float x) { return bits_of(x) & ~SIGN; }
-static inline float magnitude(float x) { return real_of(size_of(x)); }
-static inline float signed_as(float x, float model) { return real_of(bits_of(x) | (bits_of(model) & SIGN)); }
-static inline float two_to(int32_t power) { return real_of((uint32_t)(power + 127) << 23); }
+static inline uint32_t size_of(float x) { return ap_bits_of(x) & ~SIGN; }
+static inline float magnitude(float x) { return ap_float_of(size_of(x)); }
+static inline float signed_as(float x, float model) { return ap_float_of(ap_bits_of(x) | (ap_bits_of(model) & SIGN)); }
+static inline float two_to(int32_t power) { return ap_float_of((uint32_t)(power + 127) << 23); }
 
 /* The first twelve bits, so that the product of two such values is exact. */
-static inline float head_of(float x) { return real_of(bits_of(x) & 0xFFFFF000u); }
+static inline float head_of(float x) { return ap_float_of(ap_bits_of(x) & 0xFFFFF000u); }
 
 /* Of a finite size other than 0, which is significand * 2^(exponent - 150). */
 static inline uint32_t significand_of(uint32_t size, int32_t *exponent) {
@@ -52,7 +45,7 @@ float ap_nearbyintf(float x) {
 }
 
 float ap_fmodf(float x, float y) {
-  if (!size_of(y) || size_of(y) > INFINITE || size_of(x) >= INFINITE) return real_of(NOT_A_NUMBER);
+  if (!size_of(y) || size_of(y) > INFINITE || size_of(x) >= INFINITE) return ap_float_of(NOT_A_NUMBER);
   if (size_of(x) < size_of(y)) return x;
   int32_t from, to;
   uint32_t rest = significand_of(size_of(x), &from);
@@ -81,16 +74,16 @@ float ap_sqrtf(float x) {
   __asm__("sqrtss %0, %0" : "+x"(x));
   return x;
 #else
-  if (!size_of(x) || bits_of(x) == INFINITE) return x;
-  if (bits_of(x) > INFINITE) return real_of(NOT_A_NUMBER);
+  if (!size_of(x) || ap_bits_of(x) == INFINITE) return x;
+  if (ap_bits_of(x) > INFINITE) return ap_float_of(NOT_A_NUMBER);
   int32_t exponent;
-  uint32_t rest = significand_of(bits_of(x), &exponent), root = 0;
+  uint32_t rest = significand_of(ap_bits_of(x), &exponent), root = 0;
   rest <<= exponent % 2 ? 1 : 2;
   for (uint32_t bit = 2 * UNIT; bit; bit >>= 1, rest <<= 1) { /* a bit more than is kept; there are no ties */
     const uint32_t trial = 2 * root + bit;
     if (trial <= rest) rest -= trial, root += bit;
   }
-  return real_of(((uint32_t)((exponent + 127) / 2 - 1) << 23) + (root + 1) / 2);
+  return ap_float_of(((uint32_t)((exponent + 127) / 2 - 1) << 23) + (root + 1) / 2);
 #endif
 }
 
@@ -107,28 +100,28 @@ static inline int32_t doublings_in(float x) { return (int32_t)(x * 1.44269504f +
 /* factor * e^(high + low) */
 static inline float exponential(float high, float low, float factor) {
   const float x = high + low;
-  if (size_of(x) > bits_of(105.0f)) return size_of(x) > INFINITE ? x : x < 0 ? 0 : real_of(INFINITE);
+  if (size_of(x) > ap_bits_of(105.0f)) return size_of(x) > INFINITE ? x : x < 0 ? 0 : ap_float_of(INFINITE);
   const int32_t power = doublings_in(x), half = power / 2;
   const float r = (high - (float)power * LN2_HIGH) + (low - (float)power * LN2_LOW);
   return (1 + growth(r)) * factor * two_to(half) * two_to(power - half);
 }
 
 float ap_expf(float x) {
-  if (size_of(x) > bits_of(86.0f)) return exponential(x, 0, 1);
+  if (size_of(x) > ap_bits_of(86.0f)) return exponential(x, 0, 1);
   const int32_t power = doublings_in(x);
   const float near_one = 1 + growth(x - (float)power * LN2_HIGH - (float)power * LN2_LOW);
-  return real_of(bits_of(near_one) + ((uint32_t)power << 23));
+  return ap_float_of(ap_bits_of(near_one) + ((uint32_t)power << 23));
 }
 
 float ap_expm1f(float x) {
-  if (size_of(x) < bits_of(0.34f)) return signed_as(growth(x), x);
-  if (size_of(x) > bits_of(17.0f)) return ap_expf(x) - 1;
+  if (size_of(x) < ap_bits_of(0.34f)) return signed_as(growth(x), x);
+  if (size_of(x) > ap_bits_of(17.0f)) return ap_expf(x) - 1;
   const int32_t power = doublings_in(x);
   return two_to(power) * growth(x - (float)power * LN2_HIGH - (float)power * LN2_LOW) + (two_to(power) - 1);
 }
 
 float ap_tanhf(float x) {
-  if (size_of(x) > bits_of(9.1f)) return size_of(x) > INFINITE ? x : signed_as(1, x);
+  if (size_of(x) > ap_bits_of(9.1f)) return size_of(x) > INFINITE ? x : signed_as(1, x);
   const float grown = ap_expm1f(2 * magnitude(x));
   return signed_as(grown / (grown + 2), x);
 }
@@ -162,7 +155,7 @@ static inline float excess_of(uint32_t size, float *power) {
   int32_t exponent;
   const uint32_t significand = significand_of(size, &exponent), is_high = significand > 0xB504F3u;
   *power = (float)(exponent - 127 + (int32_t)is_high);
-  return real_of(significand + ((126 - is_high) << 23)) - 1;
+  return ap_float_of(significand + ((126 - is_high) << 23)) - 1;
 }
 
 /* ln(1 + f) is s * (2 + this), where s = f / (2 + f). */
@@ -172,10 +165,10 @@ static inline float log_series(float s) {
 }
 
 float ap_logf(float x) {
-  if (!size_of(x)) return real_of(SIGN | INFINITE);
-  if (bits_of(x) >= INFINITE) return bits_of(x) == INFINITE ? x : real_of(NOT_A_NUMBER);
+  if (!size_of(x)) return ap_float_of(SIGN | INFINITE);
+  if (ap_bits_of(x) >= INFINITE) return ap_bits_of(x) == INFINITE ? x : ap_float_of(NOT_A_NUMBER);
   float power;
-  const float f = excess_of(bits_of(x), &power), s = f / (2 + f);
+  const float f = excess_of(ap_bits_of(x), &power), s = f / (2 + f);
   return power * LN2_HIGH + (f - (s * (f - log_series(s)) - power * LN2_LOW));
 }
 
@@ -187,22 +180,22 @@ static float raised(uint32_t size, float y) {
   const float small = 2 * s_tail + s * log_series(s) + power * LN2_LOW;
   const float head = head_of(power * LN2_HIGH + 2 * s_head + small);
   const float tail = (power * LN2_HIGH - head + 2 * s_head) + small;
-  if (size_of(y * head) > bits_of(105.0f)) return ap_expf(y * head);
+  if (size_of(y * head) > ap_bits_of(105.0f)) return ap_expf(y * head);
   return exponential(head_of(y) * head, (y - head_of(y)) * head + y * tail, 1);
 }
 
 float ap_powf(float x, float y) {
   if (!size_of(y) || x == 1) return 1;
-  if (size_of(x) > INFINITE || size_of(y) > INFINITE) return real_of(NOT_A_NUMBER);
+  if (size_of(x) > INFINITE || size_of(y) > INFINITE) return ap_float_of(NOT_A_NUMBER);
   if (y == 1 || y == 2) return y == 1 ? x : x * x;
   const int is_whole = truncated(y) == y, is_odd = is_whole && size_of(y) < ALL_WHOLE + UNIT && (int32_t)y % 2;
   float result;
   if (magnitude(x) == 1 && is_whole) {
     result = 1;
   } else if (!size_of(x) || size_of(x) == INFINITE || size_of(y) == INFINITE) {
-    result = (magnitude(x) > 1) == (y > 0) ? real_of(INFINITE) : 0;
+    result = (magnitude(x) > 1) == (y > 0) ? ap_float_of(INFINITE) : 0;
   } else {
-    result = x < 0 && !is_whole ? real_of(NOT_A_NUMBER) : raised(size_of(x), y);
+    result = x < 0 && !is_whole ? ap_float_of(NOT_A_NUMBER) : raised(size_of(x), y);
   }
   return is_odd ? signed_as(result, x) : result;
 }
@@ -228,8 +221,8 @@ static float reduced(uint32_t size, uint32_t *quarters) {
 
 /* The sine of an angle's size plus so many quarter turns. */
 static float wave(uint32_t size, uint32_t quarters) {
-  if (size >= INFINITE) return real_of(NOT_A_NUMBER);
-  const float r = size < bits_of(0.785f) ? real_of(size) : reduced(size, &quarters), z = r * r;
+  if (size >= INFINITE) return ap_float_of(NOT_A_NUMBER);
+  const float r = size < ap_bits_of(0.785f) ? ap_float_of(size) : reduced(size, &quarters), z = r * r;
   float value;
   if (quarters & 1) {
     value = 1 - z * (0.5f - z * (1.0f / 24 - z * (1.0f / 720 - z * (1.0f / 40320 - z * (1.0f / 3628800)))));
@@ -239,6 +232,6 @@ static float wave(uint32_t size, uint32_t quarters) {
   return quarters & 2 ? -value : value;
 }
 
-float ap_sinf(float x) { return wave(size_of(x), bits_of(x) & SIGN ? 2 : 0); }
+float ap_sinf(float x) { return wave(size_of(x), ap_bits_of(x) & SIGN ? 2 : 0); }
 
 float ap_cosf(float x) { return wave(size_of(x), 1); }

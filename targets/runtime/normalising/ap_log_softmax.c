@@ -16,7 +16,8 @@ static int32_t times(int32_t a, int32_t b) { return ap_doubling_high_mul(a, b); 
 
 /* log(x) from Q19 to Q26, for x >= 1. Powers of two, or of its root, first bring x near the approximation's centre. */
 static int32_t logarithm(int32_t x) {
-  const int32_t zeros = ap_leading_zeros((uint32_t)x), headroom = ap_leading_zeros((uint32_t)times(x, AP_SQRT_HALF)) - 1;
+  const int32_t zeros = ap_leading_zeros((uint32_t)x);
+  const int32_t headroom = ap_leading_zeros((uint32_t)times(x, AP_SQRT_HALF)) - 1;
   const int32_t by_root = ap_saturating_shift(times(x << (zeros - 1), AP_SQRT_HALF), 1);
   const int32_t by_two = ap_saturating_shift(x, headroom), r = by_root < by_two ? by_root : by_two;
   const int32_t quarters_by_root = 4 * (12 - zeros) + 1, quarters_by_two = 4 * (12 - headroom) - 1;
@@ -50,12 +51,14 @@ static void log_softmax(const ap_call *call, const void *from, void *to) {
   const int32_t depth = p->lines.depth;
   const uint32_t flip = p->exp.flip, largest = ap_largest_byte(in, depth, flip);
   const int32_t log_sum = log_of_sum(ap_data(call, p->exp.table), in, depth, largest);
-  const int32_t underflow = ap_rescale((int32_t)((uint32_t)log_sum + 0x80000000u), p->reverse_multiplier, p->reverse_shift);
+  const int32_t lowest = (int32_t)((uint32_t)log_sum + 0x80000000u);
+  const int32_t underflow = ap_rescale(lowest, p->reverse_multiplier, p->reverse_shift);
   for (int32_t i = 0; i < depth; i++) {
     const int32_t difference = -(int32_t)(uint8_t)(largest - in[i]);
     int32_t steps = -255;
     if (difference >= -p->radius && difference > underflow) {
-      steps = ap_rounding_shift((int32_t)((uint32_t)ap_rescale(difference, p->multiplier, p->shift) - (uint32_t)log_sum), 22);
+      const int32_t scaled = ap_rescale(difference, p->multiplier, p->shift);
+      steps = ap_rounding_shift((int32_t)((uint32_t)scaled - (uint32_t)log_sum), 22);
     }
     ((uint8_t *)to)[i] = (uint8_t)((uint32_t)ap_clamp(steps + 255, 0, 255) ^ flip);
   }

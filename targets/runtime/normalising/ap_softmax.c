@@ -24,7 +24,8 @@ static void softmax(const ap_call *call, const void *from, void *to) {
   const uint32_t *table = ap_data(call, p->exp.table);
   const uint8_t *in = from;
   const int32_t depth = p->lines.depth;
-  const uint32_t largest = ap_largest_byte(in, depth, p->exp.flip), sum = ap_sum_exponentials(table, in, depth, largest);
+  const uint32_t largest = ap_largest_byte(in, depth, p->exp.flip);
+  const uint32_t sum = ap_sum_exponentials(table, in, depth, largest);
   const int32_t headroom = ap_leading_zeros(sum);
   shares s = {table, largest, (uint32_t)ap_reciprocal(sum << headroom), 43 - headroom - 8 * p->lines.out_bytes, p->low};
   if (s.shift > 31) s.shift = 31, s.reciprocal = 0;

@@ -14,7 +14,9 @@ static inline int32_t saturate(int32_t value) {
   return value > INT16_MAX ? INT16_MAX : value;
 }
 
-static inline int32_t scaled(int32_t value, const int32_t scale[2]) { return ap_rescale_sum(value, scale[0], scale[1]); }
+static inline int32_t scaled(int32_t value, const int32_t scale[2]) {
+  return ap_rescale_sum(value, scale[0], scale[1]);
+}
 
 static inline int32_t scaled_wide(uint64_t value, const int32_t scale[2]) {
   return ap_rescale_wide(value, scale[0], scale[1]);

@@ -1,10 +1,7 @@
 #include "ap_lstm_f32.h"
 
-#include "ap_math.h"
-
 #include "ap_dot_f32.h"
-
-static float logistic(float x) { return 1.0f / (1.0f + ap_expf(-x)); }
+#include "ap_lstm_cell_f32.h"
 
 int ap_lstm_f32(const ap_call *call) {
   const ap_lstm_f32_params *p = call->params;
@@ -21,10 +18,7 @@ int ap_lstm_f32(const ap_call *call) {
       ap_dot_f32(gates, rows.input, input_weights + row * layer->depth, &across_input);
       ap_dot_f32(recurrent, rows.hidden, recurrent_weights + row * layer->cells, &across_hidden);
       for (int gate = 0; gate < AP_GATES; gate++) gates[gate] = gates[gate] + bias[row + gate] + recurrent[gate];
-      const float kept = logistic(gates[AP_FORGET_GATE]) * *cell;
-      const float sum = kept + logistic(gates[AP_INPUT_GATE]) * ap_tanhf(gates[AP_CELL_GATE]);
-      *cell = sum < -limit ? -limit : sum > limit ? limit : sum;
-      *output++ = ap_tanhf(*cell) * logistic(gates[AP_OUTPUT_GATE]);
+      *output++ = ap_step_cell(cell, gates, 1, limit);
     }
     ap_copy_bytes(rows.hidden, rows.output, (size_t)layer->cells * sizeof(float));
   }

@@ -13,8 +13,9 @@ typedef struct {
 
 /* With halves rounded away from zero. */
 static inline int32_t ap_rounding_divide(int32_t sum, int32_t divisor) {
-  int32_t magnitude = (int32_t)(((sum < 0 ? -(uint32_t)sum : (uint32_t)sum) + (uint32_t)divisor / 2) / (uint32_t)divisor);
-  return sum < 0 ? -magnitude : magnitude;
+  const uint32_t magnitude = sum < 0 ? -(uint32_t)sum : (uint32_t)sum;
+  const int32_t quotient = (int32_t)((magnitude + (uint32_t)divisor / 2) / (uint32_t)divisor);
+  return sum < 0 ? -quotient : quotient;
 }
 
 static inline int32_t ap_finish_sum(const ap_sum_finish *finish, uint32_t sum) {

@@ -1,6 +1,7 @@
 #include "ap_top_k.h"
 
 #include "ap_element.h"
+#include "ap_float_bits.h"
 
 /* A heap of indices into one line, with the one that ranks last at its root. */
 typedef struct {
@@ -14,11 +15,8 @@ typedef struct {
 /* An integer that sorts as the value does. */
 static inline int32_t key_of(const heap *h, int32_t index) {
   if (h->type != AP_TYPE_FLOAT32) return ap_load(h->type, h->in, h->start + index);
-  const union {
-    float real;
-    int32_t bits;
-  } value = {((const float *)h->in)[h->start + index]};
-  return value.bits < 0 ? -(value.bits & INT32_MAX) : value.bits;
+  const int32_t bits = (int32_t)ap_bits_of(((const float *)h->in)[h->start + index]);
+  return bits < 0 ? -(bits & INT32_MAX) : bits;
 }
 
 static int ranks_after(const heap *h, int32_t one, int32_t other) {

@@ -5,7 +5,8 @@ typedef struct {
 } frame_clock;
 
 /* Samples `first` up to `first + count` of a lane. `to` may be `kept`. */
-static void take(int16_t *to, const int16_t *kept, int32_t kept_count, const int16_t *in, int32_t first, int32_t count) {
+static void take(int16_t *to, const int16_t *kept, int32_t kept_count, const int16_t *in, int32_t first,
+                 int32_t count) {
   const int32_t left = kept_count - first;
   const int32_t old = left < 0 ? 0 : left < count ? left : count;
   if (old) ap_copy_bytes(to, kept + first, (size_t)old * sizeof *to);

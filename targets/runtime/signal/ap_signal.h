@@ -2,11 +2,9 @@
 #ifndef AP_SIGNAL_H
 #define AP_SIGNAL_H
 
-#include <stdint.h>
+#include "ap_fixed_point.h"
 
-static inline int16_t ap_saturated_sample(int32_t x) {
-  return (int16_t)(x < INT16_MIN ? INT16_MIN : x > INT16_MAX ? INT16_MAX : x);
-}
+static inline int16_t ap_saturated_sample(int32_t x) { return (int16_t)ap_clamp(x, INT16_MIN, INT16_MAX); }
 
 /* The number of the highest bit that is set. There must be one. */
 static inline int32_t ap_top_bit(uint32_t x) {

@@ -24,7 +24,7 @@ static inline void add_four_rows(float sums[4], const float *input, const float 
 }
 
 #else
-#include "ap_dot_f32_fpu.h"
+#include "ap_dot_f32_scalar.h"
 #endif
 
 #endif

@@ -16,7 +16,8 @@ static inline uint32_t largest_byte(const uint8_t *in, int32_t depth, uint32_t f
   return largest ^ flip;
 }
 
-static inline uint32_t add_terms(uint32_t sum, const uint32_t *table, const uint8_t *in, int32_t count, uint32_t largest) {
+static inline uint32_t add_terms(uint32_t sum, const uint32_t *table, const uint8_t *in, int32_t count,
+                                 uint32_t largest) {
   __asm__(
       "mov r12, %[sum]\n"
       "vdup.32 q2, %[largest]\n"

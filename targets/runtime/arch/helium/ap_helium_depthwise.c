@@ -6,10 +6,10 @@ typedef struct {
 } ap_depthwise_layer;
 
 /* The frame. Neighbours are loaded together. */
-#define AP_BYTES_LEFT "[sp, #0]" /* and the offset of the next period's inputs */
-#define AP_PERIOD "[sp, #8]"     /* its constants and bytes */
-#define AP_IN_STEP "[sp, #16]"
-#define AP_LIMITS "[sp, #20]"
+#define AP_BYTES_LEFT AP_SLOT(0) /* and the offset of the next period's inputs */
+#define AP_PERIOD AP_SLOT(8)     /* its constants and bytes */
+#define AP_IN_STEP AP_SLOT(16)
+#define AP_LIMITS AP_SLOT(20)
 
 /* VRSHL rounds halves up, so VQDMLAH by 1 first takes one from negative values: in the second form, only from those
  * that have a right shift. */

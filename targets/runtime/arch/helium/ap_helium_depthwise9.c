@@ -1,9 +1,9 @@
 #include "ap_helium_depthwise9.h"
 
 /* The frame. Neighbours are loaded together. */
-#define AP_BYTES_LEFT "[sp, #0]" /* and a period's bytes */
-#define AP_CONSTANTS "[sp, #8]"
-#define AP_SKIPS "[sp, #12]" /* from the end of a period's last block to the next period: in, out */
+#define AP_BYTES_LEFT AP_SLOT(0) /* and a period's bytes */
+#define AP_CONSTANTS AP_SLOT(8)
+#define AP_SKIPS AP_SLOT(12) /* from the end of a period's last block to the next period: in, out */
 
 #define AP_INPUTS(q, tap) "vldrb.8 " q ", [" tap "], #16\n"
 #define AP_PAIR(first, second) AP_INPUTS("q4", first) AP_TWO_TAPS(AP_INPUTS("q7", second))

@@ -47,8 +47,8 @@
   "vqrdmulh.s32 q0, q0, q2\n" AP_SHIFTS "vqrdmulh.s32 q1, q1, q2\n"
 
 /* Each end narrows both pixels into q0: the first in byte 0 of each word, the second in byte 2. A rectified layer has
- * 128 in each byte of q4, and any other its limits in q4 and q5. VRSHL rounds halves up, so VQDMLAH by 1 first takes one
- * from negative values. */
+ * 128 in each byte of q4, and any other its limits in q4 and q5. VRSHL rounds halves up, so VQDMLAH by 1 first takes
+ * one from negative values. */
 #define AP_PAIR_RECTIFY                                \
   "vrshl.s32 q0, q0, q6\n" AP_LOW_BIAS("r0, r2")       \
   "vrshl.s32 q1, q1, q6\n" AP_HIGH_BIAS("r4, r6")      \

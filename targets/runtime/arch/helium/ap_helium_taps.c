@@ -10,12 +10,12 @@ typedef struct {
 } ap_runs_of_taps;
 
 /* The frame. Neighbours are loaded together. */
-#define AP_LAST_OUT "[sp, #0]" /* where the first pixel's last block goes */
-#define AP_OUT "[sp, #4]"      /* of both pixels */
-#define AP_LAST_LANES "[sp, #12]"
-#define AP_STEPS "[sp, #16]" /* and `pixel_step` */
-#define AP_TAPS "[sp, #24]"
-#define AP_TABLE_STEP "[sp, #28]" /* and `end` */
+#define AP_LAST_OUT AP_SLOT(0) /* where the first pixel's last block goes */
+#define AP_OUT AP_SLOT(4)      /* of both pixels */
+#define AP_LAST_LANES AP_SLOT(12)
+#define AP_STEPS AP_SLOT(16) /* and `pixel_step` */
+#define AP_TAPS AP_SLOT(24)
+#define AP_TABLE_STEP AP_SLOT(28) /* and `end` */
 
 /* One pixel, or two if `second` is not NULL. r1 walks the taps and r3 holds `at`. */
 AP_ASSEMBLY(ap_helium_runs, (const ap_helium_layer *layer, const ap_runs_of_taps *runs, int8_t *first, int8_t *second),

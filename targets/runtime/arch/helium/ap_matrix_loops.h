@@ -20,7 +20,7 @@ static inline void round_run(int16_t *to, const float *from, int32_t count, floa
   __asm__ volatile("dlstp.32 lr, %[count]\n"
                    "1: vldrw.32 q0, [%[from]], #16\n vmul.f32 q0, q0, %[inverse]\n vcvtn.s32.f32 q0, q0\n"
                    "vstrh.32 q0, [%[to]], #8\n letp lr, 1b"
-                   : [to] "+&r"(to), [from] "+&r"(from)
+                   : [to] "+&l"(to), [from] "+&r"(from)
                    : [count] "r"(count), [inverse] "r"(ap_bits_of(inverse_step))
                    : "lr", "q0", "memory");
 }

@@ -12,7 +12,8 @@ static inline uint32_t largest_byte(const uint8_t *in, int32_t depth, uint32_t f
   return largest ^ flip;
 }
 
-static inline uint32_t add_terms(uint32_t sum, const uint32_t *table, const uint8_t *in, int32_t count, uint32_t largest) {
+static inline uint32_t add_terms(uint32_t sum, const uint32_t *table, const uint8_t *in, int32_t count,
+                                 uint32_t largest) {
   const uint8_t *end = in + count;
   do sum += (table[(uint8_t)(largest - *in++)] + (1 << 11)) >> 12;
   while (in != end);

@@ -3,7 +3,8 @@
 #define AP_LAYER_FINISH_H
 
 /* The rescaled sum, clamped, as a distance above the output's lowest value. */
-AP_SPECIALISED int32_t shrunk(int rounding, int32_t sum, int32_t multiplier, int32_t shift, int32_t low, int32_t range) {
+AP_SPECIALISED int32_t shrunk(int rounding, int32_t sum, int32_t multiplier, int32_t shift, int32_t low,
+                              int32_t range) {
   if (rounding == AP_SHRINK_ONCE) {
     sum = (int32_t)((int64_t)sum * multiplier >> 32);
   } else {

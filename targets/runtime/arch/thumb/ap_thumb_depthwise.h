@@ -1,4 +1,5 @@
-/* Int8 depthwise convolution in Thumb-1, with a multiplier of one. A word of weights holds a tap's for four channels. */
+/* Int8 depthwise convolution in Thumb-1, with a multiplier of one.
+ * A word of weights holds a tap's for four channels. */
 #ifndef AP_THUMB_DEPTHWISE_H
 #define AP_THUMB_DEPTHWISE_H
 

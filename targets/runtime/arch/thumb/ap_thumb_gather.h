@@ -63,8 +63,8 @@ AP_HOT static void gather(const ap_window_runs *runs, int8_t *to, int32_t offset
   for (;; to += runs->slot_step, offset += runs->in_step) {
     int32_t left = count;
     for (; left > most; left -= most) {
-      const int32_t at = left - most;
-      (takes_words ? ap_thumb_gather_words : ap_thumb_gather_bytes)(runs, to + at, offset < 0 ? offset : offset + at, most);
+      const int32_t at = left - most, from = offset < 0 ? offset : offset + at;
+      (takes_words ? ap_thumb_gather_words : ap_thumb_gather_bytes)(runs, to + at, from, most);
     }
     if (takes_words) {
       ap_thumb_gather_words(runs, to, offset, left);

@@ -4,7 +4,8 @@
 #include "ap_thumb_steps.h"
 
 /* r4 counts up to 0 from the inputs' ends, which are r5 and r6. */
-#define AP_PACK(word) "ldrsb " word ", [r5, r4]\n ldrsb r3, [r6, r4]\n lsls r3, r3, #16\n adds " word ", r3\n adds r4, #1\n"
+#define AP_PACK(word) \
+  "ldrsb " word ", [r5, r4]\n ldrsb r3, [r6, r4]\n lsls r3, r3, #16\n adds " word ", r3\n adds r4, #1\n"
 
 #define AP_SECOND_OUT AP_OWN(0) /* from the first pixel's outputs */
 

@@ -2,7 +2,7 @@
 #ifndef AP_FLOAT_BITS_H
 #define AP_FLOAT_BITS_H
 
-#include "ap_runtime.h"
+#include <stdint.h>
 
 typedef union {
   float real;
