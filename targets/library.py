@@ -1,4 +1,4 @@
-"""The device runtime in `runtime/`: which files a kernel needs, and the structs that its headers declare.
+"""The device runtime in `runtime/`: which files a kernel needs, and what they are called in a plan.
 
 The folders are `core`, one for each kernel family, and in `arch` one for each instruction set. A processor sees one
 file of each name, so they are emitted flat. Each plan has a runtime of its own name, so that any number share a folder
@@ -9,16 +9,14 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 from planner.ir.arenas import UNNAMED, Arenas
 from planner.machine.processor import Processor
 from targets.c_text import BANNER
+from targets.declarations import RUNTIME_FOLDER, kernel_headers, runtime_text
 
-SCALARS = ("int32_t", "uint32_t", "float")
 CONFIG = "ap_config.h"
 
-_ROOT = Path(__file__).with_name("runtime")
 _INCLUDE = '#include "ap_'
 _RUNNER_TYPES = ("ap_call", "ap_external", "ap_kernel", "ap_session")
 """With `AP_ARENA`, what code outside the runtime needs to call the runner. They are prefixed like what is linked."""
@@ -26,77 +24,21 @@ _LINKED = re.compile(r"^(?!static|typedef)\w[\w *]*\b(ap_\w+)(?:\([^;{]*\)|\[\])
 """A declaration that is not static, or a function that a macro such as `AP_ASSEMBLY` defines."""
 
 
-class Field(NamedTuple):
-    name: str
-    type: str
-    length: int | None
-
-
-@cache
-def _source(path: Path) -> str:
-    return path.read_text(encoding="utf-8")
-
-
 @cache
 def _paths(cpu: Processor) -> dict[str, Path]:
     """The files that a processor sees, by name."""
-    shared = sorted(_ROOT.glob("*/*.[ch]"))
-    own = [path for each in reversed(cpu.instruction_sets) for path in sorted((_ROOT / "arch" / each).glob("*.[ch]"))]
+    shared = sorted(RUNTIME_FOLDER.glob("*/*.[ch]"))
+    own = [
+        path
+        for each in reversed(cpu.instruction_sets)
+        for path in sorted((RUNTIME_FOLDER / "arch" / each).glob("*.[ch]"))
+    ]
     return {path.name: path for path in (*shared, *own)}
-
-
-@cache
-def _declarations() -> dict[Path, str]:
-    """Each header without its comments."""
-    return {path: re.sub(r"/\*.*?\*/", " ", _source(path), flags=re.S) for path in sorted(_ROOT.rglob("*.h"))}
-
-
-def _find(pattern: str) -> Iterable[tuple[str, re.Match[str]]]:
-    return ((path.name, match) for path, text in _declarations().items() for match in re.finditer(pattern, text))
-
-
-@cache
-def kernel_headers() -> dict[str, str]:
-    return {match[1]: name for name, match in _find(r"\nint ap_(\w+)\(const ap_call \*call\);")}
 
 
 def kernels_for(cpu: Processor) -> list[str]:
     """Those that its instruction sets can run."""
     return sorted(kernel for kernel, header in kernel_headers().items() if header in _paths(cpu))
-
-
-@cache
-def constants() -> dict[str, int]:
-    """The enumerators whose values are plain numbers."""
-    result = {}
-    for _, match in _find(r"enum \{([^}]*)\}"):
-        value = -1
-        for name, given in re.findall(r"(AP_\w+)\s*(?:=\s*([^,]*))?", match[1]):
-            if given and not re.fullmatch(r"-?\d+\s*", given):
-                break
-            value = result[name] = int(given) if given else value + 1
-    return result
-
-
-@cache
-def _types() -> dict[str, str]:
-    """A struct's body, or the type that a name stands for."""
-    return {m[3]: m[1] or m[2] for _, m in _find(r"typedef (?:struct (\{[^{}]*\})|(\w+)) (ap_\w+);")}
-
-
-@cache
-def resolve(type_name: str) -> str | tuple[Field, ...]:
-    """One of SCALARS, or a struct's fields."""
-    if type_name in SCALARS:
-        return type_name
-    body = _types()[type_name]
-    if not body.startswith("{"):
-        return resolve(body)
-    return tuple(
-        Field(name, kind, (int(length) if length.isdigit() else constants()[length]) if length else None)
-        for kind, names in re.findall(r"(\w+)\s+([^;]+);", body)
-        for name, length in re.findall(r"(\w+)(?:\[(\w+)\])?", names)
-    )
 
 
 def prefixed(name: str, prefix: str) -> str:
@@ -123,7 +65,7 @@ def runtime_files(
     while pending:
         name = pending.pop()
         if name not in texts and name in paths:
-            texts[name] = _source(paths[name])
+            texts[name] = runtime_text(paths[name])
             pending += [name.removesuffix(".h") + ".c", *re.findall(r'#include "(.+?)"', texts[name])]
     linked = {declared or defined for text in texts.values() for declared, defined in _LINKED.findall(text)}
     texts[CONFIG] = _config(cpu, prefix, linked, slides, arenas)

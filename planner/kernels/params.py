@@ -8,6 +8,7 @@ from planner.ops.numeric.stored import INTEGERS
 Params = dict[str, Param]
 
 
+WORD_BYTES = 4
 POINTER_BYTES = 8
 """The room for a pointer in scratch, so that one plan serves a 32-bit device and a 64-bit host."""
 

@@ -20,7 +20,8 @@ from planner.pipeline.graph_planner import Placed
 from planner.report.summary import Region, StepUse, Summary, TensorUse
 from planner.report.timeline import live_bytes
 from planner.solver.problem import Problem
-from targets.image import TABLE, WEIGHTS, Image
+from targets.image import Image
+from targets.members import TABLE, WEIGHTS
 
 LARGEST_LISTED = 4
 

@@ -21,7 +21,8 @@ from planner.options import Options, Thrift
 from planner.pipeline.graph_planner import Placed
 from planner.pipeline.native import Compiled, compile_models, search_for
 from planner.pipeline.progress import Progress
-from targets.image import TABLE, constants_of
+from targets.image import constants_of
+from targets.members import TABLE
 
 CODE_ALLOWANCE_BYTES = 24 * 1024
 ROUNDS = 3

@@ -13,8 +13,8 @@ from planner.kernels.control.custom import scratch_offset
 from planner.ops.control.custom import custom_code, is_described, own_inputs
 from planner.ops.families import CIRCULAR_BUFFER
 from targets.c_text import comment, distinct_identifiers, real
+from targets.declarations import constants
 from targets.image import Image
-from targets.library import constants
 from targets.operators import built_in_operators
 
 _PLAIN = "const void *const *inputs, void *const *outputs, const uint8_t *options, size_t option_bytes"

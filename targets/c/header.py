@@ -7,7 +7,7 @@ from planner.ir.program import Executable, Port
 from targets.c.customs import Customs
 from targets.c.profile import layer_type, profile_declarations
 from targets.c_text import BANNER, c_type, comment, distinct_identifiers, real
-from targets.library import constants
+from targets.declarations import constants
 from targets.operators import context_port
 
 

@@ -11,8 +11,10 @@ from targets.c.customs import Customs
 from targets.c.header import invoke_declaration, memory_parameter, step_declaration
 from targets.c.profile import profile_definitions
 from targets.c_text import BANNER, comment, real, values_text
-from targets.image import WEIGHTS, Image, Member, Reference, Value
-from targets.library import CONFIG, kernel_headers, prefixed
+from targets.declarations import kernel_headers
+from targets.image import Image
+from targets.library import CONFIG, prefixed
+from targets.members import WEIGHTS, Member, Reference, Value
 
 
 class Joint(NamedTuple):
@@ -33,26 +35,17 @@ def source_text(
     is_first: bool = True,
 ) -> str:
     """`name` is that of the header and the runtime, and `prefix` that of the entry points."""
-    printed = joint.image if joint and not joint.number else image
     runtime = f"{name}_rt"
-    headers = [
-        CONFIG,
-        *sorted(
-            {
-                "ap_runtime.h",
-                *["ap_history.h"] * printed.slides,
-                *(kernel_headers()[kernel] for kernel in printed.kernels),
-            }
-        ),
-    ]
-    lines = [f'#include "{name}.h"', "", *(f'#include "{prefixed(header, name)}"' for header in headers), ""]
+    holds_joint = joint is not None and joint.number == 0
+    printed = joint.image if joint and holds_joint else image
+    lines = list(_includes(name, printed))
     lines += [f"#undef {prefix}_invoke /* it is the model's, whatever the runtime calls its own */", ""]
     address = f"{runtime}_images[{joint.number}]" if joint else "&image"
-    if not (joint and joint.number):
+    if holds_joint or not joint:
         lines += _image_lines(name, prefix, printed)
     if joint:
         lines += [f"extern const void *const {runtime}_images[];", ""]
-    if joint and not joint.number:
+    if holds_joint:
         models = ", ".join(f"&image.{member.name}" for member in printed.members if member.type == "ap_model")
         lines += [f"const void *const {runtime}_images[] = {{{models}}};", ""]
     lines += customs.taken_names() if is_first else ()
@@ -79,6 +72,15 @@ def source_text(
         lines += [f"{declaration} {{", f"  const {runtime}_session session = {{{', '.join(session)}}};"]
         lines += [f"  return {runtime}_{call};", "}", ""]
     return BANNER + "\n".join([*lines, *profile_definitions(name, prefix, address, layers), ""])
+
+
+def _includes(name: str, image: Image) -> Iterator[str]:
+    headers = {"ap_runtime.h", *(kernel_headers()[kernel] for kernel in image.kernels)}
+    if image.slides:
+        headers.add("ap_history.h")
+    yield from (f'#include "{name}.h"', "")
+    yield from (f'#include "{prefixed(header, name)}"' for header in (CONFIG, *sorted(headers)))
+    yield ""
 
 
 def _image_lines(name: str, prefix: str, image: Image) -> Iterator[str]:

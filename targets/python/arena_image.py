@@ -11,7 +11,7 @@ import numpy as np
 from planner.ir.graph import Node, Tensor
 from planner.ir.program import Executable, Port
 from planner.kernels.control.custom import scratch_offset
-from planner.ops.control.custom import is_described
+from planner.ops.control.custom import custom_code, custom_options, is_described
 from targets.c_text import MARK
 from targets.image import Image
 from targets.operators import built_in_operators
@@ -29,7 +29,7 @@ class ArenaImage:
     kernels: tuple[str, ...]
     arena_bytes: int
     row_bytes: int
-    slides: bool = False
+    slides: bool
 
 
 def arena_image(executable: Executable, image: Image) -> ArenaImage:
@@ -97,8 +97,8 @@ def _custom(node: Node) -> dict[str, object]:
         "state_bytes": node.options.get("state_bytes"),
     }
     return (described if is_described(node) else {}) | {
-        "name": node.options["custom_code"],
-        "options": node.options["custom_options"].hex(),
+        "name": custom_code(node),
+        "options": custom_options(node).hex(),
         "input_count": len(node.inputs),
         "operands": [tensor and _tensor(tensor) | _channels(tensor) for tensor in (*node.inputs, *node.outputs)],
     }

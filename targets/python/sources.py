@@ -8,7 +8,8 @@ import numpy as np
 from planner.ir.arenas import Arenas
 from planner.machine.processor import Feature, Processor
 from targets.c_text import values_text
-from targets.library import kernel_headers, prefixed, runtime_files
+from targets.declarations import kernel_headers
+from targets.library import prefixed, runtime_files
 from targets.python.arena_image import ALIGNMENT, ArenaImage
 
 

@@ -9,7 +9,7 @@ from planner.ir.errors import InputError, UnsupportedError
 from planner.kernels.compact.formats import Kind
 from planner.kernels.compact.scratch import INNER_CALL_BYTES, OPERAND_BYTES
 from planner.ops.weighted.compact import in_reals, is_stepped
-from targets.library import constants, resolve
+from targets.declarations import constants, resolve
 from tests.support import Builder, assert_matches, assert_same, random_inputs, run_litert, run_plan, run_tflm, weighted
 from tests.support.compact import FLOAT_FORMS, INT8_FORMS, builder, decode, network
 

@@ -8,7 +8,7 @@ import pytest
 
 from planner.kernels.dsp import convolution, dense, direct, lines, tiles
 from planner.kernels.weighted import convolution as weighted
-from targets.library import constants
+from targets.declarations import constants
 from tests.support import Builder, random_inputs, run_tflm
 from tests.support.variants import run_variants
 

@@ -11,13 +11,14 @@ from planner.kernels.params import POINTER_BYTES, type_code
 from planner.kernels.portable import convolution as conv_portable
 from planner.kernels.recurrent import scaled_rows
 from planner.kernels.reducing import pooling
+from planner.kernels.reducing.lanes import CHUNK_LANES
 from planner.kernels.reducing.reduction import NARROW_TERMS
 from planner.kernels.weighted import general_walk
 from planner.machine.runner import STEP_BITS
-from planner.ops.elementwise import activations, arithmetic
+from planner.ops.elementwise import activations, arithmetic, complex_parts, logic
 from planner.ops.numeric.stored import INTEGERS
-from targets.library import constants
-from targets.python.shipped.loader import DIVISION_BY_ZERO
+from targets.declarations import constants
+from targets.python.shipped.loader import DIVISION_BY_ZERO, NOT_READY
 
 
 def members(prefix, enum):
@@ -36,12 +37,17 @@ OURS = {
     "AP_LAYER_STACK_ROWS": general_walk.STACK_ROWS,
     "AP_LAYER_STACK_TAPS": general_walk.STACK_TAPS,
     "AP_SCALED_ROWS": scaled_rows.CHUNK,
+    "AP_HYBRID_POINTER_BYTES": POINTER_BYTES,
+    "AP_SUM_LANES": CHUNK_LANES,
+    "AP_NOT_READY": NOT_READY,
     "AP_NIBBLE_LANES": nibbles.LANES,
     "AP_BLOCK_BYTES": BLOCK_BYTES,
     "AP_INDEX_AXES": MAX_RANK,
     "AP_STEP_BITS": STEP_BITS,
     "AP_DIVISION_BY_ZERO": DIVISION_BY_ZERO,
     **members("AP_LAYER_", general_walk.Form),
+    **members("AP_ORDER_", logic.Standing),
+    **members("AP_PART_", complex_parts.Part),
     **members("AP_POOL_", pooling._Kind),
     **members("AP_UNARY_", activations.FloatOperation),
     **members("AP_OPERATION_", arithmetic.Operation),

@@ -6,7 +6,7 @@ The layer is cut into blocks of output channels, and each is lowered as a layer 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,18 +17,15 @@ from planner.ir.task import Task, Work
 from planner.kernels import lowerings
 from planner.kernels.compact.formats import MAX_WORDS, Format, Packed, choose_format, packed_bytes, row_format
 from planner.kernels.compact.nibbles import has_nibble_kernel, nibble_task
+from planner.kernels.compact.parts import MAX_BLOCK_BYTES, channel_parts
 from planner.kernels.compact.scratch import Block, live_reads, pixel_bytes_of, unpack_task
 from planner.kernels.lowering import Lowering
 from planner.machine.processor import Processor
 from planner.ops.weighted import compact
 from planner.options import Thrift
 
-BLOCK_WEIGHTS = (512, 2048)
-"""The least and the most in a block, if its channels allow. Between those, it has one for so many activations:"""
-ACTIVATIONS_PER_WEIGHT = 8
-MAX_BLOCK_BYTES = 16 << 10
-"""A layer that cannot be cut this small stays expanded, unless its input is several times as large as the block."""
 INPUT_PER_BLOCK = 4
+"""A block may pass `MAX_BLOCK_BYTES` if the layer's input is this many times as large. If not, it stays expanded."""
 RECORD_BYTES = 64
 """Of flash for each block: its `ap_block`, and the ends of its arrays."""
 LEAST_SAVED_BYTES = 160
@@ -41,7 +38,7 @@ VARIANT_SLACK = 1.1
 
 def packed_task(node: Node, lowering: Lowering, is_tight: bool) -> Task | None:
     """None if packing would not pay, or the layer's kernels cannot run so."""
-    inner, parts, slack = _InWholeVectors(node, lowering), list(_parts(node)), 0 if is_tight else SLACK
+    inner, parts, slack = _InWholeVectors(node, lowering), list(channel_parts(node)), 0 if is_tight else SLACK
     are_floats = node.input(compact.source_slot(node)).dtype is DType.FLOAT32
     ways = []
     if blocks := _blocks(node, [lowerings()[node.op](part, inner) for part in parts]):
@@ -140,42 +137,6 @@ class _InWholeVectors:
 
     def plan(self, subgraph: Graph) -> Program:
         return self.outer.plan(subgraph)
-
-
-def _parts(node: Node) -> Iterator[Node]:
-    """The layer for each block of its output channels."""
-    weights, source, output = node.input(1), node.input(compact.source_slot(node)), node.output
-    channels, axis = output.shape[-1], compact.channel_axis(node, weights)
-    size = _block_channels(weights, channels, source.count + output.count) if _is_divisible(node) else channels
-    if size >= channels:
-        yield node
-        return
-    for first in range(0, channels, size):
-        kept = np.arange(first, min(first + size, channels))
-        new = {weights: weights.channels(kept, axis), output: output.channels(kept)}
-        if bias := node.optional(compact.bias_slot(node)):
-            new[bias] = replace(bias, shape=(channels,), data=np.ravel(np.asarray(bias.data))).channels(kept)
-        yield node.substitute(new)
-
-
-def _is_divisible(node: Node) -> bool:
-    """Whether each output channel reads the whole input, with constants of its own."""
-    if node.op not in ("CONV_2D", "FULLY_CONNECTED", "TRANSPOSE_CONV", "BATCH_MATMUL"):
-        return False
-    weights, bias = node.input(1), node.optional(compact.bias_slot(node))
-    if node.op == "CONV_2D" and node.input(0).shape[-1] != weights.shape[-1]:
-        return False
-    return bias is None or (bias.is_constant and bias.count == node.output.shape[-1])
-
-
-def _block_channels(weights: Tensor, channels: int, activations: int) -> int:
-    """In eights or fours, which the kernels take at a time, unless that would make too large a block."""
-    depth = weights.count // channels
-    wanted = int(np.clip(activations // ACTIVATIONS_PER_WEIGHT, *BLOCK_WEIGHTS))
-    fitting = wanted // depth * (2 if weights.dtype.item_bytes == 1 else 1)
-    if fitting >= 8:
-        return fitting // 8 * 8
-    return next((size for size in (4, 2) if size * depth * weights.dtype.item_bytes <= MAX_BLOCK_BYTES), 1)
 
 
 def _variant(task: Task, is_scattered: bool) -> Task | None:

@@ -6,21 +6,28 @@ from dataclasses import replace
 
 import numpy as np
 
-from planner.ir.cost import Cost, Counts, counts
+from planner.ir.cost import Cost, counts
 from planner.ir.errors import UnsupportedError
-from planner.ir.graph import Array, DType, Node, Tensor
+from planner.ir.graph import Array, DType, Node
 from planner.ir.task import Access, Task, Work
+from planner.kernels.compact.hybrid_recurrent import hybrid_lstm, hybrid_svdf
+from planner.kernels.compact.matrices import (
+    FLOAT_BYTES,
+    ROUNDED_BYTES,
+    levels,
+    matrix_params,
+    product_counts,
+    rounding_counts,
+)
 from planner.kernels.lowering import Lowering, unit_cost
 from planner.kernels.params import POINTER_BYTES, Params, float_limits
-from planner.kernels.recurrent.operands import require_types, state_access, weights
+from planner.kernels.recurrent.operands import require_types, weights
 from planner.kernels.sliding import Sliding
 from planner.kernels.weighted.batch_matmul import with_sums_last
-from planner.kernels.weighted.dots import dot_counts
 from planner.kernels.weighted.general_forms import vectors
 from planner.kernels.weighted.general_layer import GeneralLayer
 from planner.machine.processor import Processor
-from planner.ops.numeric.clamping import FLOAT_MAX
-from planner.ops.recurrent import lstm, svdf
+from planner.ops.recurrent import lstm
 from planner.ops.weighted import compact
 from planner.ops.weighted.int8_layers import weights_format
 from planner.ops.window import Window
@@ -28,8 +35,6 @@ from planner.ops.window import Window
 STRIP_PIXELS = 6
 """Neighbours whose windows overlap are rounded together, this many at a time."""
 LEAST_ACCUMULATED_DEPTH = 16
-_FLOAT_BYTES, _ROUNDED_BYTES = 4, 2
-_NO_LIMITS = {"low": -FLOAT_MAX, "high": FLOAT_MAX}
 
 
 def has_hybrid_kernel(node: Node) -> bool:
@@ -67,29 +72,7 @@ def lower_hybrid(node: Node, lowering: Lowering) -> Sequence[Work]:
         filters = node.constant(1)
         sliding = Sliding.of(node, *filters.shape[1:3])
         return [_sliding_task(node, sliding, filters.swapaxes(1, 2).reshape(len(filters), -1), lowering.cpu)]
-    return [(_lstm if node.op == compact.LSTM else _svdf)(node, lowering.cpu)]
-
-
-def _levels(*matrices: Array) -> float:
-    """The largest magnitude in a rounded vector for which no sum passes 32 bits."""
-    largest_sum = max(int(np.abs(matrix.astype(np.int16)).sum(-1, np.int64).max()) for matrix in matrices)
-    return float(min(np.iinfo(np.int32).max // max(largest_sum, 1), np.iinfo(np.int16).max))
-
-
-def _matrix(tensor: Tensor, values: Array, limits: dict[str, float] = _NO_LIMITS) -> Params:
-    """An `ap_matrix`, from values whose last two axes are its rows and their terms."""
-    scales = np.array(compact.scaling(tensor).scales, np.float32)
-    rows, stride = values.shape[-2:]
-    scaling: Params = {"scales": scales, "scale_step": int(len(scales) > 1)}
-    return {"rows": rows, "stride": stride, "weights": values, **scaling, **limits}
-
-
-def _product_counts(rows: int, count: int, cpu: Processor) -> Counts:
-    return counts("hybrid", products=1, results=rows) + dot_counts("hybrid", "s16", rows, count, cpu)
-
-
-def _rounding_counts(values: int) -> Counts:
-    return counts("hybrid", vectors=1, values=values)
+    return [(hybrid_lstm if node.op == compact.LSTM else hybrid_svdf)(node, lowering.cpu)]
 
 
 def _strip(sliding: Sliding) -> int:
@@ -104,9 +87,9 @@ def _is_pointwise(sliding: Sliding) -> bool:
 def _layer_params(node: Node, sliding: Sliding, filters: Array) -> Params:
     return {
         "window": sliding.params(),
-        "matrix": _matrix(node.input(1), filters, float_limits(node)),
+        "matrix": matrix_params(node.input(1), filters, float_limits(node)),
         "bias": weights(node, 2, DType.FLOAT32) if node.optional(2) else None,
-        "levels": _levels(filters),
+        "levels": levels(filters),
         "batch_stride": math.prod(filters.shape[1:]) if filters.ndim == 3 else 0,
         "strip": _strip(sliding),
         "is_pointwise": int(_is_pointwise(sliding)),
@@ -122,17 +105,17 @@ def _sliding_task(node: Node, sliding: Sliding, filters: Array, cpu: Processor) 
     reads, writes = (sliding.read(sweep),), (Access.by_rows(node.output, sliding.units),)
     pixels, strip = sliding.out_width, _strip(sliding)
     if _is_pointwise(sliding):
-        rounding = _rounding_counts(depth) * pixels
+        rounding = rounding_counts(depth) * pixels
     else:
         strips = -(-pixels // strip)
         runs = ((pixels - strips) * x.stride + strips * x.size) * y.size
         rounding = counts(
             "hybrid", strips=strips, strip_rows=strips * y.size, runs=runs, values=runs * sliding.channels
         )
-    products = (counts("hybrid", pixels=1) + _product_counts(channels, depth, cpu)) * pixels
+    products = (counts("hybrid", pixels=1) + product_counts(channels, depth, cpu)) * pixels
     cost = unit_cost("hybrid", rows=y.size) + Cost(per_unit=rounding + products)
     strip_values = ((strip - 1) * x.stride + x.size) * y.size * sliding.channels
-    scratch_bytes = y.size * POINTER_BYTES + strip_values * _ROUNDED_BYTES
+    scratch_bytes = y.size * POINTER_BYTES + strip_values * ROUNDED_BYTES
     return Task(
         node, "hybrid", _layer_params(node, sliding, filters), reads, writes, cost, scratch_bytes, POINTER_BYTES
     )
@@ -148,14 +131,14 @@ def _dense(node: Node, lowering: Lowering) -> Task:
         return _sliding_task(node, vectors(layer, depth, rows), filters, lowering.cpu)
     params = _layer_params(node, Sliding(source, 1, rows, 1, part, Window(size=rows), Window()), filters)
     params |= {
-        "matrix": _matrix(node.input(1), filters),
-        "levels": _levels(filters.reshape(-1, part)),
+        "matrix": matrix_params(node.input(1), filters),
+        "levels": levels(filters.reshape(-1, part)),
         "accumulates": 1,
     }
-    work = _rounding_counts(part) + _product_counts(channels, part, lowering.cpu)
+    work = rounding_counts(part) + product_counts(channels, part, lowering.cpu)
     cost = unit_cost("hybrid", carried_sums=channels / rows) + Cost(per_unit=work)
     reads, writes = (Access.by_rows(source, rows),), (Access.at_end(node.output, rows),)
-    scratch_bytes = channels * _FLOAT_BYTES + part * _ROUNDED_BYTES
+    scratch_bytes = channels * FLOAT_BYTES + part * ROUNDED_BYTES
     return Task(node, "hybrid", params, reads, writes, cost, scratch_bytes, keeps_scratch=True)
 
 
@@ -163,57 +146,3 @@ def _matrix_product(node: Node, lowering: Lowering) -> list[Work]:
     work, sliding, right = with_sums_last(node, lowering)
     filters = np.asarray(right.data).reshape(sliding.batches, *right.shape[-2:])
     return [*work, _sliding_task(node, sliding, filters if sliding.batches > 1 else filters[0], lowering.cpu)]
-
-
-def _lstm(node: Node, cpu: Processor) -> Task:
-    source, output, hidden, cell = node.input(0), node.output, node.input(lstm.HIDDEN), node.input(lstm.CELL)
-    require_types(node, (hidden, DType.FLOAT32), (cell, DType.FLOAT32))
-    units, batches, depth, cells = (
-        math.prod(source.shape[:2]),
-        lstm.lstm_batches(node),
-        source.shape[2],
-        output.shape[2],
-    )
-    batch_stride = 1 if node.options.get("time_major") else units // batches
-    bias = np.stack([weights(node, slot, DType.FLOAT32) for slot in lstm.BIASES])
-    layer: Params = {"depth": depth, "cells": cells, "batches": batches, "batch_stride": batch_stride, "bias": bias}
-    clip = node.options.get("cell_clip", 0.0)
-    params: Params = {
-        "layer": layer | {"input_weights": None, "recurrent_weights": None},
-        "direct": [_matrix(node.input(slot), node.constant(slot)) for slot in lstm.INPUT_WEIGHTS],
-        "recurrent": [_matrix(node.input(slot), node.constant(slot)) for slot in lstm.RECURRENT_WEIGHTS],
-        "levels": _levels(*map(node.constant, compact.WEIGHT_SLOTS[node.op])),
-        "cell_limit": min(clip, FLOAT_MAX) if clip > 0 else FLOAT_MAX,
-    }
-    batch = np.arange(units) // batch_stride % batches
-    writes = (Access.by_rows(output, units), state_access(hidden, batch), state_access(cell, batch))
-    gates = len(lstm.BIASES)
-    direct, recurrent = (
-        _rounding_counts(count) + _product_counts(cells, count, cpu) * gates for count in (depth, cells)
-    )
-    cost = unit_cost("hybrid_lstm", cells=cells) + Cost(per_unit=direct + recurrent)
-    scratch_bytes = gates * cells * _FLOAT_BYTES + max(depth, cells) * _ROUNDED_BYTES
-    return Task(node, "hybrid_lstm", params, (Access.by_rows(source, units),), writes, cost, scratch_bytes)
-
-
-def _svdf(node: Node, cpu: Processor) -> Task:
-    source, state, output, time = node.input(0), node.input(svdf.STATE), node.output, node.input(svdf.TIME)
-    require_types(node, (state, DType.FLOAT32))
-    (batches, depth), (filters, memory), outputs = source.shape, time.shape, output.shape[1]
-    params: Params = {
-        "features": _matrix(node.input(svdf.FEATURE), node.constant(svdf.FEATURE)),
-        "rank": node.options["rank"],
-        "memory": memory,
-        "time_weights": node.constant(svdf.TIME),
-        "bias": weights(node, svdf.BIAS, DType.FLOAT32) if node.optional(svdf.BIAS) else np.zeros(outputs, np.float32),
-        "levels": _levels(node.constant(svdf.FEATURE)),
-        "time_scale": time.scale,
-        **float_limits(node),
-    }
-    reads, writes = (
-        (Access.by_rows(source, batches),),
-        (Access.by_rows(output, batches), Access.by_rows(state, batches)),
-    )
-    remembering = unit_cost("hybrid_svdf", outputs=outputs, filters=filters, time_products=time.count)
-    cost = remembering + Cost(per_unit=_rounding_counts(depth) + _product_counts(filters, depth, cpu))
-    return Task(node, "hybrid_svdf", params, reads, writes, cost, filters * _FLOAT_BYTES + depth * _ROUNDED_BYTES)

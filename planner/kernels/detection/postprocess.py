@@ -9,7 +9,7 @@ from planner.ir.graph import DType, Node, Tensor
 from planner.ir.task import Task
 from planner.kernels.lowering import Lowering
 from planner.kernels.params import Params, type_code
-from planner.kernels.signal.tasks import whole_task
+from planner.kernels.whole import whole_task
 from planner.ops.detection.postprocess import classes_per_box, places_per_box
 from planner.ops.families import DETECTION
 

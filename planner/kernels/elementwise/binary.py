@@ -35,8 +35,8 @@ def _on_integers(output: Tensor, formula: OnIntegers) -> ElementKernel:
         flip = unsigning_bits(output) ^ (0xFF if operation == Operation.MINIMUM else 0)
         return ElementKernel("extreme_bytes", {"flip": flip})
     params: Params = {"operation": int(operation), "type": type_code(output)}
-    params |= {"has_low": int(low > -math.inf), "low": int(max(low, -1))}
-    params |= {"has_high": int(high < math.inf), "high": int(min(high, 6))}
+    for name, limit in (("low", low), ("high", high)):
+        params |= {f"has_{name}": math.isfinite(limit), name: int(limit) if math.isfinite(limit) else 0}
     return ElementKernel("binary_integer", params, "dividing" if operation in DIVIDING else "")
 
 

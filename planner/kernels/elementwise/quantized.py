@@ -70,13 +70,18 @@ def _narrowing16(result: Rescaling, *inputs: Tensor) -> Params | None:
     return {"multiplier": factor, "right_shift": -shift - 1, "low": low, "range": high - low}
 
 
-def _add_int16(terms: Terms) -> ElementKernel | None:
-    narrowing = _narrowing16(terms.result, terms.first.tensor, terms.second.tensor)
+def _finer_first(terms: Terms) -> tuple[int, tuple[Addend, int], tuple[Addend, int]]:
+    """Which input has the smaller scale; then that one and the other, each with its sign."""
     slot = int(terms.first.tensor.scale >= terms.second.tensor.scale)
     signed = (terms.first, 1), (terms.second, terms.sign)
-    (rescaled, sign), (exact, exact_sign) = signed[slot], signed[1 - slot]
+    return slot, signed[slot], signed[1 - slot]
+
+
+def _add_int16(terms: Terms) -> ElementKernel | None:
+    narrowing = _narrowing16(terms.result, terms.first.tensor, terms.second.tensor)
     if narrowing is None or terms.squares:
         return None
+    slot, (rescaled, sign), (exact, exact_sign) = _finer_first(terms)
     factor, shift = rescaled.factor
     params: Params = {"rescaled": slot, "multiplier": factor, "right_shift": -shift, "sign": 2 * sign}
     return ElementKernel("add_int16", params | {"slope": exact_sign << exact.left_shift, "narrowing": narrowing})
@@ -102,10 +107,7 @@ def _add_tabled(node: Node, terms: Terms, lowering: Lowering) -> ElementKernel |
     narrowing = _narrowing(terms.result)
     if narrowing is None or not lowering.affords_table(node, _TERMS_BYTES):
         return None
-    slot = int(terms.first.tensor.scale >= terms.second.tensor.scale)
-    signed = (terms.first, 1), (terms.second, terms.sign)
-    tabled, tabled_sign = signed[slot]
-    linear, linear_sign = signed[1 - slot]
+    slot, (tabled, tabled_sign), (linear, linear_sign) = _finer_first(terms)
     slope = linear_sign << (linear.left_shift - 1)
     table = tabled_sign * tabled(every_byte(DType.INT8)) - slope * linear.tensor.zero_point
     params: Params = {"tabled": slot, "terms": table.astype(np.int32), "slope": slope}

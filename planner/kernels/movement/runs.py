@@ -3,9 +3,9 @@
 import math
 
 from planner.ir.cost import Counts, counts
+from planner.kernels.params import WORD_BYTES
 
 BLOCK_BYTES = 16
-WORD_BYTES = 4
 
 
 def run_alignment(*sizes_bytes: int) -> int:

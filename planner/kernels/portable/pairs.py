@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from planner.ir.task import Task
 from planner.kernels.int8.layer import Int8Layer, Loops, round_up
+from planner.kernels.params import WORD_BYTES
 from planner.kernels.portable import runs
-from planner.kernels.portable.runs import WORD_BYTES
 
 LEAST_WEIGHT = -128
 SLOTS = 5

@@ -3,8 +3,7 @@
 from planner.ir.cost import Cost, counts
 from planner.kernels.int8 import work
 from planner.kernels.int8.layer import Int8Layer
-
-WORD_BYTES = 4
+from planner.kernels.params import WORD_BYTES
 
 
 def walking_pixels(layer: Int8Layer) -> Cost:

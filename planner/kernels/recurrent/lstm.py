@@ -12,7 +12,7 @@ from planner.ir.graph import Array, DType, Node, Tensor
 from planner.ir.task import Access, Param, Task
 from planner.kernels.lowering import Lowering, unit_cost
 from planner.kernels.params import Params
-from planner.kernels.recurrent.operands import require_types, state_access, weights
+from planner.kernels.recurrent.operands import require_types, weights
 from planner.kernels.recurrent.scaled_rows import CHUNK, packs_rows, row_counts, scaled_rows, shrink
 from planner.kernels.weighted.dots import dot_counts, scale_pairs
 from planner.machine.processor import Processor
@@ -45,25 +45,34 @@ def _lower(node: Node, lowering: Lowering) -> list[Task]:
     kind, hidden, cell = _KINDS[source.dtype], node.input(HIDDEN), node.input(CELL)
     cell_type = DType.FLOAT32 if kind == "f32" else DType.INT16
     require_types(node, (output, source.dtype), (hidden, source.dtype), (cell, cell_type))
-    units, batches = math.prod(source.shape[:2]), lstm_batches(node)
-    batch_stride = 1 if node.options.get("time_major") else units // batches
     weight_type = DType.FLOAT32 if kind == "f32" else DType.INT8
     layer: dict[str, Param] = {
-        "depth": source.shape[2],
-        "cells": output.shape[2],
-        "batches": batches,
-        "batch_stride": batch_stride,
+        **lstm_shape(node),
         "input_weights": _by_cell(node, INPUT_WEIGHTS, weight_type),
         "recurrent_weights": _by_cell(node, RECURRENT_WEIGHTS, weight_type),
         "bias": _bias(node),
     }
-    params = {"layer": layer} | ({"cell_limit": _cell_limit(node)} if kind == "f32" else _integer_params(node))
+    params = {"layer": layer} | ({"cell_limit": cell_limit(node)} if kind == "f32" else _integer_params(node))
     if kind == "s8" and packs_rows(lowering.cpu) and (packed := _packed(params)):
         kind, params = "dsp", packed
-    batch = np.arange(units) // batch_stride % batches
-    writes = (Access.by_rows(output, units), state_access(hidden, batch), state_access(cell, batch))
     cost = _cost(kind, source.shape[2], output.shape[2], lowering.cpu)
-    return [Task(node, f"lstm_{kind}", params, (Access.by_rows(source, units),), writes, cost)]
+    return [Task(node, f"lstm_{kind}", params, *lstm_accesses(node), cost)]
+
+
+def lstm_shape(node: Node) -> dict[str, int]:
+    """The sizes in an `ap_lstm_layer`."""
+    source, batches = node.input(0), lstm_batches(node)
+    batch_stride = 1 if node.options.get("time_major") else math.prod(source.shape[:2]) // batches
+    return {"depth": source.shape[2], "cells": node.output.shape[2], "batches": batches, "batch_stride": batch_stride}
+
+
+def lstm_accesses(node: Node) -> tuple[tuple[Access, ...], tuple[Access, ...]]:
+    """The reads and the writes. Each unit updates the state's rows for its batch entry."""
+    source, shape = node.input(0), lstm_shape(node)
+    units, batches = math.prod(source.shape[:2]), shape["batches"]
+    batch = np.arange(units) // shape["batch_stride"] % batches
+    state = (Access(each, each.size_bytes // batches, batch, batch + 1) for each in map(node.input, (HIDDEN, CELL)))
+    return (Access.by_rows(source, units),), (Access.by_rows(node.output, units), *state)
 
 
 def _by_cell(node: Node, slots: range, *dtypes: DType) -> Array:
@@ -83,7 +92,7 @@ def _bias(node: Node) -> Array:
     return np.stack([direct + _by_cell(node, BIASES, DType.INT32), recurrent], axis=1).astype(np.int32)
 
 
-def _cell_limit(node: Node) -> float:
+def cell_limit(node: Node) -> float:
     clip: float = node.options.get("cell_clip", 0.0)
     return min(clip, FLOAT_MAX) if clip > 0 else FLOAT_MAX
 
@@ -103,7 +112,7 @@ def _integer_params(node: Node) -> dict[str, Param]:
     left_shift = round_away(math.log2(cell.scale / _GATE_INPUT_SCALE))
     if abs(left_shift) > 14:
         raise InputError(f"{node}: the scale {cell.scale:g} of {cell} is outside 2^-26 to 2^2")
-    limit = int(min(_cell_limit(node) / cell.scale, 32767))
+    limit = int(min(cell_limit(node) / cell.scale, 32767))
     return {
         "hidden_zero": hidden.zero_point,
         "input_scales": gate_scales(source, INPUT_WEIGHTS),

@@ -1,10 +1,7 @@
-"""What the kernels of SVDF and the LSTM share: the weights and types that they take, and their state."""
-
-import numpy as np
+"""What the kernels of SVDF and the LSTM share: the weights and the types that they take."""
 
 from planner.ir.errors import UnsupportedError
 from planner.ir.graph import Array, DType, Node, Tensor
-from planner.ir.task import Access, Indices
 
 
 def weights(node: Node, slot: int, *dtypes: DType) -> Array:
@@ -24,8 +21,3 @@ def require_types(node: Node, *pairs: tuple[Tensor, DType]) -> None:
     for tensor, dtype in pairs:
         if tensor.dtype != dtype:
             raise UnsupportedError(f"{node} on {node.input(0).dtype} with {tensor}, which is not {dtype}")
-
-
-def state_access(state: Tensor, batch: Indices) -> Access:
-    """Each unit updates the row of its batch entry."""
-    return Access(state, state.size_bytes // (int(np.max(batch)) + 1), batch, batch + 1)

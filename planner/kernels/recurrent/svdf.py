@@ -22,7 +22,7 @@ from planner.ops.recurrent.svdf import BIAS, FEATURE, STATE, TIME
 
 
 def _lower(node: Node, lowering: Lowering) -> list[Work]:
-    source, state, output = node.input(0), node.input(STATE), node.output
+    source, state = node.input(0), node.input(STATE)
     if source.dtype == DType.FLOAT32 and node.options.get("fused_activation_function") == "TANH":
         return _then_tanh(node, lowering)
     if source.dtype == DType.FLOAT32:
@@ -33,9 +33,14 @@ def _lower(node: Node, lowering: Lowering) -> list[Work]:
         raise UnsupportedError(f"{node} on {source.dtype} with {state.dtype} state")
     if kernel == "svdf" and packs_rows(lowering.cpu) and (packed := _packed(params)):
         kernel, params = "svdf_dsp", packed
-    batches = source.shape[0]
-    reads, writes = (Access.by_rows(source, batches),), tuple(Access.by_rows(t, batches) for t in (output, state))
-    return [Task(node, kernel, params, reads, writes, _cost(node, kernel, lowering.cpu))]
+    return [Task(node, kernel, params, *svdf_accesses(node), _cost(node, kernel, lowering.cpu))]
+
+
+def svdf_accesses(node: Node) -> tuple[tuple[Access, ...], tuple[Access, ...]]:
+    """The reads and the writes. A unit is a batch entry."""
+    batches = node.input(0).shape[0]
+    source, *writes = (Access.by_rows(each, batches) for each in (node.input(0), node.output, node.input(STATE)))
+    return (source,), tuple(writes)
 
 
 def _then_tanh(node: Node, lowering: Lowering) -> list[Work]:
@@ -44,7 +49,7 @@ def _then_tanh(node: Node, lowering: Lowering) -> list[Work]:
     return [*_lower(plain, lowering), *lower_as(node, "TANH", (sums,), node.output, lowering)]
 
 
-def _bias(node: Node, dtype: DType) -> Array:
+def svdf_bias(node: Node, dtype: DType) -> Array:
     return weights(node, BIAS, dtype) if node.optional(BIAS) else np.zeros(node.output.shape[1], dtype.numpy)
 
 
@@ -65,14 +70,14 @@ def _layer(node: Node, bias: Array) -> dict[str, Param]:
 
 def _float_params(node: Node) -> dict[str, Param]:
     require_types(node, (node.input(STATE), DType.FLOAT32))
-    return {"layer": _layer(node, _bias(node, DType.FLOAT32)), **float_limits(node)}
+    return {"layer": _layer(node, svdf_bias(node, DType.FLOAT32)), **float_limits(node)}
 
 
 def _integer_params(node: Node) -> dict[str, Param]:
     source, state, output = node.input(0), node.input(STATE), node.output
     require_one_scale(node, source, state, output)
     time_sums = weights(node, TIME, state.dtype).reshape(output.shape[1], -1).sum(1, np.int64)
-    bias = _bias(node, DType.INT32) - state.zero_point * time_sums
+    bias = svdf_bias(node, DType.INT32) - state.zero_point * time_sums
     layer = _layer(node, bias.astype(np.int32))
     to_state = source.scale * node.input(FEATURE).scale / state.scale
     to_output = state.scale * node.input(TIME).scale / output.scale

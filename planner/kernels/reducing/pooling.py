@@ -1,6 +1,5 @@
 """Average, maximum and L2 pools. One whose window covers the image is a reduction, and accumulates as rows arrive."""
 
-from dataclasses import replace
 from enum import IntEnum
 from functools import partial
 
@@ -11,7 +10,7 @@ from planner.ir.errors import InputError
 from planner.ir.graph import DType, Node
 from planner.ir.task import Access, Task, Work
 from planner.kernels.lowering import Lowering, unit_cost
-from planner.kernels.params import Params, type_code
+from planner.kernels.params import POINTER_BYTES, WORD_BYTES, Params, type_code
 from planner.kernels.reducing.lanes import CHUNK_LANES, lane_passes
 from planner.kernels.reducing.reduction import NARROW_TERMS, Reducer, Reduction, plain, stored_sum
 from planner.kernels.sliding import Sliding
@@ -52,10 +51,7 @@ def _lower(kind: _Kind, node: Node, lowering: Lowering) -> list[Work]:
     if covers_image and kind != _Kind.L2:
         reduction = Reduction(node, source, sliding.height * sliding.width, sliding.channels)
         return [reduction.task(lowering.rows(source), _reducer(kind, reduction), lowering.cpu)]
-    task = _sliding_task(kind, node, sliding, lowering.cpu)
-    if lowering.fast_bytes and task.scratch_bytes:  # an `ap_distance` is then as wide as a pointer may be
-        task = replace(task, scratch_bytes=2 * task.scratch_bytes, scratch_alignment=8)
-    return [task]
+    return [_sliding_task(kind, node, sliding, lowering)]
 
 
 def _reducer(kind: _Kind, reduction: Reduction) -> Reducer:
@@ -68,8 +64,8 @@ def _reducer(kind: _Kind, reduction: Reduction) -> Reducer:
     return stored_sum(reduction, finish | {"low": low, "high": high})
 
 
-def _sliding_task(kind: _Kind, node: Node, sliding: Sliding, cpu: Processor) -> Task:
-    source, (low, high) = node.input(0), _limits(node)
+def _sliding_task(kind: _Kind, node: Node, sliding: Sliding, lowering: Lowering) -> Task:
+    source, (low, high), cpu = node.input(0), _limits(node), lowering.cpu
     params: Params = {"window": sliding.params(), "low": low, "high": high}
     rows, columns = min(sliding.y.size, sliding.height), min(sliding.x.size, sliding.width)
     if kind == _Kind.MAX and _suits_words(sliding, cpu) and (low, high) == (-128, 127):
@@ -80,6 +76,8 @@ def _sliding_task(kind: _Kind, node: Node, sliding: Sliding, cpu: Processor) -> 
         kernel = f"{kind.name.lower()}_pool_float"
     else:
         kernel, params = "pool_stored", params | {"kind": int(kind), "type": type_code(source)}
+    lists_rows = rows > _ROWS_ON_STACK
+    distance_bytes = POINTER_BYTES if lowering.fast_bytes else WORD_BYTES  # of an `ap_distance`
     return Task(
         node,
         kernel,
@@ -87,7 +85,8 @@ def _sliding_task(kind: _Kind, node: Node, sliding: Sliding, cpu: Processor) -> 
         (sliding.read(sliding.sweep(node.output, lag=0)),),
         (Access.by_rows(node.output, sliding.units),),
         _cost(kernel, sliding, cpu),
-        scratch_bytes=4 * rows if rows > _ROWS_ON_STACK else 0,
+        scratch_bytes=rows * distance_bytes if lists_rows else 0,
+        scratch_alignment=distance_bytes if lists_rows else WORD_BYTES,
     )
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from planner.ir.graph import Node
 from planner.ir.task import Task
 from planner.kernels.lowering import Lowering
-from planner.kernels.signal.tasks import whole_task
+from planner.kernels.whole import whole_task
 
 _LOG_SEGMENTS = 128
 _LOG_ONE = 1 << 16

@@ -9,7 +9,7 @@ from planner.ir.graph import Array, DType, Node
 from planner.ir.task import Sweep, Task
 from planner.kernels.lowering import Lowering
 from planner.kernels.params import Params
-from planner.kernels.signal.tasks import whole_task
+from planner.kernels.whole import whole_task
 from planner.ops.signal.spectra import radices
 
 _FFT_KERNELS = {DType.INT16: "fft_s16", DType.INT32: "fft_s32", DType.FLOAT32: "fft_f32"}

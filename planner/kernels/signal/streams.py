@@ -5,7 +5,7 @@ from dataclasses import replace
 from planner.ir.graph import DType, Node
 from planner.ir.task import Copy, Task, Work
 from planner.kernels.lowering import Lower, Lowering
-from planner.kernels.signal.tasks import whole_task
+from planner.kernels.whole import whole_task
 from planner.ops.families import CIRCULAR_BUFFER
 from planner.ops.signal.streams import framing
 

@@ -1,1 +1,1 @@
-"""Int8 kernels for processors with only the Thumb-1 instructions."""
+"""Int8 kernels for Thumb processors that have no SIMD."""

@@ -36,7 +36,7 @@ from planner.pipeline.output import Render
 from planner.pipeline.progress import Progress
 from planner.pipeline.sliding import stored_time_axis
 from planner.report.summary import Check, Summary
-from targets.library import constants
+from targets.declarations import constants
 
 FLOAT_TOLERANCE = 1e-4
 """Of a tensor's largest value. Integers must be equal."""

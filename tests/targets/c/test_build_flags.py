@@ -7,6 +7,7 @@ import pytest
 
 import planner
 from planner.machine.catalogue import PROCESSORS
+from targets.declarations import RUNTIME_FOLDER
 from tests.support import BOARDS, Builder, BuildError, check_plan, run_plan
 from tests.support.runtime import write_runtime
 from tests.support.toolchain import compile_objects, compiler_command, tool_output
@@ -63,6 +64,14 @@ def test_branch_protection_has_landing_pads_and_no_loads_to_pc(tmp_path):
     )
     assert re.search(r"net_rt_dsp_depthwise_any:\s+(\.thumb_func\s+)?bti", code)
     assert not re.search(r"ldr\S*\s+pc", code)
+
+
+def test_a_vector_access_that_changes_width_is_given_a_low_register():
+    """Only r0 to r7 can be its base, so with any other constraint a build fails or not by the compiler's choice."""
+    access = re.compile(r"v(?:ld|st)r(?:bt?\.[su]?(?:16|32)|ht?\.[su]?32) q\d, \[%\[(\w+)\]\]")
+    texts = [path.read_text() for path in (RUNTIME_FOLDER / "arch" / "helium").iterdir()]
+    found = [re.findall(rf'\[{name}\] "\W*(\w+)"', text) for text in texts for name in access.findall(text)]
+    assert {constraint for constraints in found for constraint in constraints} == {"l"}
 
 
 @pytest.mark.parametrize("cpu", ["cortex-m4", "cortex-m55"])

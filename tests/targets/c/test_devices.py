@@ -10,7 +10,8 @@ import planner
 from benchmarks.code_sizes import BOARD_OF, linked_sections, runtime_objects
 from planner.machine.catalogue import GENERIC, PROCESSORS
 from planner.machine.flash import START_UP_BYTES, runtime_bytes
-from targets.library import kernel_headers, kernels_for, prefixed
+from targets.declarations import kernel_headers
+from targets.library import kernels_for, prefixed
 from tests.support import BOARDS, Builder, BuildError, check_plan, run_plan
 from tests.support.runtime import write_runtime
 from tests.support.toolchain import compile_objects, with_includes

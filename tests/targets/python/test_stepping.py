@@ -1,6 +1,6 @@
 """`Model.steps`."""
 
-from targets.library import constants
+from targets.declarations import constants
 from targets.python.shipped.loader import CURSOR_BYTES
 from tests.support import random_inputs, run_tflm
 from tests.targets.c.test_steps import controlled
