@@ -1,8 +1,6 @@
 #include "ap_hybrid.h"
 
-#include "ap_element.h"
-
-enum { AP_HYBRID_INPUT, AP_HYBRID_OUTPUT, AP_HYBRID_POINTER_BYTES = 8 };
+enum { AP_HYBRID_INPUT, AP_HYBRID_OUTPUT };
 
 static void accumulate(const ap_call *call, const ap_hybrid_params *p, const float *bias) {
   float *sums = call->scratch;
@@ -15,7 +13,7 @@ static void accumulate(const ap_call *call, const ap_hybrid_params *p, const flo
   if (call->end != p->window.height) return;
   float *output = ap_row(call, AP_HYBRID_OUTPUT, 0);
   for (const float *sum = sums; sum != sums + p->matrix.rows; sum++) {
-    *output++ = ap_clamp_float(*sum, p->low, p->high);
+    *output++ = *sum < p->low ? p->low : *sum > p->high ? p->high : *sum;
   }
 }
 

@@ -10,6 +10,9 @@
 #include "ap_matrix.h"
 #include "ap_window.h"
 
+/* The room for a pointer in the scratch. */
+enum { AP_HYBRID_POINTER_BYTES = 8 };
+
 typedef struct {
   ap_window window;
   ap_matrix matrix;

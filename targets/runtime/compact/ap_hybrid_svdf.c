@@ -1,6 +1,5 @@
 #include "ap_hybrid_svdf.h"
 
-#include "ap_element.h"
 #include "ap_svdf_layer.h"
 
 int ap_hybrid_svdf(const ap_call *call) {
@@ -22,7 +21,7 @@ int ap_hybrid_svdf(const ap_call *call) {
         sum += (*state++ = *feature++) * (float)*weight++;
       }
       sum = sum * p->time_scale + *bias++;
-      *output++ = ap_clamp_float(sum, p->low, p->high);
+      *output++ = sum < p->low ? p->low : sum > p->high ? p->high : sum;
     }
   }
   return 0;

@@ -1,7 +1,6 @@
 #include "ap_svdf_f32.h"
 
 #include "ap_dot_f32.h"
-#include "ap_element.h"
 
 /* Moves a filter's memory down by one, puts `newest` last, and returns its weighted sum. */
 static float remember(float *memory, const float *weights, int32_t count, float newest) {
@@ -31,7 +30,7 @@ int ap_svdf_f32(const ap_call *call) {
         if (done == 0) sum = *bias++;
         sum += remember(state + at, time_weights + at, layer->memory, features[row]);
         if (++done < layer->rank) continue;
-        *output++ = ap_clamp_float(sum, p->low, p->high);
+        *output++ = sum < p->low ? p->low : sum > p->high ? p->high : sum;
         done = 0;
       }
     }

@@ -2,9 +2,11 @@
 #ifndef AP_SIGNAL_H
 #define AP_SIGNAL_H
 
-#include "ap_fixed_point.h"
+#include <stdint.h>
 
-static inline int16_t ap_saturated_sample(int32_t x) { return (int16_t)ap_clamp(x, INT16_MIN, INT16_MAX); }
+static inline int16_t ap_saturated_sample(int32_t x) {
+  return (int16_t)(x < INT16_MIN ? INT16_MIN : x > INT16_MAX ? INT16_MAX : x);
+}
 
 /* The number of the highest bit that is set. There must be one. */
 static inline int32_t ap_top_bit(uint32_t x) {

@@ -69,7 +69,8 @@ def test_branch_protection_has_landing_pads_and_no_loads_to_pc(tmp_path):
 def test_a_vector_access_that_changes_width_is_given_a_low_register():
     """Only r0 to r7 can be its base, so with any other constraint a build fails or not by the compiler's choice."""
     access = re.compile(r"v(?:ld|st)r(?:bt?\.[su]?(?:16|32)|ht?\.[su]?32) q\d, \[%\[(\w+)\]\]")
-    texts = [path.read_text() for path in (RUNTIME_FOLDER / "arch" / "helium").iterdir()]
+    files = (RUNTIME_FOLDER / "arch" / "helium").iterdir()
+    texts = [statement for path in files for statement in path.read_text().split("__asm__")]
     found = [re.findall(rf'\[{name}\] "\W*(\w+)"', text) for text in texts for name in access.findall(text)]
     assert {constraint for constraints in found for constraint in constraints} == {"l"}
 
