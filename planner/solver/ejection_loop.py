@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar, cast
 
+import numpy as np
 from numba import njit
 
 from planner.solver.geometry import FAR, Ints
@@ -26,6 +27,9 @@ FIRST, END = range(2)
 OFFSETS, CHANGES, SORTED_OFFSETS, SORTED_CHANGES, BUCKETS = range(5)
 """The rows of `room`. An edge is an offset at which the cost of placing a buffer changes."""
 ROOM_ROWS = BUCKETS + 1
+
+_at = np.uint64
+"""Numba tests each signed index for being negative, which takes a quarter of the loop's time."""
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -65,10 +69,7 @@ def make_moves(board: Board, room: Ints, count: int, steps: int, seed: int) -> t
     """
     offsets, _, alignment, weights, gains, urgency, waiting, exclusions, runs = board
     while count and steps > 0:
-        turn = 0
-        for index in range(1, count):
-            if urgency[waiting[index]] > urgency[waiting[turn]]:
-                turn = index
+        turn = _most_urgent(urgency, waiting, count)
         buffer = waiting[turn]
         first, end = runs[buffer, FIRST], runs[buffer, END]
         if first == NONE:
@@ -86,13 +87,24 @@ def make_moves(board: Board, room: Ints, count: int, steps: int, seed: int) -> t
         offsets[buffer] = offset
         weights[buffer] += gains[buffer]
         for row in range(first, end):
-            other = exclusions[row, OTHER]
-            distance = offset - offsets[other]
-            if exclusions[row, BELOW] < distance < exclusions[row, ABOVE]:
-                offsets[other] = FAR
+            other = exclusions[_at(row), OTHER]
+            distance = offset - offsets[_at(other)]
+            if exclusions[_at(row), BELOW] < distance < exclusions[_at(row), ABOVE]:
+                offsets[_at(other)] = FAR
                 waiting[count] = other
                 count += 1
     return count, steps, NONE
+
+
+@_compiled
+def _most_urgent(urgency: Ints, waiting: Ints, count: int) -> int:
+    """Its place among the first `count` that wait."""
+    turn, most = 0, urgency[waiting[0]]
+    for place in range(1, count):
+        own = urgency[_at(waiting[_at(place)])]
+        if own > most:
+            turn, most = place, own
+    return turn
 
 
 @_compiled
@@ -104,47 +116,47 @@ def _list_edges(board: Board, buffer: int, room: Ints) -> tuple[int, int]:
     exclusions, highest = board.exclusions, board.highest[buffer]
     edges = cost = 0
     for row in range(board.runs[buffer, FIRST], board.runs[buffer, END]):
-        other = exclusions[row, OTHER]
-        low = board.offsets[other] + exclusions[row, BELOW] + 1
-        high = board.offsets[other] + exclusions[row, ABOVE]
+        other = exclusions[_at(row), OTHER]
+        low = board.offsets[_at(other)] + exclusions[_at(row), BELOW] + 1
+        high = board.offsets[_at(other)] + exclusions[_at(row), ABOVE]
         if low > highest or high <= max(low, 0):
             continue
-        weight = board.weights[other]
+        weight = board.weights[_at(other)]
         if low <= 0:
             cost += weight
         else:
-            room[OFFSETS, edges] = low
-            room[CHANGES, edges] = weight
+            room[OFFSETS, _at(edges)] = low
+            room[CHANGES, _at(edges)] = weight
             edges += 1
         if high <= highest:
-            room[OFFSETS, edges] = high
-            room[CHANGES, edges] = -weight
+            room[OFFSETS, _at(edges)] = high
+            room[CHANGES, _at(edges)] = -weight
             edges += 1
-    room[OFFSETS, edges] = max(highest + 1, 0)
-    room[CHANGES, edges] = 0
+    room[OFFSETS, _at(edges)] = max(highest + 1, 0)
+    room[CHANGES, _at(edges)] = 0
     return edges + 1, cost
 
 
 @_compiled
 def _sort_by_bucket(room: Ints, edges: int) -> None:
     """Fills the sorted rows, in the order of the offsets' high bits. There are as many buckets as edges."""
-    top = room[OFFSETS, edges - 1]
+    top = room[OFFSETS, _at(edges - 1)]
     low_bits = 0
     while (top >> low_bits) >= edges:
         low_bits += 1
     for bucket in range(edges + 1):
-        room[BUCKETS, bucket] = 0
+        room[BUCKETS, _at(bucket)] = 0
     for edge in range(edges):
-        bucket = room[OFFSETS, edge] >> low_bits
-        room[BUCKETS, bucket + 1] += 1
+        bucket = room[OFFSETS, _at(edge)] >> low_bits
+        room[BUCKETS, _at(bucket + 1)] += 1
     for bucket in range(edges):
-        room[BUCKETS, bucket + 1] += room[BUCKETS, bucket]
+        room[BUCKETS, _at(bucket + 1)] += room[BUCKETS, _at(bucket)]
     for edge in range(edges):
-        bucket = room[OFFSETS, edge] >> low_bits
-        place = room[BUCKETS, bucket]
-        room[SORTED_OFFSETS, place] = room[OFFSETS, edge]
-        room[SORTED_CHANGES, place] = room[CHANGES, edge]
-        room[BUCKETS, bucket] += 1
+        bucket = room[OFFSETS, _at(edge)] >> low_bits
+        place = room[BUCKETS, _at(bucket)]
+        room[SORTED_OFFSETS, _at(place)] = room[OFFSETS, _at(edge)]
+        room[SORTED_CHANGES, _at(place)] = room[CHANGES, _at(edge)]
+        room[BUCKETS, _at(bucket)] += 1
 
 
 @_compiled
@@ -152,15 +164,15 @@ def _sort_by_insertion(room: Ints, edges: int) -> int:
     """Finishes the sorted rows, and gives the number of shifts."""
     shifts = 0
     for edge in range(1, edges):
-        offset = room[SORTED_OFFSETS, edge]
-        change = room[SORTED_CHANGES, edge]
+        offset = room[SORTED_OFFSETS, _at(edge)]
+        change = room[SORTED_CHANGES, _at(edge)]
         place = edge
-        while place and room[SORTED_OFFSETS, place - 1] > offset:
-            room[SORTED_OFFSETS, place] = room[SORTED_OFFSETS, place - 1]
-            room[SORTED_CHANGES, place] = room[SORTED_CHANGES, place - 1]
+        while place and room[SORTED_OFFSETS, _at(place - 1)] > offset:
+            room[SORTED_OFFSETS, _at(place)] = room[SORTED_OFFSETS, _at(place - 1)]
+            room[SORTED_CHANGES, _at(place)] = room[SORTED_CHANGES, _at(place - 1)]
             place -= 1
-        room[SORTED_OFFSETS, place] = offset
-        room[SORTED_CHANGES, place] = change
+        room[SORTED_OFFSETS, _at(place)] = offset
+        room[SORTED_CHANGES, _at(place)] = change
         shifts += edge - place
     return shifts
 
@@ -170,10 +182,9 @@ def _cheapest(room: Ints, edges: int, cost: int, alignment: int, seed: int) -> t
     """One end of the range between edges that costs least, give or take the noise, or NONE; and the next seed."""
     best, least_cost, begin = NONE, FAR, 0
     for edge in range(edges):
-        end = room[SORTED_OFFSETS, edge]
-        is_open = begin < end and cost < IMMOVABLE
+        end = room[SORTED_OFFSETS, _at(edge)]
         noiseless_cost = (cost + 1) << NOISE_BITS
-        if is_open and noiseless_cost < least_cost:
+        if noiseless_cost < least_cost and begin < end and cost < IMMOVABLE:
             seed = (seed * SEED_FACTOR + SEED_INCREMENT) & ((1 << SEED_BITS) - 1)
             noise = seed >> (SEED_BITS - NOISE_BITS)
             noisy_cost = noiseless_cost + (cost + 1) * noise
@@ -185,5 +196,5 @@ def _cheapest(room: Ints, edges: int, cost: int, alignment: int, seed: int) -> t
                     best = last if takes_last else first
                     least_cost = noisy_cost
         begin = end
-        cost += room[SORTED_CHANGES, edge]
+        cost += room[SORTED_CHANGES, _at(edge)]
     return best, seed
