@@ -7,10 +7,13 @@ limit. Both count their work in simulated steps, so their results depend on noth
 from __future__ import annotations
 
 import heapq
+import math
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from passes.schedule.flow import Flow, Mode
 from passes.schedule.interleave import Interleaving
@@ -22,7 +25,7 @@ CUTS_PER_BUDGET = 500
 """Reaching this many cuts earns a search its work again, so that a long model gets more."""
 NEAREST_CUTS = 10
 """A faster group may start at one of this many cuts before its end."""
-SLOWDOWNS = (0.0, 0.02, 0.1, 0.4, float("inf"))
+SLOWDOWNS = (0.0, 0.02, 0.1, 0.4, math.inf)
 """A group is first tried with each task in its leanest mode that is within one of these shares of its fastest."""
 NEGLIGIBLE_GAIN = 0.0005
 """A rung must save this share of all cycles to be tried."""
@@ -144,19 +147,49 @@ def smallest(flow: Flow, work: int) -> Schedule:
     return _path(flow, arrivals)
 
 
+class _Outcome(NamedTuple):
+    """A simulation, as far as it was followed."""
+
+    peaks: list[int]
+    """Each new peak, and so rising."""
+    works: list[int]
+    """The work up to each of those, and then up to the end if it got there."""
+    group: Group | None
+    """None if it was given up at its last peak."""
+
+
+_OUTCOMES: WeakKeyDictionary[Flow, dict[tuple[Mode, ...], _Outcome]] = WeakKeyDictionary()
+"""The searches of one flow under different limits try mostly the same groups."""
+
+
 class _Trials:
-    """Simulates groups until its work is spent."""
+    """Simulates groups until its work is spent. One that is remembered counts as much, so no result depends on that."""
 
     def __init__(self, flow: Flow, work: int) -> None:
         self.flow, self.work = flow, work
+        self._outcomes = _OUTCOMES.setdefault(flow, {})
 
-    def within(self, limit_bytes: int, first: int, modes: Sequence[Mode]) -> Group | None:
+    def within(self, limit_bytes: int, first: int, modes: tuple[Mode, ...]) -> Group | None:
         if self.work < 0 and len(modes) > 1:
             return None
+        outcome = self._outcomes.get(modes)
+        if outcome is None:
+            outcome = self._outcomes[modes] = self._simulated(limit_bytes, first, modes)
+        elif outcome.group is None and outcome.peaks[-1] <= limit_bytes:  # limits go on rising, so follow it to its end
+            outcome = self._outcomes[modes] = self._simulated(math.inf, first, modes)
+        allowed = bisect_right(outcome.peaks, limit_bytes)
+        self.work -= outcome.works[allowed]
+        return outcome.group if allowed == len(outcome.peaks) else None
+
+    def _simulated(self, limit_bytes: float, first: int, modes: tuple[Mode, ...]) -> _Outcome:
         interleaving = Interleaving(self.flow, first, modes)
-        fits = all(peak <= limit_bytes for peak in interleaving.run())
-        self.work -= interleaving.work
-        return _group(first, modes, interleaving) if fits else None
+        peaks, works = [], []
+        for peak in interleaving.run():
+            peaks.append(peak)
+            works.append(interleaving.work)
+            if peak > limit_bytes:
+                return _Outcome(peaks, works, None)
+        return _Outcome(peaks, [*works, interleaving.work], _group(first, modes, interleaving))
 
 
 def fastest(lean: Schedule, limit_bytes: int, work: int) -> Schedule:
@@ -189,7 +222,7 @@ class _CheapestPath:
         self._limit_bytes = limit_bytes
         self._trials = trials
         self._lean_groups = {group.end: group for group in lean.groups}
-        self._modes = [[_leanest_within(ladder, slowdown) for ladder in flow.ladders] for slowdown in SLOWDOWNS]
+        self._modes = [tuple(_leanest_within(each, slowdown) for each in flow.ladders) for slowdown in SLOWDOWNS]
         """At each pace, each task's mode. The last pace is the leanest."""
         self._totals = [[0, *accumulate(mode.cycles for mode in modes)] for modes in self._modes]
         """At each pace, the cycles before each cut."""
@@ -218,7 +251,7 @@ class _CheapestPath:
             if first not in leanest:
                 leanest[first] = self._trials.within(self._limit_bytes, first, self._modes[-1][first:end])
             group = leanest[first]
-            modes = tuple(self._modes[pace][first:end])
+            modes = self._modes[pace][first:end]
             if group and modes != group.modes:
                 group = self._trials.within(self._limit_bytes, first, modes)
             if group:

@@ -2,8 +2,7 @@
 
 Calls are pulled depth first from the group's results: a row is computed when something is waiting for it. A call that
 frees at least as much as it fills runs as soon as it can, and so do the readers of a row that do so together. Nothing
-is computed twice. A tall group is paced as a
-loop instead, and is measured without following its calls.
+is computed twice. A tall group is paced as a loop instead, and is measured without following its calls.
 """
 
 from collections.abc import Iterator, Sequence
@@ -15,11 +14,11 @@ from passes.schedule.flow import Flow, Mode
 from passes.schedule.rings import layout_of
 
 SET_UP_WORK = 12
-TASK_DEPTH = 1e-6
-"""Among ways that lead equally far, the one with more tasks is the deeper."""
 """Preparing a task for simulation costs as much as considering this many calls."""
 PACING_WORK = 150
 """And pacing one in a loop, as much as this many."""
+TASK_DEPTH = 1e-6
+"""Among ways that lead equally far, the one with more tasks is the deeper."""
 _NO_TASK = -1
 _TIE_BREAK = 1e-6
 """Calls that wait for the same row keep their own order."""
@@ -95,7 +94,7 @@ class Interleaving:
         return iter([max(self.peaks)])
 
     def _simulate(self) -> Iterator[int]:
-        """This is the planner's hottest loop, so its steps are not functions of their own."""
+        """This is the planner's hottest loop, so its steps are not functions of their own, and it seldom calls `min`."""
         reads, writes, order, peaks = self._reads, self._writes, self.order, self.peaks
         calls = [mode.calls for mode in self._modes]
         held = [mode.task.scratch_bytes * mode.task.keeps_scratch for mode in self._modes]
@@ -138,16 +137,17 @@ class Interleaving:
                 born = ends[call]
                 filled += born - stream.born
                 if born > stream.floor:
-                    live += born - max(stream.born, stream.floor)
+                    live += born - (stream.born if stream.born > stream.floor else stream.floor)
                 stream.born = born
             for stream, slot, _, floors, overlap_bytes in reads[task]:
                 stream.floors[slot] = floors[call + 1]
                 floor = min(stream.floors)
-                freed = min(floor, stream.born) - stream.floor
+                freed = (floor if floor < stream.born else stream.born) - stream.floor
                 stream.floor = floor
                 if freed > 0:
                     live -= freed
-                    saved = max(saved, min(freed, overlap_bytes, filled))
+                    if overlap_bytes > saved:
+                        saved = max(saved, min(freed, overlap_bytes, filled))
             if call + 1 == calls[task]:
                 live -= held[task]
             offered += woken[task]
@@ -165,15 +165,14 @@ class Interleaving:
         for stream, slot, needs, floors, _ in self._reads[task]:
             if stream.born < needs[call]:
                 return False
-            others = stream.floors
-            if self._in_step[task] and floors[call] < floors[call + 1] <= min(others[0], max(others[1:])):
+            others, floor = stream.floors, floors[call + 1]
+            if self._in_step[task] and floors[call] < floor <= min(others[0], max(others[1:])):
                 return True
-            floor = min(floors[call + 1], stream.born, *others[:slot], *others[slot + 1 :])
-            if floor > stream.floor:
-                cost -= floor - stream.floor
+            if floor > others[slot] == stream.floor:  # no other reader is further behind
+                cost -= max(min(floor, stream.born, *others[:slot], *others[slot + 1 :]) - stream.floor, 0)
         for stream, ends in self._writes[task]:
             if ends[call] > stream.floor:
-                cost += ends[call] - max(stream.born, stream.floor)
+                cost += ends[call] - (stream.born if stream.born > stream.floor else stream.floor)
         return cost <= 0
 
     def _neighbours(self, task: int) -> list[int]:
