@@ -19,7 +19,7 @@ from planner.ir.graph import Graph
 from planner.ir.program import Program
 from planner.options import Options
 from planner.pipeline.progress import Progress
-from planner.solver import solve, validate
+from planner.solver import lower_bound, solve, validate
 from planner.solver.problem import Placement
 from planner.verify import verify, verify_histories
 
@@ -87,8 +87,16 @@ class Offer:
     effort: float
 
     @cached_property
+    def _arena_map(self) -> ArenaMap:
+        return ArenaMap(self.schedule)
+
+    @cached_property
+    def _bound_bytes(self) -> int:
+        return lower_bound(self._arena_map.problem)
+
+    @cached_property
     def placed(self) -> Placed:
-        planner, arena_map = self.planner, ArenaMap(self.schedule)
+        planner, arena_map = self.planner, self._arena_map
         planner.progress("placing buffers")
         placement = solve(
             arena_map.problem, solver=planner.options.solver, effort=self.effort, progress=planner.progress
@@ -100,7 +108,9 @@ class Offer:
         return max(self.least_bytes, self.placed.work_bytes)
 
     def fits(self, budget_bytes: int) -> bool:
-        return self.least_bytes <= budget_bytes and self.placed.work_bytes <= budget_bytes
+        """The cheapest refusal comes first."""
+        is_hopeful = self.least_bytes <= budget_bytes and self._bound_bytes <= budget_bytes
+        return is_hopeful and self.placed.work_bytes <= budget_bytes
 
 
 class GraphPlanner:

@@ -149,8 +149,10 @@ def _sort_by_bucket(room: Ints, edges: int) -> None:
     for edge in range(edges):
         bucket = room[OFFSETS, _at(edge)] >> low_bits
         room[BUCKETS, _at(bucket + 1)] += 1
-    for bucket in range(edges):
-        room[BUCKETS, _at(bucket + 1)] += room[BUCKETS, _at(bucket)]
+    place = 0
+    for bucket in range(edges + 1):
+        place += room[BUCKETS, _at(bucket)]
+        room[BUCKETS, _at(bucket)] = place
     for edge in range(edges):
         bucket = room[OFFSETS, _at(edge)] >> low_bits
         place = room[BUCKETS, _at(bucket)]
