@@ -10,9 +10,9 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from passes.memory.views import in_arena
-from passes.schedule.flow import Mode, runs_in_place
 from passes.schedule.grouping import Schedule
 from passes.schedule.lifetimes import Block, Cell, TimedLoop, lifetimes
+from passes.schedule.modes import Mode, runs_in_place
 from planner.ir.graph import Tensor
 from planner.ir.program import Loop, Operand, Port, Program, Ring, Rows, Space, Step
 from planner.ir.spans import live_profile

@@ -13,10 +13,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
-from passes.schedule.flow import Flow, Mode
+from passes.schedule.flow import Flow, per_flow
 from passes.schedule.interleave import Interleaving
+from passes.schedule.modes import Mode
 
 MAX_GROUP = 128
 SHORT_GROUP = 4
@@ -158,7 +158,7 @@ class _Outcome(NamedTuple):
     """None if it was given up at its last peak."""
 
 
-_OUTCOMES: WeakKeyDictionary[Flow, dict[tuple[Mode, ...], _Outcome]] = WeakKeyDictionary()
+_outcomes_of = per_flow(dict[tuple[Mode, ...], _Outcome])
 """The searches of one flow under different limits try mostly the same groups."""
 
 
@@ -167,7 +167,7 @@ class _Trials:
 
     def __init__(self, flow: Flow, work: int) -> None:
         self.flow, self.work = flow, work
-        self._outcomes = _OUTCOMES.setdefault(flow, {})
+        self._outcomes = _outcomes_of(flow)
 
     def within(self, limit_bytes: int, first: int, modes: tuple[Mode, ...]) -> Group | None:
         if self.work < 0 and len(modes) > 1:

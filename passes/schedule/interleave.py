@@ -7,10 +7,9 @@ is computed twice. A tall group is paced as a loop instead, and is measured with
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-from numpy.typing import NDArray
-
-from passes.schedule.flow import Flow, Mode
+from passes.schedule.abreast import abreast
+from passes.schedule.flow import Flow
+from passes.schedule.modes import Mode
 from passes.schedule.rings import layout_of
 
 SET_UP_WORK = 12
@@ -20,8 +19,6 @@ PACING_WORK = 150
 TASK_DEPTH = 1e-6
 """Among ways that lead equally far, the one with more tasks is the deeper."""
 _NO_TASK = -1
-_TIE_BREAK = 1e-6
-"""Calls that wait for the same row keep their own order."""
 
 
 class _Stream:
@@ -57,7 +54,7 @@ class Interleaving:
         """The most bytes live during any call of each task."""
         self.work = SET_UP_WORK * len(modes)
         """What the simulation has cost so far, in calls considered."""
-        self._modes = modes
+        self._flow, self._modes = flow, modes
         self._loop = layout_of(flow, first, modes)
         if self._loop:
             self.work = PACING_WORK * len(modes)
@@ -94,7 +91,7 @@ class Interleaving:
         return iter([max(self.peaks)])
 
     def _simulate(self) -> Iterator[int]:
-        """This is the planner's hottest loop, so its steps are not functions of their own, and it seldom calls `min`."""
+        """This is the planner's hottest loop, so its steps are not functions, and it spares even `min` and `max`."""
         reads, writes, order, peaks = self._reads, self._writes, self.order, self.peaks
         calls = [mode.calls for mode in self._modes]
         held = [mode.task.scratch_bytes * mode.task.keeps_scratch for mode in self._modes]
@@ -188,28 +185,7 @@ class Interleaving:
         if len(sinks) == 1:
             return rest
         self.work += SET_UP_WORK * len(rest)
-        progress = self._progress()
-        calls = [(at, task, call) for task in sinks for call, at in enumerate(progress[task].tolist())]
-        return [(task, call) for _, task, call in sorted(calls)] + rest
-
-    def _progress(self) -> list[NDArray[np.float64]]:
-        """For each call, how far the group's first tasks must have come before it can run."""
-        progress: list[NDArray[np.float64]] = []
-        for mode, reads in zip(self._modes, self._reads, strict=True):
-            own = np.arange(1, mode.calls + 1) / mode.calls
-            waits = []
-            for stream, _, needs, _, _ in reads:
-                if stream.writer != _NO_TASK:
-                    ends = next(ends for written, ends in self._writes[stream.writer] if written is stream)
-                    awaited_calls = np.searchsorted(ends, needs)
-                    needs_any = np.array(needs) > 0
-                    waits.append(progress[stream.writer][awaited_calls] * needs_any)
-            if waits:
-                longest_wait = np.maximum.accumulate(np.max(waits, axis=0))
-                progress.append(longest_wait + own * _TIE_BREAK)
-            else:
-                progress.append(own)
-        return progress
+        return abreast(self._flow, self._modes, sinks) + rest
 
 
 class InnerInterleaving(Interleaving):

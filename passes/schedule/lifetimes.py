@@ -14,9 +14,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from passes.memory.views import in_arena
-from passes.schedule.flow import call_spans
 from passes.schedule.grouping import Group, Schedule
 from passes.schedule.rings import LoopLayout, layout_of
+from passes.schedule.values import call_spans
 from planner.ir.graph import Tensor
 from planner.ir.task import Access
 

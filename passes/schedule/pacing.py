@@ -14,13 +14,14 @@ from fractions import Fraction
 from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 from passes.memory.views import in_arena
-from passes.schedule.flow import Flow, Mode, call_spans
+from passes.schedule.flow import Flow, per_flow
+from passes.schedule.modes import Mode
+from passes.schedule.values import call_spans
 from planner.ir.graph import Tensor
 from planner.ir.program import Pace
 from planner.ir.task import Access, Indices
@@ -70,7 +71,7 @@ class Memory:
         self.windows: dict[tuple[tuple[Track, int, int], ...], tuple[int, bool]] = {}
 
 
-_MEMORIES: WeakKeyDictionary[Flow, Memory] = WeakKeyDictionary()
+_memory_of = per_flow(Memory)
 
 
 def _rows_per_unit(rows: Indices) -> Fraction:
@@ -119,7 +120,7 @@ class Pacing:
 
     def __init__(self, flow: Flow, modes: Sequence[Mode]) -> None:
         self.modes = modes
-        self.memory = memory = _MEMORIES.setdefault(flow, Memory())
+        self.memory = memory = _memory_of(flow)
         self.users: dict[Tensor, list[tuple[int, Track]]] = {}
         """For each root, the tasks that touch it, in order."""
         for task, mode in enumerate(modes):

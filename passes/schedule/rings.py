@@ -14,7 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from passes.schedule.flow import Flow, Mode
+from passes.schedule.flow import Flow
+from passes.schedule.modes import Mode
 from passes.schedule.pacing import Pacing, Track
 from planner.ir.graph import Tensor
 from planner.ir.task import Access, Indices

@@ -14,9 +14,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from passes.schedule.flow import Flow, Mode
+from passes.schedule.flow import Flow
 from passes.schedule.grouping import Group, Schedule, reach
 from passes.schedule.interleave import InnerInterleaving
+from passes.schedule.modes import Mode
 from passes.schedule.rings import layout_of
 from planner.ir.graph import Node, Tensor
 from planner.ir.task import Access, Indices
