@@ -162,7 +162,8 @@ def test_the_report_knows_the_instructions_and_the_stack(board, model, arena):
 @pytest.mark.parametrize("model", [tiny, mixed, mobile])
 def test_the_report_knows_the_flash(cpu, model):
     plan = planner.plan(model(), cpu=cpu.name)
-    run = check_plan(plan, model(), board=BOARD_OF[cpu].cpu, runs=1)
-    small = check_plan(plan, model(), board=BOARD_OF[cpu].cpu, runs=1, optimize="-Os")
+    board = next(name for name, each in BOARDS.items() if each == BOARD_OF[cpu])
+    run = check_plan(plan, model(), board=board, runs=1)
+    small = check_plan(plan, model(), board=board, runs=1, optimize="-Os")
     estimate = plan.to_json()["flash_bytes"] - START_UP_BYTES
     assert max(run.flash_bytes, small.flash_bytes) <= estimate <= 1.12 * run.flash_bytes
