@@ -43,6 +43,7 @@ def add_layers(b):
 
     # Layers that are large enough for the kernels that need much scratch, or go along whole lines.
     b.conv(b.input((1, pick(4, 6, 8), pick(4, 8, 11), pick(8, 12, 16, 32))), pick(8, 12, 16), (3, 3), **ending())
+    b.conv(b.input((1, 4, pick(7, 16, 26), pick(8, 12, 20, 24))), pick(8, 12, 24), (3, 3), **ending())
     b.conv(b.input((1, pick(4, 6), pick(5, 16, 24), pick(8, 16, 32, 64))), pick(8, 16, 32), (1, 1), **ending())
     b.conv(b.input((1, 8, pick(10, 24, 40), pick(1, 3))), pick(8, 16), pick((3, 3), (6, 4)), pick(1, 2), **ending())
     for depth in (pick(16, 24, 33), pick(48, 64, 100)):

@@ -46,6 +46,8 @@ def _random_kinds(rng):
     for _ in range(6):
         window = {"size": 3, "padding": pick("SAME", "VALID"), "channels": pick(8, 10)}
         yield "conv", (1, pick(6, 9, 11), pick(3, 4, 7, 12), pick(8, 12, 20)), window | ending()
+    for shape, channels in (((1, 5, 21, 8), 14), ((1, 9, 11, 24), 22), ((1, 4, 15, 68), 8)):  # Winograd's tiles are cut
+        yield "conv", shape, {"size": 3, "channels": channels} | ending()
     for channels, size in ((4, 3), (7, 5), (24, 1), (40, 5)):
         window = {"size": (size, 1), "stride": pick(1, 2), "dilation": pick(1, 2), "channels": pick(8, 11)}
         yield "conv", (2, 9, 1, channels), window | ending()

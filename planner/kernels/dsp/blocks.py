@@ -12,6 +12,8 @@ from planner.ops.numeric.clamping import activation_range
 LANES = 4
 QUICK_WEIGHT_SUM = 1 << 16
 """While the magnitudes of a channel's weights add up to less, its sum fits in 24 bits."""
+FAST_SHARES = (1.0, 0.88, 0.75, 0.6, 0.45, 0.3)
+"""Of a small fast arena: further tiles are cut to each, and leave the rest of it to rows."""
 
 
 def covering(count: int, size: int = 4) -> Array:
@@ -93,3 +95,9 @@ class Scaling:
 
 def row_alignment(layer: Int8Layer) -> int:
     return 1 if layer.sliding.channels % 4 else 4
+
+
+def fast_sizes(layer: Int8Layer, below_bytes: int) -> list[int]:
+    """The sizes of scratch to which a kernel should cut its tiles, if there are several arenas."""
+    sizes = (int(share * layer.fast_bytes) for share in FAST_SHARES) if layer.fast_bytes else ()
+    return [size_bytes for size_bytes in sizes if size_bytes < below_bytes]

@@ -41,7 +41,7 @@ def tasks(layer: Int8Layer, cpu: Processor) -> list[Task]:
         return [*(plain.taps()[:1] if layer.group_channels >= 4 else []), _accumulate(layer)]
     if layer.groups > 1:
         return plain.taps() if layer.group_channels >= 4 else conv_portable.tasks(layer)
-    return _ahead_of(plain.tasks(cpu), plain.special_tasks(), cpu)
+    return _ahead_of(plain.tasks(cpu), plain.special_tasks(cpu), cpu)
 
 
 def _ahead_of(general: list[Task], special: list[Task], cpu: Processor) -> list[Task]:
@@ -146,13 +146,13 @@ class _DspConvolution(_Streamed):
         words = in_words(self._weights.reshape(-1, LANES, self.layer.taps, channels))
         return self._pack(words.reshape(len(words), LANES, -1))
 
-    def special_tasks(self) -> list[Task]:
+    def special_tasks(self, cpu: Processor) -> list[Task]:
         """Those that buy speed with much scratch."""
         layer = self.layer
         if not self.shifts_right:
             return []
         tiled = tiles.tasks(layer, self) if layer.pixels > 1 and self.is_quick else []
-        return [*winograd.tasks(layer, self), *tiled]
+        return [*winograd.tasks(layer, self, cpu), *tiled]
 
     def tasks(self, cpu: Processor) -> list[Task]:
         layer = self.layer

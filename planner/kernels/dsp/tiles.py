@@ -10,7 +10,7 @@ import numpy as np
 from planner.ir.cost import Cost, Counts, Tiles, counts
 from planner.ir.graph import Array
 from planner.ir.task import Task
-from planner.kernels.dsp.blocks import LANES, Scaling, as_widened, covering, in_words, row_alignment
+from planner.kernels.dsp.blocks import LANES, Scaling, as_widened, covering, fast_sizes, in_words, row_alignment
 from planner.kernels.int8.layer import STACK_ROWS, Int8Layer, Loops, pad_axis, round_up, stream
 
 NARROW_STACK_BYTES = 176
@@ -23,8 +23,6 @@ LEAST_COPIED_PIXELS = 8
 """For fewer, copying a block takes longer than waiting for flash."""
 SIZES = ((128, 12288), (12, 2048))
 """The most pixels, and the most bytes of scratch, of each tile on offer."""
-FAST_SHARES = (1.0, 0.88, 0.75, 0.6, 0.45, 0.3)
-"""Of a small fast arena: further tiles are cut to each, and leave the rest of it to rows."""
 TRIPLES_SIZE = (144, 16384)
 MAX_TRIPLES_WEIGHT_SUM = ((1 << 20) - (1 << 12)) // 128
 """Of the magnitudes of a channel's weights, for its sum to fit a field of `ap_conv_dsp_triples.h`."""
@@ -40,8 +38,7 @@ def tasks(layer: Int8Layer, scaling: Scaling) -> list[Task]:
     sizes = [*SIZES, (SIZES[0][0], NARROW_STACK_BYTES)] if pairs.is_narrow else SIZES
     weight_sum = np.abs(layer.weights.astype(np.int16)).sum((1, 2, 3)).max()
     has_triples = layer.depth >= LEAST_TRIPLES_DEPTH and weight_sum <= MAX_TRIPLES_WEIGHT_SUM
-    fitted = [int(share * layer.fast_bytes) for share in FAST_SHARES] if layer.fast_bytes else []
-    cut_sizes = [(SIZES[0][0], size_bytes) for size_bytes in fitted if size_bytes < TRIPLES_SIZE[1]]
+    cut_sizes = [(SIZES[0][0], size_bytes) for size_bytes in fast_sizes(layer, TRIPLES_SIZE[1])]
     triples = _Triples(layer, scaling).tasks([TRIPLES_SIZE, *cut_sizes]) if has_triples else []
     offers = [*triples, *pairs.tasks([*sizes, *cut_sizes])]
     return sorted(offers, key=lambda task: -task.scratch_bytes) if cut_sizes else offers

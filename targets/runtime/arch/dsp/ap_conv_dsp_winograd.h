@@ -4,10 +4,14 @@
  * the row, and the six sums give 24 times each of four outputs. All of it is integer arithmetic modulo 2^32, so it is
  * exact while a sum without its bias is below 2^28. Flash holds the weights as they came.
  *
- * A quad is four output rows, and `tile` quads are computed at once. The two halves of a row are its lanes. Scratch
- * holds a block's weights by step, plane and channel, then each quad's inputs by column, step, plane and lane. A block
- * of the stream is a word of weights for each kernel column, word of inputs, channel and kernel row; then a bias, a
- * multiplier and a divisor for each of its four channels.
+ * A quad is four output rows. A tile is `tile` quads of `tile_columns` columns, for `tile_blocks` blocks of four
+ * channels. Its sums wait in scratch while the inputs pass a slice at a time, so the scratch does not grow with the
+ * layer. A slice is two words of channels, but the first is just its second word if there is an odd number of them.
+ *
+ * Scratch holds a slice of one block's weights by plane, step, kernel column and channel; a slice of the inputs by quad,
+ * column, plane and step; and the sums by block, quad, pair of columns, plane, channel and column. A step is two inputs.
+ * A block of the stream is a word of weights for each word of inputs, kernel column, channel and kernel row; then a
+ * bias, a multiplier and a divisor for each of its channels.
  */
 #ifndef AP_CONV_DSP_WINOGRAD_H
 #define AP_CONV_DSP_WINOGRAD_H
@@ -16,10 +20,12 @@
 
 typedef struct {
   ap_conv_params conv;
-  int32_t is_signed, settles;
+  int32_t settles;
+  int32_t tile_columns; /* an even number */
+  int32_t tile_blocks;
 } ap_conv_dsp_winograd_params;
 
-/* For a batch of one, and input channels that are a multiple of four. */
+/* For a batch of one, and input channels that are a multiple of four and at least eight. */
 int ap_conv_dsp_winograd(const ap_call *call);
 
 #endif
