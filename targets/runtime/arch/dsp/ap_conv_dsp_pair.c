@@ -1,44 +1,36 @@
 #include "ap_conv_dsp_pair.h"
 
-/* Two inputs of each pixel, in r0 and r1, against the sums in r4-r7 and r8-r11. A step adds to the registers that it is
- * given, so that the first can start every sum from the two biases in r4 and r6. */
-#define AP_BOTH(w, first, second, from_first, from_second) \
-  "smlad " second ", r1, " w ", " from_second "\n"         \
-  "smlad " first ", r0, " w ", " from_first "\n"
-#define AP_STEP_QUICK(a0, a1, a2, a3, b0, b1, b2, b3)                  \
-  "ldrd r0, r1, [r12], #8\n"                                           \
-  "ldrd r2, r3, [lr], #8\n"                                            \
-  AP_BOTH("r2", "r5", "r9", a1, b1) AP_BOTH("r3", "r7", "r11", a3, b3) \
-  "sxtb16 r2, r2\n"                                                    \
-  "sxtb16 r3, r3\n"                                                    \
-  AP_BOTH("r2", "r4", "r8", a0, b0) AP_BOTH("r3", "r6", "r10", a2, b2)
-#define AP_LOAD_TWO "ldr r2, [lr], #4\n sxtb16 r3, r2, ror #8\n sxtb16 r2, r2\n"
-#define AP_STEP_ANY(a0, a1, a2, a3, b0, b1, b2, b3)                               \
-  "ldrd r0, r1, [r12], #8\n"                                                      \
-  AP_LOAD_TWO AP_BOTH("r3", "r5", "r9", a1, b1) AP_BOTH("r2", "r4", "r8", a0, b0) \
-  AP_LOAD_TWO AP_BOTH("r3", "r7", "r11", a3, b3) AP_BOTH("r2", "r6", "r10", a2, b2)
+#include "ap_dsp_steps.h"
 
-#define AP_SCALE_EIGHT                                                                   \
-  "ldm lr!, {r0-r3, r12}\n"                                                              \
-  AP_SCALE("r4", "r1") AP_SCALE("r5", "r2") AP_SCALE("r6", "r3") AP_SCALE("r7", "r12")   \
-  AP_SCALE("r8", "r1") AP_SCALE("r9", "r2") AP_SCALE("r10", "r3") AP_SCALE("r11", "r12") \
-  "ldm sp, {r1-r3, r12}\n"
+#define AP_STEP_QUICK(at, ...) AP_PAIR_LOADS(at) AP_PAIR_PRODUCTS(__VA_ARGS__)
+#define AP_LOAD_TWO(at) "ldr r2, [r7, #" at "]\n sxtb16 r3, r2, ror #8\n sxtb16 r2, r2\n"
+#define AP_STEP_ANY(at, a0, a1, a2, a3, b0, b1, b2, b3)                                        \
+  "ldr r0, [r6, #" at "]\n ldr r1, [r6, #" at " + 4]\n"                                        \
+  AP_LOAD_TWO(at " + 8") AP_BOTH("r3", "r5", "r11", a1, b1) AP_BOTH("r2", "r4", "r10", a0, b0) \
+  AP_LOAD_TWO(at " + 12") AP_BOTH("r3", "r9", "lr", a3, b3) AP_BOTH("r2", "r8", "r12", a2, b2)
+
+/* The shifts start 16 bytes above r7, which is left at the next block. */
+#define AP_SCALE_EIGHT                                                                                  \
+  "ldr r0, [r7, #16]\n ldr r1, [r7, #20]\n ldr r2, [r7, #24]\n ldr r3, [r7, #28]\n ldr r6, [r7, #32]\n" \
+  "adds r7, #36\n"                                                                                      \
+  AP_SCALE_BOTH("r4", "r10", "r1") AP_SCALE_BOTH("r5", "r11", "r2")                                     \
+  AP_SCALE_BOTH("r8", "r12", "r3") AP_SCALE_BOTH("r9", "lr", "r6")                                      \
+  "ldm sp, {r1-r3, r6}\n"
 #define AP_EACH_OF_EIGHT(DO) \
-  DO("r4", "r8") AP_NEXT_SHIFT DO("r5", "r9") AP_NEXT_SHIFT DO("r6", "r10") AP_NEXT_SHIFT DO("r7", "r11")
+  DO("r4", "r10") AP_NEXT_SHIFT DO("r5", "r11") AP_NEXT_SHIFT DO("r8", "r12") AP_NEXT_SHIFT DO("r9", "lr")
 #define AP_RAISE_BOTH(first, second) AP_RAISE(first) AP_RAISE(second)
-#define AP_STORE_BOTH(first, second) AP_STORE(first, "r3") AP_STORE(second, "r12")
-#define AP_STORE_ANY_BOTH(first, second) AP_STORE_ANY(first, "r3") AP_STORE_ANY(second, "r12")
-#define AP_FINISH_BOTH_QUICK                                \
-  AP_SCALE_EIGHT                                            \
-  "cbz r1, 9f\n"                                            \
-  AP_AWAY("r4") AP_AWAY("r5") AP_AWAY("r6") AP_AWAY("r7")   \
-  AP_AWAY("r8") AP_AWAY("r9") AP_AWAY("r10") AP_AWAY("r11") \
-  "9:\n"                                                    \
+#define AP_STORE_BOTH(first, second) AP_STORE(first, "r3") AP_STORE(second, "r6")
+#define AP_STORE_ANY_BOTH(first, second) AP_STORE_ANY(first, "r3") AP_STORE_ANY(second, "r6")
+#define AP_FINISH_BOTH_QUICK \
+  AP_SCALE_EIGHT             \
+  "cbz r1, 9f\n"             \
+  AP_EACH_SUM(AP_AWAY)       \
+  "9:\n"                     \
   AP_EACH_OF_EIGHT(AP_STORE_BOTH)
-#define AP_FINISH_BOTH_ANY        \
-  "ldr r0, [lr], #4\n"            \
-  AP_EACH_OF_EIGHT(AP_RAISE_BOTH) \
-  AP_SCALE_EIGHT                  \
+#define AP_FINISH_BOTH_ANY            \
+  "ldr r0, [r7, #16]\n adds r7, #4\n" \
+  AP_EACH_OF_EIGHT(AP_RAISE_BOTH)     \
+  AP_SCALE_EIGHT                      \
   AP_EACH_OF_EIGHT(AP_STORE_ANY_BOTH)
 
 /* The frame, after is_signed and output_zero. Neighbours are loaded together. */
@@ -47,52 +39,53 @@
 #define AP_LAST_OUT 16 /* of the first pixel's last block; then the inputs */
 #define AP_INPUTS_END 24
 #define AP_ENTRY 28 /* into the unrolled loop */
-#define AP_FRAME_BYTES 32
+#define AP_SKIP 32  /* what the pointers move by, from the first step to there */
+#define AP_FRAME_BYTES 36
 
-/* The loop is unrolled eight times, and entered part of the way through; STEP_BYTES is the code for one step.
- * r12 walks the widened inputs and lr the stream. */
-#define AP_PAIR(STEP, STEP_BYTES, PART, FINISH)                                \
-  "push {r4-r11, lr}\n"                                                        \
-  "mov lr, r1\n"                                                               \
-  "mov r12, r2\n"                                                              \
-  "ldm r0, {r4, r5, r8, r10}\n"                                                \
-  "ldrd r6, r7, [r3]\n"                                                        \
-  "add r8, r6\n"                                                               \
-  "mov r9, r2\n"                                                               \
-  "sub r0, r10, #1\n"                                                          \
-  "and r0, r0, #3\n"                                                           \
-  "movs r1, #2 * " STEP_BYTES "\n"                                             \
-  "adr.w r11, 3f + 1 - " STEP_BYTES "\n"                                       \
-  "mls r11, r0, r1, r11\n"                                                     \
-  "add r10, r2, r10, lsl #4\n"                                                 \
-  "push {r4-r11}\n"                                                            \
-  "1:\n" /* each block */                                                      \
-  "ldrd r4, r6, [lr], #8\n"                                                    \
-  STEP("r4", "r4", "r6", "r6", "r4", "r4", "r6", "r6")                         \
-  AP_JUMP(AP_SLOT(AP_ENTRY), "r0")                                             \
-  ".balign 4\n"                                                                \
-  "2:\n"                                                                       \
-  ".rept 8\n" STEP("r4", "r5", "r6", "r7", "r8", "r9", "r10", "r11") ".endr\n" \
-  "3:\n" AP_ASSERT_BYTES("2b", "3b", "8 * " STEP_BYTES)                        \
-  "ldr r0, " AP_SLOT(AP_INPUTS_END) "\n"                                       \
-  "cmp r12, r0\n"                                                              \
-  "bne 2b\n"                                                                   \
-  "ldrd r0, r1, [lr], #8\n"                                                    \
-  PART("r4", "r5", "r0") PART("r6", "r7", "r1")                                \
-  PART("r8", "r9", "r0") PART("r10", "r11", "r1")                              \
-  FINISH                                                                       \
-  "strd r3, r12, " AP_SLOT(AP_OUT) "\n"                                        \
-  "ldrd r0, r12, " AP_SLOT(AP_LAST_OUT) "\n"                                   \
-  "subs r3, r3, r0\n"                                                          \
-  "bls 1b\n"                                                                   \
-  "cmp r3, #4\n"                                                               \
-  "bne 4f\n"                                                                   \
-  "add sp, #" AP_TEXT(AP_FRAME_BYTES) "\n"                                     \
-  "pop {r4-r11, pc}\n"                                                         \
-  "4:\n" /* step back for an overlapping block */                              \
-  "ldr r1, " AP_SLOT(AP_SECOND_OUT) "\n"                                       \
-  "subs r1, r1, r3\n"                                                          \
-  "strd r0, r1, " AP_SLOT(AP_OUT) "\n"                                         \
+/* The loop is unrolled eight times, and entered part of the way through; STEP_BYTES is the code for one step. */
+#define AP_PAIR(STEP, STEP_BYTES, PART, FINISH)                         \
+  "push {r4-r11, lr}\n"                                                 \
+  "ldm r0, {r4, r5, r8, r10}\n"                                         \
+  "ldrd r6, r7, [r3]\n"                                                 \
+  "add r8, r6\n"                                                        \
+  "mov r9, r2\n"                                                        \
+  "movs r3, #1\n sub r3, r3, r10, lsl #1\n and r3, r3, #7\n"            \
+  AP_ENTRY_AT("r11", "2f", "r3", STEP_BYTES)                            \
+  "movs r0, #8\n sub r12, r0, r3, lsl #3\n"                             \
+  "add r10, r2, r10, lsl #4\n"                                          \
+  "push {r4-r12}\n"                                                     \
+  "mov r6, r2\n mov r7, r1\n"                                           \
+  "1:\n" /* each block */                                               \
+  "ldr r4, [r7]\n ldr r8, [r7, #4]\n"                                   \
+  STEP("0", "r4", "r4", "r8", "r8", "r4", "r4", "r8", "r8")             \
+  "ldr r0, " AP_SLOT(AP_SKIP) "\n ldr r1, " AP_SLOT(AP_ENTRY) "\n"      \
+  "add r6, r0\n add r7, r0\n"                                           \
+  "mov pc, r1\n"                                                        \
+  ".balign 4\n"                                                         \
+  "2:\n"                                                                \
+  ".irp step, 0, 1, 2, 3, 4, 5, 6, 7\n"                                 \
+  STEP("8 * \\step", "r4", "r5", "r8", "r9", "r10", "r11", "r12", "lr") \
+  ".endr\n"                                                             \
+  "3:\n" AP_ASSERT_BYTES("2b", "3b", "8 * " STEP_BYTES)                 \
+  "adds r6, #64\n adds r7, #64\n"                                       \
+  "ldr r0, " AP_SLOT(AP_INPUTS_END) "\n"                                \
+  "cmp r6, r0\n"                                                        \
+  "bne 2b\n"                                                            \
+  "ldr r0, [r7, #8]\n ldr r1, [r7, #12]\n"                              \
+  AP_PAIR_PARTS(PART)                                                   \
+  FINISH                                                                \
+  "str r3, " AP_SLOT(AP_OUT) "\n str r6, " AP_SLOT(AP_SECOND_OUT) "\n"  \
+  "ldrd r0, r6, " AP_SLOT(AP_LAST_OUT) "\n"                             \
+  "subs r3, r3, r0\n"                                                   \
+  "bls 1b\n"                                                            \
+  "cmp r3, #4\n"                                                        \
+  "bne 4f\n"                                                            \
+  "add sp, #" AP_TEXT(AP_FRAME_BYTES) "\n"                              \
+  "pop {r4-r11, pc}\n"                                                  \
+  "4:\n" /* step back for an overlapping block */                       \
+  "ldr r1, " AP_SLOT(AP_SECOND_OUT) "\n"                                \
+  "subs r1, r1, r3\n"                                                   \
+  "strd r0, r1, " AP_SLOT(AP_OUT) "\n"                                  \
   "b 1b\n"
 
 #define AP_ARGUMENTS \
@@ -101,11 +94,8 @@
 AP_ASSEMBLY(ap_dsp_pair_quick, (AP_ARGUMENTS),
   AP_PAIR(AP_STEP_QUICK, "48", AP_PART_QUICK, AP_FINISH_BOTH_QUICK))
 
-AP_ASSEMBLY(ap_dsp_pair_any, (AP_ARGUMENTS), AP_PAIR(AP_STEP_ANY, "60", AP_PART_ANY, AP_FINISH_BOTH_ANY))
+AP_ASSEMBLY(ap_dsp_pair_any, (AP_ARGUMENTS), AP_PAIR(AP_STEP_ANY, "56", AP_PART_ANY, AP_FINISH_BOTH_ANY))
 
-#define AP_WIDEN_WORDS                                                              \
-  "sxtb16 r6, r4, ror #8\n sxtb16 r7, r5, ror #8\n sxtb16 r4, r4\n sxtb16 r5, r5\n" \
-  "stm r0!, {r4-r7}\n"
 #define AP_WIDEN_NEXT "ldr r4, [r1], #4\n ldr r5, [r2], #4\n" AP_WIDEN_WORDS
 
 /* Widens two runs whose last words lie `last_word` bytes into them. */

@@ -7,18 +7,6 @@ typedef struct {
   int32_t steps, is_signed, output_zero;
 } block_shape;
 
-/* Two inputs of each pixel are in r0 and r1, and their weights in r2 and r3. The sums are r4, r5, r8 and r9, then r10,
- * r11, r12 and lr. A step adds to the registers that it is given, so that the first can start from two biases. */
-#define AP_BOTH(w, first, second, from_first, from_second) \
-  "smlad " second ", r1, " w ", " from_second "\n"         \
-  "smlad " first ", r0, " w ", " from_first "\n"
-#define AP_PRODUCTS(a0, a1, a2, a3, b0, b1, b2, b3)                   \
-  AP_BOTH("r2", "r5", "r11", a1, b1) AP_BOTH("r3", "r9", "lr", a3, b3) \
-  "sxtb16 r2, r2\n sxtb16 r3, r3\n"                                   \
-  AP_BOTH("r2", "r4", "r10", a0, b0) AP_BOTH("r3", "r8", "r12", a2, b2)
-#define AP_LOADS(at) \
-  "ldr r0, [r6, #" at "]\n ldr r1, [r6, #" at " + 4]\n ldr r2, [r7, #" at " + 8]\n ldr r3, [r7, #" at " + 12]\n"
-
 #define AP_UNROLL "12"
 #define AP_STEP_BYTES "48"
 
@@ -45,15 +33,15 @@ AP_ASSEMBLY(ap_dsp_tile_block, (const block_shape *shape, const abreast *pairs, 
   "mov r7, r3\n"
   "push {r1-r3, r8-r11}\n"
   "2:\n" /* each pair */
-  AP_LOADS("0")
+  AP_PAIR_LOADS("0")
   "ldr r4, [r7]\n ldr r8, [r7, #4]\n ldr lr, " AP_SLOT(AP_SKIP) "\n"
   "add r6, lr\n add r7, lr\n"
-  AP_PRODUCTS("r4", "r4", "r8", "r8", "r4", "r4", "r8", "r8")
+  AP_PAIR_PRODUCTS("r4", "r4", "r8", "r8", "r4", "r4", "r8", "r8")
   AP_JUMP(AP_SLOT(AP_ENTRY), "r0")
   ".balign 4\n"
   "3:\n"
   ".irp step, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11\n"
-  AP_LOADS("8 * \\step") AP_PRODUCTS("r4", "r5", "r8", "r9", "r10", "r11", "r12", "lr")
+  AP_PAIR_LOADS("8 * \\step") AP_PAIR_PRODUCTS("r4", "r5", "r8", "r9", "r10", "r11", "r12", "lr")
   ".endr\n"
   "4:\n" AP_ASSERT_BYTES("3b", "4b", AP_UNROLL " * " AP_STEP_BYTES)
   "adds r6, #8 * " AP_UNROLL "\n adds r7, #8 * " AP_UNROLL "\n"
@@ -96,10 +84,6 @@ AP_HOT static void multiply(const ap_call *call, const abreast *pairs, void *roo
     ap_dsp_tile_block(&shape, pairs, channel < last ? channel : last, p->copy_bytes ? room : block);
   }
 }
-
-#define AP_WIDEN_WORDS                                                              \
-  "sxtb16 r6, r4, ror #8\n sxtb16 r7, r5, ror #8\n sxtb16 r4, r4\n sxtb16 r5, r5\n" \
-  "stm r0!, {r4-r7}\n"
 
 /* Pixels whose last words lie `last_word` bytes into them. The steps are from the end of one to the next. */
 typedef struct {
