@@ -24,6 +24,8 @@ from planner.ir.task import Access, Indices
 from planner.machine.traffic import traffic
 
 Floats = NDArray[np.float64]
+_Pace = tuple[int, ...]
+"""For each of some tasks, the number of the mode whose calls are simulated."""
 
 LONGEST_GROUP = 10
 """The lean schedule's groups are tried too, however long."""
@@ -70,8 +72,18 @@ class _Menu:
 
     def at_best(self, tiers: Tiers) -> Floats:
         """With every row in the fast memory, and all of it free for the scratch."""
-        spilt = self.scratch_accesses * (self.scratch_bytes > tiers.fast_bytes)
-        costs: Floats = self.cycles + tiers.fast_wait * self.all_accesses + (tiers.slow_wait - tiers.fast_wait) * spilt
+        return self._with_waits(tiers, self.scratch_accesses * (self.scratch_bytes > tiers.fast_bytes))
+
+    def costs(self, tiers: Tiers, rooms: Indices, ranks: Mapping[int, int]) -> Floats:
+        """[filling, mode], where `rooms` has the fast bytes that each filling leaves for the scratch."""
+        slow = self.scratch_accesses * (self.scratch_bytes > rooms[:, None])
+        for value, accesses in self.accesses.items():
+            slow[: ranks.get(value)] += accesses
+        return self._with_waits(tiers, slow)
+
+    def _with_waits(self, tiers: Tiers, slow_accesses: Floats) -> Floats:
+        extra_wait = tiers.slow_wait - tiers.fast_wait
+        costs: Floats = self.cycles + tiers.fast_wait * self.all_accesses + extra_wait * slow_accesses
         return costs
 
     def paced(self, tiers: Tiers, length: int, slack: float) -> int:
@@ -85,7 +97,7 @@ class _Priced(NamedTuple):
     cycles: float
     first: int
     modes: tuple[Mode, ...]
-    """None for a group of the lean schedule, as it is."""
+    """Empty for a group of the lean schedule, as it is."""
     idle: tuple[Node, ...] = ()
     """The optional copies that gain nothing there, and are not paid for."""
 
@@ -99,47 +111,64 @@ class TierSearch:
     def __init__(self, lean: Schedule, work: int, optional: Mapping[Node, Tensor]) -> None:
         self._optional = optional
         self._flow, self._lean, self._work = lean.flow, lean, work
+        self._lean_groups = {group.end: group for group in lean.groups}
         self._menus = [_Menu(modes) for modes in lean.flow.modes]
-        self._simulated: dict[tuple[int, tuple[int, ...]], tuple[Indices, dict[int, Indices]]] = {}
-        self._left = work
+        self._simulated: dict[tuple[int, _Pace], tuple[Indices, dict[int, Indices]]] = {}
+        self._left = 0
+        """Of the work. Each cut adds its share."""
 
     def fastest(self, tiers: Tiers) -> tuple[Schedule, set[Node]]:
         """Also gives the optional copies that it would rather be without."""
-        flow, lean_groups = self._flow, {group.end: group for group in self._lean.groups}
+        arrivals = self._arrivals(tiers)
+        groups, idle = [], set[Node]()
+        cut = len(self._flow.jobs)
+        while cut:
+            last = arrivals[cut]
+            idle.update(last.idle)
+            groups.append(self._group(last.first, last.modes) if last.modes else self._lean_groups[cut])
+            cut = last.first
+        return Schedule(self._flow, tuple(reversed(groups))), idle
+
+    def _arrivals(self, tiers: Tiers) -> dict[int, _Priced]:
+        """For each cut that can be reached, the last group of the fastest path there, with that path's cycles."""
+        flow = self._flow
         series = [[self._pace(tiers, length, slack) for length in CALL_LENGTHS] for slack in SLACKS]
         least = (menu.at_best(tiers).min() * (menu.node not in self._optional) for menu in self._menus)
         floors = np.cumsum([0, *least])
-        detour = tiers.slow_wait * sum(menu.all_accesses.max() for menu in self._menus) + self._lean.cycles
+        worst_cycles = self._lean.cycles + tiers.slow_wait * sum(menu.all_accesses.max() for menu in self._menus)
         arrivals = {0: _Priced(0, 0, ())}
         self._left = 0
         for end in range(1, len(flow.jobs) + 1):
             self._left += self._work // len(flow.jobs)
-            starts = [first for first in range(end - 1, end - 1 - LONGEST_GROUP, -1) if first in arrivals]
-            if lean := lean_groups.get(end):
-                arrivals[end] = _Priced(arrivals[lean.first].cycles + detour, lean.first, ())
-                starts += [lean.first] * (lean.first not in starts)
-            for first in starts:
-                is_affordable = self._left > 0 or end - first <= SHORT_GROUP or (lean and first == lean.first)
-                before, best = arrivals[first].cycles, arrivals[end].cycles if end in arrivals else np.inf
-                if is_affordable and end <= reach(flow, first) and before + floors[end] - floors[first] < best:
-                    distinct = dict.fromkeys(tuple(pace[first:end] for pace in paces) for paces in series)
-                    found = (each for paces in distinct for each in self._paced(first, paces, tiers))
-                    group = min(found, key=lambda each: each.cycles)
+            if lean := self._lean_groups.get(end):
+                arrivals[end] = _Priced(arrivals[lean.first].cycles + worst_cycles, lean.first, ())
+            for first in filter(arrivals.__contains__, self._starts(end)):
+                before = arrivals[first].cycles
+                best = arrivals[end].cycles if end in arrivals else np.inf
+                if before + floors[end] - floors[first] < best:
+                    group = self._fastest_group(first, end, series, tiers)
                     if before + group.cycles < best:
                         arrivals[end] = group._replace(cycles=before + group.cycles)
-        groups, idle, cut = [], set[Node](), len(flow.jobs)
-        while cut:
-            _, first, modes, unpaid = arrivals[cut]
-            idle.update(unpaid)
-            groups.append(self._group(first, modes) if modes else lean_groups[cut])
-            cut = first
-        return Schedule(flow, tuple(reversed(groups))), idle
+        return arrivals
 
-    def _pace(self, tiers: Tiers, length: int, slack: float) -> tuple[int, ...]:
-        """A mode for each task. A copy gains next to nothing from longer calls."""
+    def _starts(self, end: int) -> Iterator[int]:
+        """Of the groups to try that end there, the shortest first, for as long as the work lasts."""
+        lean = [self._lean_groups[end].first] if end in self._lean_groups else []
+        for first in dict.fromkeys([*reversed(range(max(end - LONGEST_GROUP, 0), end)), *lean]):
+            is_affordable = self._left > 0 or end - first <= SHORT_GROUP or first in lean
+            if is_affordable and end <= reach(self._flow, first):
+                yield first
+
+    def _fastest_group(self, first: int, end: int, series: Sequence[Sequence[_Pace]], tiers: Tiers) -> _Priced:
+        distinct = dict.fromkeys(tuple(pace[first:end] for pace in paces) for paces in series)
+        found = (group for paces in distinct for group in self._paced(first, paces, tiers))
+        return min(found, key=lambda group: group.cycles)
+
+    def _pace(self, tiers: Tiers, length: int, slack: float) -> _Pace:
+        """A copy gains next to nothing from longer calls."""
         return tuple(menu.paced(tiers, 1 if menu.node in self._optional else length, slack) for menu in self._menus)
 
-    def _paced(self, first: int, paces: Sequence[tuple[int, ...]], tiers: Tiers) -> Iterator[_Priced]:
+    def _paced(self, first: int, paces: Sequence[_Pace], tiers: Tiers) -> Iterator[_Priced]:
         """With ever longer calls, until they cost more. A task alone may also run in its longest."""
         last = np.inf
         for numbers in dict.fromkeys(paces):
@@ -151,51 +180,58 @@ class TierSearch:
         if len(paces[0]) == 1:
             yield self._priced(first, (int(self._menus[first].calls.argmin()),), tiers)
 
-    def _priced(self, first: int, numbers: tuple[int, ...], tiers: Tiers) -> _Priced:
-        """Each row of the arrays is for one more value in the fast memory."""
+    def _priced(self, first: int, numbers: _Pace, tiers: Tiers) -> _Priced:
+        """With the filling of the fast memory, and then the modes, that make the group fastest."""
         menus = self._menus[first : first + len(numbers)]
         if (first, numbers) not in self._simulated:
             self._simulated[first, numbers] = self._simulate(first, numbers)
         row_peaks, held = self._simulated[first, numbers]
         self._left -= PRICING_WORK * len(numbers)
-        heat = dict.fromkeys(held, 0.0)
-        for menu, number in zip(menus, numbers, strict=True):
-            for value in menu.accesses.keys() & held.keys():
-                heat[value] += menu.accesses[value][number] / (held[value].sum() + 1)
-        ranks: dict[int, int] = {}
-        taken = [np.zeros(len(numbers), np.int64)]
-        for value in sorted(held, key=lambda value: -heat[value]):
-            is_large = self._flow.sizes[value] > CROSSING_SHARE * tiers.fast_bytes
-            if is_large and self._crosses(value, first, first + len(numbers)):
-                continue
-            if (more := taken[-1] + held[value]).max() <= tiers.fast_bytes:
-                ranks[value] = len(taken)
-                taken.append(more)
-        rooms, extra = tiers.fast_bytes - np.array(taken), tiers.slow_wait - tiers.fast_wait
-        totals, picks, idle = np.zeros(len(taken)), [], {}
+        ranks, rooms = self._fillings(first, numbers, held, tiers.fast_bytes)
+        totals, picks, idle = np.zeros(len(rooms)), [], {}
         for task, (menu, number) in enumerate(zip(menus, numbers, strict=True)):
-            slow = menu.scratch_accesses * (menu.scratch_bytes > rooms[:, task, None])
-            for value, accesses in menu.accesses.items():
-                slow[: ranks.get(value)] += accesses
-            is_allowed = (menu.calls >= menu.calls[number]) & (
-                row_peaks[task] + menu.scratch_bytes <= tiers.total_bytes
-            )
-            costs = np.where(is_allowed, menu.cycles + tiers.fast_wait * menu.all_accesses + extra * slow, np.inf)
+            fits = row_peaks[task] + menu.scratch_bytes <= tiers.total_bytes
+            is_allowed = fits & (menu.calls >= menu.calls[number])
+            costs = np.where(is_allowed, menu.costs(tiers, rooms[:, task], ranks), np.inf)
             if menu.node in self._optional:
-                idle[menu.node] = self._is_idle(menu, ranks, len(taken))
-                costs[idle[menu.node] & is_allowed.any()] *= IDLE_SHARE
+                idle[menu.node] = self._is_idle(menu, ranks, len(rooms))
+                costs[idle[menu.node]] *= IDLE_SHARE
             totals += costs.min(axis=1)
             picks.append(costs.argmin(axis=1))
-        row = int(totals.argmin())
-        modes = tuple(menu.modes[pick[row]] for menu, pick in zip(menus, picks, strict=True))
-        return _Priced(totals[row], first, modes, tuple(node for node, is_idle in idle.items() if is_idle[row]))
+        filling = int(totals.argmin())
+        modes = tuple(menu.modes[pick[filling]] for menu, pick in zip(menus, picks, strict=True))
+        idle_nodes = tuple(node for node, is_idle in idle.items() if is_idle[filling])
+        return _Priced(totals[filling], first, modes, idle_nodes)
+
+    def _fillings(
+        self, first: int, numbers: _Pace, held: Mapping[int, Indices], fast_bytes: int
+    ) -> tuple[dict[int, int], Indices]:
+        """Filling n has the n busiest values that fit in the fast memory.
+
+        Gives each value's rank, which is the first filling that has it, and the bytes left by [filling, task].
+        """
+        heat = dict.fromkeys(held, 0.0)
+        for task, number in enumerate(numbers, first):
+            accesses = self._menus[task].accesses
+            for value in accesses.keys() & held.keys():
+                heat[value] += accesses[value][number] / (held[value].sum() + 1)
+        ranks: dict[int, int] = {}
+        rooms = [np.full(len(numbers), fast_bytes)]
+        for value in sorted(held, key=lambda value: -heat[value]):
+            is_large = self._flow.sizes[value] > CROSSING_SHARE * fast_bytes
+            if is_large and self._crosses(value, first, first + len(numbers)):
+                continue
+            if (left := rooms[-1] - held[value]).min() >= 0:
+                ranks[value] = len(rooms)
+                rooms.append(left)
+        return ranks, np.array(rooms)
 
     def _is_idle(self, menu: _Menu, ranks: dict[int, int], count: int) -> NDArray[np.bool_]:
-        """A copy does nothing while both its sides are equally fast."""
+        """A copy does nothing while both its sides are equally fast. The answer is for each filling."""
         near = {value.number for value in menu.modes[0].values.under(Access.whole(self._optional[menu.node]))}
         start = max(ranks.get(value, count) for value in near)
         end = max(ranks.get(value, count) for value in menu.accesses.keys() - near)
-        return np.array([(row < start) == (row < end) for row in range(count)])
+        return np.array([(filling < start) == (filling < end) for filling in range(count)])
 
     def _crosses(self, value: int, first: int, end: int) -> bool:
         flow = self._flow
@@ -211,7 +247,7 @@ class TierSearch:
         self._left -= interleaving.work
         return interleaving
 
-    def _simulate(self, first: int, numbers: tuple[int, ...]) -> tuple[Indices, dict[int, Indices]]:
+    def _simulate(self, first: int, numbers: _Pace) -> tuple[Indices, dict[int, Indices]]:
         """For each task: the most that is live but for its scratch, and the most of each value that is."""
         modes = [self._menus[task].modes[number] for task, number in enumerate(numbers, first)]
         done = self._interleaved(first, modes)
