@@ -6,10 +6,12 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 
+import planner
 from planner.kernels.dsp import convolution, dense, direct, lines, tiles
 from planner.kernels.weighted import convolution as weighted
 from targets.declarations import constants
-from tests.support import Builder, random_inputs, run_tflm
+from tests.support import Builder, moves, random_inputs, run_tflm
+from tests.support.toolchain import require
 from tests.support.variants import run_variants
 
 RELU = {"activation": "RELU", "zero_point": -128}
@@ -101,6 +103,31 @@ def test_each_matches_and_keeps_its_promises(build):
     assert {trial.step.task.kernel for trial in trials} >= KERNELS
     assert {trial.step.task.params.get("by_columns") for trial in trials} >= {0, 1}
     assert run.stack_bytes <= 1024
+    cuts = [_winograd_cuts(trial.step.task) for trial in trials if trial.step.task.kernel == "conv_dsp_winograd"]
+    assert all(set(taken) == {False, True} for taken in zip(*cuts, strict=True))
+
+
+def _winograd_cuts(task):
+    """Whether a tile has several quads, a part of the columns, and a part of the channels."""
+    params, conv = task.params, task.params["conv"]
+    cuts_columns = params["tile_columns"] < conv["window"]["out_width"]
+    return conv["tile"] > 1, cuts_columns, 4 * params["tile_blocks"] < conv["out_channels"]
+
+
+@pytest.mark.parametrize(
+    ("channels", "margins"), [(64, [[1, 1], [1, 1]]), (20, [[0, 0], [2, 1]]), (16, [[2, 2], [0, 2]])], ids=str
+)
+def test_winograd_fits_a_small_fast_arena_whatever_the_depth_and_padding(channels, margins):
+    b = Builder()
+    padded = moves.pad(b, b.input((1, 10, 14, channels)), [[0, 0], *margins, [0, 0]])
+    model = b.build(b.conv(padded, 16, 3, padding="VALID"))
+    plan = planner.plan(model, cpu="cortex-m4", arena={"fast": 4608, "slow": "1m"})
+    tasks = {step.task.kernel: step.task for step in plan.executables[0].program.steps}
+    assert tasks.keys() - {"copy"} == {"conv_dsp_winograd"}
+    assert tasks["conv_dsp_winograd"].scratch_bytes <= 4608
+    require("arm-none-eabi-gcc")
+    require("qemu-system-arm")
+    assert plan.check()
 
 
 def test_the_compiler_agrees_with_the_headers():

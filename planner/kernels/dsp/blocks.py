@@ -5,8 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from planner.ir.cost import Cost
 from planner.ir.graph import Array
-from planner.kernels.int8.layer import Int8Layer, stream
+from planner.kernels.int8.layer import Int8Layer, Loops, stream
 from planner.ops.numeric.clamping import activation_range
 
 LANES = 4
@@ -75,6 +76,11 @@ class Scaling:
     def flags(self) -> dict[str, int]:
         return {"is_signed": int(self.is_signed), "settles": int(self.clamps)}
 
+    def loops(self, kernel: str, cost: Cost, packed: Array, run_depth: int = 0, tile: int = 1) -> Loops:
+        """For a kernel that loads its inputs as words, which is quicker where they are aligned."""
+        row_alignment = 1 if self.layer.sliding.channels % 4 else 4
+        return Loops(kernel, cost, packed, run_depth=run_depth, tile=tile, row_alignment=row_alignment)
+
     def pair_stream(self, weights: Array) -> Array:
         """The blocks of `ap_conv_dsp_tile.h`, from weights by output channel in the order of the widened inputs."""
         blocks = covering(self.layer.out_channels)
@@ -91,10 +97,6 @@ class Scaling:
         """For `AP_DIVIDE`, if the layer `shifts_right`."""
         powers = 1 << np.clip(32 + self.layer.shifts, 0, 31)
         return np.where(self.layer.multipliers == 0, 0, -powers).astype("<i4")
-
-
-def row_alignment(layer: Int8Layer) -> int:
-    return 1 if layer.sliding.channels % 4 else 4
 
 
 def fast_sizes(layer: Int8Layer, below_bytes: int) -> list[int]:

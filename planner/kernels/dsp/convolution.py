@@ -17,15 +17,16 @@ from planner.kernels.dsp.blocks import (
     in_words,
     paired,
     pairs_are_quick,
-    row_alignment,
 )
 from planner.kernels.int8 import work
-from planner.kernels.int8.layer import Int8Layer, Loops, pad_axis, round_up, stream
+from planner.kernels.int8.layer import Int8Layer, pad_axis, round_up, stream
 from planner.kernels.portable import convolution as conv_portable
 from planner.machine.processor import Processor
 
 TILE = 8
+"""The pixels that `conv_dsp_pixels` lists before it multiplies them, two at a time."""
 NEGLIGIBLE_SHARE = 0.02
+"""Of the rows under a window. A slower kernel that saves no more is not offered."""
 
 
 def tasks(layer: Int8Layer, cpu: Processor) -> list[Task]:
@@ -110,14 +111,16 @@ class _Depthwise(_Streamed):
         block = counts("dsp_depthwise", blocks=1, pairs=pairs, turns=-(-pairs // 4), last_taps=has_last)
         pixel = counts("dsp_depthwise", pixels=1) + block * len(self.blocks) + self.slow_outputs
         cost = work.tapping(layer, pixel * layer.sliding.out_width, counts("dsp_depthwise", calls=1))
-        loops = Loops("depthwise_dsp", cost, packed)
-        loops, gap = replace(loops, row_alignment=row_alignment(self.layer)), (layer.sliding.x.stride - 1) * channels
+        loops = self.loops("depthwise_dsp", cost, packed)
+        skipped_bytes = (layer.sliding.x.stride - 1) * channels
         walks = (layer.by_taps(loops, channels % LANES == 0, holds) for holds in (False, True))
-        fastest, holding = (self.with_shape(task, pairs, layer.taps, gap) for task in walks)
+        fastest, holding = (self.with_shape(task, pairs, layer.taps, skipped_bytes) for task in walks)
         return [fastest, conv_portable.depthwise_accumulate(layer) if layer.accumulates else holding]
 
 
 class _DspConvolution(_Streamed):
+    """A layer that is not depthwise, for the loops of `ap_conv_dsp_single.h` and `ap_conv_dsp_pair.h`."""
+
     @cached_property
     def is_quick(self) -> bool:
         return self.shifts_right and pairs_are_quick(self._weights)
@@ -198,12 +201,9 @@ class _DspConvolution(_Streamed):
     def taps(self) -> list[Task]:
         layer, channels = self.layer, self.layer.group_channels
         words = -(-channels // 4)
-        cost = work.tapping(
-            layer, self._single(layer.taps, words) * layer.sliding.out_width, counts("dsp_taps", calls=1)
-        )
-        loops = Loops(
-            "conv_dsp_taps", cost, self._tap_stream, run_depth=channels, row_alignment=row_alignment(self.layer)
-        )
+        row = self._single(layer.taps, words) * layer.sliding.out_width
+        cost = work.tapping(layer, row, counts("dsp_taps", calls=1))
+        loops = self.loops("conv_dsp_taps", cost, self._tap_stream, run_depth=channels)
         walks = (layer.by_taps(loops, holds=holds) for holds in (False, True))
         return [self.with_shape(task, words, layer.taps, channels - 4) for task in walks]
 
@@ -211,10 +211,9 @@ class _DspConvolution(_Streamed):
         layer, words = self.layer, -(-self.layer.depth // 4)
         pair = self._pair(words) + counts("dsp_pixels", pairs=1)
         single = self._single(1, words) + counts("dsp_pixels", singles=1, copied_words=words)
-        cost = Cost(counts("dsp_pixels", calls=1), counts("dsp_pixels", rows=1)) + work.in_pairs(
-            layer, tile, pair, single
-        )
-        loops = Loops("conv_dsp_pixels", cost, self._tap_stream, tile=tile, row_alignment=row_alignment(self.layer))
+        walking = Cost(counts("dsp_pixels", calls=1), counts("dsp_pixels", rows=1))
+        cost = walking + work.in_pairs(layer, tile, pair, single)
+        loops = self.loops("conv_dsp_pixels", cost, self._tap_stream, tile=tile)
         return self.with_shape(layer.by_pixels(loops, (16 if tile > 1 else 4) * words), words, 1, layer.depth - 4)
 
     def _patches(self, tile: int, holds: bool) -> Task:
@@ -223,8 +222,7 @@ class _DspConvolution(_Streamed):
         pair = self._pair(words) + counts("dsp_patches", pairs=1)
         single = self._single(1, words) + counts("dsp_patches", singles=1)
         cost = work.gathering(layer, tile, _copy) + work.in_pairs(layer, tile, pair, single)
-        loops = Loops("conv_dsp_patches", cost, self._patch_stream, run_depth=run, tile=tile)
-        loops = replace(loops, row_alignment=row_alignment(self.layer))
+        loops = self.loops("conv_dsp_patches", cost, self._patch_stream, run_depth=run, tile=tile)
         task = layer.by_patches(loops, 4 * words * (tile + 3 if tile > 1 else 1), holds=holds)
         return self.with_shape(task, words, 1, 4 * words - 4)
 

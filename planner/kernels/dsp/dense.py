@@ -6,8 +6,8 @@ import numpy as np
 
 from planner.ir.cost import Cost, counts
 from planner.ir.task import Task
-from planner.kernels.dsp.blocks import Scaling, as_widened, covering, in_words, paired, pairs_are_quick, row_alignment
-from planner.kernels.int8.layer import Int8Layer, Loops, stream
+from planner.kernels.dsp.blocks import Scaling, as_widened, covering, in_words, paired, pairs_are_quick
+from planner.kernels.int8.layer import Int8Layer, stream
 
 LANES = 8
 UNROLL = 6
@@ -34,7 +34,7 @@ def tasks(layer: Int8Layer, scaling: Scaling) -> list[Task]:
     work = counts("dsp_dense", pixels=1, taps=layer.taps, widened_words=words) + block * len(blocks)
     work += counts("dsp_outputs", settled=scaling.clamps * layer.out_channels)
     kernel = "dense_dsp_by_channel" if has_scales else "dense_dsp"
-    loops = Loops(kernel, Cost(counts("dsp_dense", calls=1), work), packed, row_alignment=row_alignment(layer))
+    loops = scaling.loops(kernel, Cost(counts("dsp_dense", calls=1), work), packed)
     task = layer.by_copies(loops, 8 * words + 4, STACK_BYTES)
     shape = {
         "multiplier": int(scaling.multipliers[0]),

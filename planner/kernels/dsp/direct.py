@@ -6,8 +6,8 @@ import numpy as np
 
 from planner.ir.cost import Cost, Counts, counts
 from planner.ir.task import Task
-from planner.kernels.dsp.blocks import LANES, Scaling, as_widened, row_alignment
-from planner.kernels.int8.layer import STACK_ROWS, Int8Layer, Loops, pad_axis, round_up
+from planner.kernels.dsp.blocks import LANES, Scaling, as_widened
+from planner.kernels.int8.layer import STACK_ROWS, Int8Layer, pad_axis, round_up
 
 STACK_WORDS = 72
 """`AP_DIRECT_WORDS`"""
@@ -27,7 +27,7 @@ def tasks(layer: Int8Layer, scaling: Scaling) -> list[Task]:
     inside = range(layer.inside.start, last_inside + 1 if x.dilation == 1 else 0)
     packed = scaling.pair_stream(as_widened(pad_axis(layer.weights.reshape(layer.out_channels, rows, -1), 2, 4)))
     cost = _cost(layer, scaling, inside)
-    loops = Loops("conv_dsp_direct", cost, packed, run_depth=run_bytes, tile=2, row_alignment=row_alignment(layer))
+    loops = scaling.loops("conv_dsp_direct", cost, packed, run_depth=run_bytes, tile=2)
     padding = np.full(run_bytes, sliding.source.zero_point, np.int8) if copies or layer.is_padded else None
     own = {"first_inside": inside.start, "end_inside": inside.stop, "padding": padding}
     walks = layer.by_neighbours(loops, room_bytes)
@@ -41,7 +41,7 @@ def _run_bytes(layer: Int8Layer) -> int:
 def _cost(layer: Int8Layer, scaling: Scaling, inside: range) -> Cost:
     sliding, width = layer.sliding, layer.sliding.out_width
     words, pairs = sliding.y.size * _run_bytes(layer) // 4, -(-width // 2)
-    blocks = -(-layer.out_channels // LANES)
+    blocks = layer.blocks(LANES)
 
     def pair(runs: int) -> Counts:
         turns = runs * -(-words // runs // UNROLL)
@@ -52,9 +52,8 @@ def _cost(layer: Int8Layer, scaling: Scaling, inside: range) -> Cost:
     row = counts("dsp_direct", rows=1, listed_rows=sliding.y.size)
     row += (pair(sliding.y.size) + counts("dsp_direct", inside_runs=sliding.y.size)) * inner
     if sliding.channels % 4:
-        edge = pair(sliding.y.size) + counts(
-            "dsp_direct", copied_pairs=1, copied_runs=sliding.y.size, copied_words=words
-        )
+        copying = counts("dsp_direct", copied_pairs=1, copied_runs=sliding.y.size, copied_words=words)
+        edge = pair(sliding.y.size) + copying
         row += counts("dsp_direct", unaligned_words=words * blocks * inner)
     else:
         edge = pair(layer.taps) + counts("dsp_direct", edge_pairs=1, edge_runs=layer.taps)

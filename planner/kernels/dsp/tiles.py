@@ -10,8 +10,8 @@ import numpy as np
 from planner.ir.cost import Cost, Counts, Tiles, counts
 from planner.ir.graph import Array
 from planner.ir.task import Task
-from planner.kernels.dsp.blocks import LANES, Scaling, as_widened, covering, fast_sizes, in_words, row_alignment
-from planner.kernels.int8.layer import STACK_ROWS, Int8Layer, Loops, pad_axis, round_up, stream
+from planner.kernels.dsp.blocks import LANES, Scaling, as_widened, covering, fast_sizes, in_words
+from planner.kernels.int8.layer import STACK_ROWS, Int8Layer, pad_axis, round_up, stream
 
 NARROW_STACK_BYTES = 176
 """`AP_NARROW_STACK_BYTES`"""
@@ -36,12 +36,15 @@ def tasks(layer: Int8Layer, scaling: Scaling) -> list[Task]:
     if layer.out_channels < LANES or layer.sliding.y.size > STACK_ROWS or pairs.steps < 2:
         return []
     sizes = [*SIZES, (SIZES[0][0], NARROW_STACK_BYTES)] if pairs.is_narrow else SIZES
-    weight_sum = np.abs(layer.weights.astype(np.int16)).sum((1, 2, 3)).max()
-    has_triples = layer.depth >= LEAST_TRIPLES_DEPTH and weight_sum <= MAX_TRIPLES_WEIGHT_SUM
     cut_sizes = [(SIZES[0][0], size_bytes) for size_bytes in fast_sizes(layer, TRIPLES_SIZE[1])]
-    triples = _Triples(layer, scaling).tasks([TRIPLES_SIZE, *cut_sizes]) if has_triples else []
+    triples = _Triples(layer, scaling).tasks([TRIPLES_SIZE, *cut_sizes]) if _suits_triples(layer) else []
     offers = [*triples, *pairs.tasks([*sizes, *cut_sizes])]
     return sorted(offers, key=lambda task: -task.scratch_bytes) if cut_sizes else offers
+
+
+def _suits_triples(layer: Int8Layer) -> bool:
+    weight_sums = np.abs(layer.weights.astype(np.int16)).sum((1, 2, 3))
+    return layer.depth >= LEAST_TRIPLES_DEPTH and bool(weight_sums.max() <= MAX_TRIPLES_WEIGHT_SUM)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,10 +84,6 @@ class _Pairs:
         return self.layer.sliding.x.size * self.column_steps
 
     @property
-    def blocks(self) -> int:
-        return -(-self.layer.out_channels // LANES)
-
-    @property
     def block_bytes(self) -> int:
         return 8 * self.steps + SCALE_BYTES
 
@@ -106,17 +105,19 @@ class _Pairs:
         return self.scaling.pair_stream(as_widened(in_words(by_column)))
 
     def _tile(self, most_pixels: int, most_bytes: int) -> int:
-        """Whole rows for each lane, or else equal parts of one."""
-        width = self.layer.sliding.out_width
-        pixels = min(most_pixels, round_up(self.layer.pixels, self.lanes * width))
-        while True:
-            parts = -(-width // pixels)
-            tile = pixels - pixels % (self.lanes * width) or (
-                width if parts == 1 else round_up(-(-width // parts), self.lanes)
-            )
-            if tile <= self.lanes or self._scratch_bytes(tile) <= most_bytes:
-                return tile
+        """The pixels in the largest tile that is found to fit, or at most one for each lane."""
+        pixels = min(most_pixels, round_up(self.layer.pixels, self.lanes * self.layer.sliding.out_width))
+        while (tile := self._even_tile(pixels)) > self.lanes and self._scratch_bytes(tile) > most_bytes:
             pixels = min(tile, pixels) * 7 // 8
+        return tile
+
+    def _even_tile(self, pixels: int) -> int:
+        """Near that size: whole rows for each lane, or one row, or else an equal part of one."""
+        width = self.layer.sliding.out_width
+        if pixels >= self.lanes * width:
+            return pixels - pixels % (self.lanes * width)
+        parts = -(-width // pixels)
+        return width if parts == 1 else round_up(-(-width // parts), self.lanes)
 
     def _copy_bytes(self, tile: int) -> int:
         return self.block_bytes if self.block_bytes > CACHED_BYTES and tile >= LEAST_COPIED_PIXELS else 0
@@ -142,7 +143,7 @@ class _Pairs:
         if not self._copy_bytes(tile) and self.block_bytes > CACHED_BYTES:
             block += counts(self.loop, flash_steps=self.block_bytes // 8)
         listing = counts(self.loop, entries=1, settled_entries=is_settled)
-        return listing + block * self.blocks + self._columns(self._strips["advance"])
+        return listing + block * self.layer.blocks(LANES) + self._columns(self._strips["advance"])
 
     def _cost(self, tile: int) -> Cost:
         sliding, width, lanes = self.layer.sliding, self.layer.sliding.out_width, self.lanes
@@ -153,7 +154,7 @@ class _Pairs:
         listing = counts(self.loop, lists=1, listed_rows=sliding.y.size)
 
         each_call, each_row, each_lane_row = counts(self.loop, calls=1), listing * lanes, Counts()
-        each_tile, each_entry = counts(self.loop, tiles=1) + start * self.blocks, self._entry(tile)
+        each_tile, each_entry = counts(self.loop, tiles=1) + start * self.layer.blocks(LANES), self._entry(tile)
         if tile > width:
             each_call, each_row = each_call + listing * (lanes - 1), listing
         if self._strips["longest"] < width:
@@ -169,7 +170,7 @@ class _Pairs:
         return Cost(each_call, each_row, (*begun, Tiles(1, lanes, each_lane_row, each_lane_row)))
 
     def _task(self, tile: int) -> Task:
-        loops = Loops(self.kernel, self._cost(tile), self._stream, tile=tile, row_alignment=row_alignment(self.layer))
+        loops = self.scaling.loops(self.kernel, self._cost(tile), self._stream, tile=tile)
         fills_in_a_row = tile <= self.layer.sliding.out_width  # else it would hide kernels that suit one row to a call
         task = self.layer.by_copies(loops, self._scratch_bytes(tile), self.stack_bytes * fills_in_a_row)
         shape = {"steps": self.steps, "column_steps": self.column_steps, "copy_bytes": self._copy_bytes(tile)}

@@ -9,7 +9,7 @@ import numpy as np
 from planner.ir.cost import Cost, Counts, Tiles, counts
 from planner.ir.task import Task
 from planner.kernels.dsp.blocks import LANES, Scaling, covering, fast_sizes
-from planner.kernels.int8.layer import Int8Layer, Loops, round_up, stream
+from planner.kernels.int8.layer import Int8Layer, round_up, stream
 from planner.machine.processor import Processor
 
 QUAD = 4
@@ -51,7 +51,7 @@ def tasks(layer: Int8Layer, scaling: Scaling, cpu: Processor) -> list[Task]:
     packed = stream(words, layer.bias[blocks], scaling.multipliers[blocks], scaling.divisors[blocks])
     offers = []
     for tile in _fastest_tiles(layer, scaling, cpu):
-        loops = Loops("conv_dsp_winograd", _cost(layer, scaling, tile), packed, tile=tile.quads, row_alignment=4)
+        loops = scaling.loops("conv_dsp_winograd", _cost(layer, scaling, tile), packed, tile=tile.quads)
         task = layer.by_rows(loops, None, tile.scratch_bytes)
         shape = {"tile_columns": tile.columns, "tile_blocks": tile.blocks}
         offers.append(replace(task, params={"conv": task.params, "settles": int(scaling.clamps), **shape}))
@@ -74,7 +74,7 @@ def _fastest_tiles(layer: Int8Layer, scaling: Scaling, cpu: Processor) -> list[_
 
 def _fullest_tiles(layer: Int8Layer, size_bytes: int) -> Iterator[_Tile]:
     """Whole quads, or equal parts of one, each with as many blocks as fit. Those of one slice gain nothing by more."""
-    width, blocks = round_up(layer.sliding.out_width, 2), -(-layer.out_channels // LANES)
+    width, blocks = round_up(layer.sliding.out_width, 2), layer.blocks(LANES)
     quads = -(-layer.sliding.units // QUAD)
     shapes = ((_evened(quads, max(most // width, 1)), 2 * _evened(width // 2, most // 2)) for most in TILE_COLUMNS)
     for shape in dict.fromkeys(shapes):
@@ -90,7 +90,7 @@ def _evened(count: int, most: int) -> int:
 
 def _cost(layer: Int8Layer, scaling: Scaling, tile: _Tile) -> Cost:
     width, words, slices = layer.sliding.out_width, layer.sliding.channels // 4, -(-layer.sliding.channels // SLICE)
-    pairs, parts, blocks = -(-width // 2), -(-width // tile.columns), -(-layer.out_channels // LANES)
+    pairs, parts, blocks = -(-width // 2), -(-width // tile.columns), layer.blocks(LANES)
     sweeps = -(-blocks // tile.blocks)
     inputs = counts("dsp_winograd", strips=parts * slices, input_words=(width + 2 * parts) * words)
     pair = counts("dsp_winograd", pairs=1, pair_slices=slices, pair_words=words)

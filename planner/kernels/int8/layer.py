@@ -228,10 +228,8 @@ class Int8Layer:
         sweep = replace(read.sweep, behind_bytes=-read.sweep.read_bytes)
         copied = "vector_bytes" if loops.has_vectors else "single_bytes" if self.out_channels % 4 else "word_bytes"
         release = counts("holding", rows=1, partial_rows=held < width, **{copied: width * self.out_channels})
-        params = {**task.params, "held": held}
-        return replace(
-            task, params=params, reads=(replace(read, sweep=sweep),), cost=task.cost + Cost(per_unit=release)
-        )
+        cost = task.cost + Cost(per_unit=release)
+        return replace(task, params={**task.params, "held": held}, reads=(replace(read, sweep=sweep),), cost=cost)
 
     def _sweep(self, lag: int) -> Sweep:
         return self.sliding.sweep(replace(self.node.output, shape=(1, 1, 1, self.out_channels)), lag)

@@ -101,10 +101,8 @@ def _tasks(layer: Int8Layer, cpu: Processor) -> list[Task]:
     tasks = _offers(layer, cpu)
     for count in _mergers(layer):
         limit = MERGED_SHARE * cpu.call_price(tasks[0].cost, tasks[0].units)
-        tasks = [
-            *(task for task in _offers(layer.merged(count), cpu) if cpu.call_price(task.cost, task.units) < limit),
-            *tasks,
-        ]
+        merged = _offers(layer.merged(count), cpu)
+        tasks = [task for task in merged if cpu.call_price(task.cost, task.units) < limit] + tasks
     return tasks
 
 

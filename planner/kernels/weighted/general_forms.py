@@ -51,9 +51,8 @@ def sliding_task(
     pixels = replace(layer.node.output, shape=(1, 1, 1, layer.channels))
 
     def offer(form: Form, lag: int, tile: int = 1) -> Task:
-        return layer_task(
-            layer, form, sliding.params(), sliding.read(sliding.sweep(pixels, lag)), cpu, groups, batched, tile
-        )
+        read = sliding.read(sliding.sweep(pixels, lag))
+        return layer_task(layer, form, sliding.params(), read, cpu, groups, batched, tile)
 
     def before(task: Task, faster: Task) -> Task:
         is_worthwhile = cpu.call_price(faster.cost, 1) < FASTER_SHARE * cpu.call_price(task.cost, 1)

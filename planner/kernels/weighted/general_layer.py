@@ -87,14 +87,18 @@ class GeneralLayer:
 
     def packs(self, walk: Walk, cpu: Processor) -> bool:
         """Whether `ap_layer_s16_dsp` can take that walk."""
-        is_constant = self.weights.is_constant
         is_scalar_dsp = cpu.has(Feature.DSP) and not cpu.has(Feature.HELIUM)
         is_candidate = self.may_be_packed and is_scalar_dsp and self.kernel == "s16" and self.is_wide
-        return is_candidate and is_constant and packed_int16.suits(walk)
+        return is_candidate and self.weights.is_constant and packed_int16.suits(walk)
 
     @property
     def sum_bytes(self) -> int:
         return 8 if self.kernel in WIDE_KINDS else 4
+
+    @property
+    def has_long_sums(self) -> bool:
+        """They are rescaled from 64 bits, with a bias of as many."""
+        return self.is_wide and self.sum_bytes == 8
 
 
 def _largest_weight_sum(layer: GeneralLayer) -> float:
@@ -130,7 +134,8 @@ def layer_task(
     bias, kernel = _bias(layer), f"layer_{kind}"
     if layer.packs(walk, cpu):
         weights = _packed(layer, walk, bias, cpu)
-        bias, kernel, cost, quantization["scales"] = weights, f"layer_{packed_int16.KIND}", packed_int16.cost(walk), 0
+        bias, quantization["scales"] = weights, 0  # both are in the stream
+        kernel, cost = f"layer_{packed_int16.KIND}", packed_int16.cost(walk)
     else:
         cost = walk.cost(kind, cpu, has_weight_zero=bool(quantization["weight_zero"]))
     params = {
@@ -186,8 +191,7 @@ def _signed(layer: GeneralLayer) -> Tensor:
 def _bias(layer: GeneralLayer) -> Tensor:
     """The bias in the type of the kernel's sums."""
     bias = layer.bias
-    is_long = layer.is_wide and layer.sum_bytes == 8
-    dtype = DType.FLOAT32 if layer.kind == "f32" else DType.INT64 if is_long else DType.INT32
+    dtype = DType.FLOAT32 if layer.kind == "f32" else DType.INT64 if layer.has_long_sums else DType.INT32
     if bias is None:
         return Tensor("no bias", dtype, (layer.channels,), data=np.zeros(layer.channels, dtype.numpy))
     if bias.count != layer.channels:
@@ -204,7 +208,8 @@ def _quantization(layer: GeneralLayer, weights: Tensor, cpu: Processor) -> dict[
     if layer.kind == "f32":
         return dict.fromkeys(("input_zero", "weight_zero", "output_zero", "low", "high", "rounding", "scales"), 0)
     node, source, output = layer.node, layer.source, layer.node.output
-    (rounding, scales), heeds_weight_zero = _scales(layer, cpu), _heeds_weight_zero(layer)
+    rounding, scales = _scales(layer, cpu)
+    heeds_weight_zero = _heeds_weight_zero(layer)
     require_symmetric_int16(node, source, output, *[weights] * heeds_weight_zero)
     low, high = activation_range(node)
     return {
@@ -220,9 +225,8 @@ def _quantization(layer: GeneralLayer, weights: Tensor, cpu: Processor) -> dict[
 
 def _scales(layer: GeneralLayer, cpu: Processor) -> tuple[_Rounding, tuple[Array, Array]]:
     """The quickest way to rescale the sums, with its multipliers and shifts."""
-    is_long = layer.is_wide and layer.sum_bytes == 8
-    multipliers, shifts = scale_pairs(layer.node, _multipliers(layer).tolist(), is_long).astype(np.int64).T
-    if is_long:
+    multipliers, shifts = scale_pairs(layer.node, _multipliers(layer).tolist(), layer.has_long_sums).astype(np.int64).T
+    if layer.has_long_sums:
         return _Rounding.WIDE, (multipliers, shifts)
     if layer.is_wide:
         return _Rounding.SHRINK_ONCE, (cut_multiplier(multipliers) << 16, np.maximum(-shifts - 2, 0))

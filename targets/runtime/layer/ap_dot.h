@@ -35,7 +35,7 @@ AP_APART int32_t ap_rescale_by_any(int32_t sum, int32_t multiplier, int32_t shif
   return ap_rescale(sum, multiplier, shift);
 }
 
-/* ap_rescale, for a sum, which nearly always shrinks. A negative half goes down by one, so that it rounds away from 0. */
+/* ap_rescale, for a sum, which nearly always shrinks. A negative half goes down by one, to round away from 0. */
 static inline int32_t ap_rescale_sum(int32_t sum, int32_t multiplier, int32_t shift) {
   if (shift >= 0) return ap_rescale_by_any(sum, multiplier, shift);
   const int32_t product = ap_doubling_high_mul(sum, multiplier);

@@ -35,6 +35,12 @@ typedef struct {
 /* Clamps outputs to an activation narrower than int8. `to` may be `from`. */
 void ap_dsp_settle(const ap_conv_params *p, const int8_t *from, int8_t *to, int32_t count);
 
+/* Two inputs against a pair of channels' weights in the quick form, which it widens in place. */
+#define AP_TWO_QUICK(x, w, even, odd)      \
+  "smlad " odd ", " x ", " w ", " odd "\n" \
+  "sxtb16 " w ", " w "\n"                  \
+  "smlad " even ", " x ", " w ", " even "\n"
+
 /* Gives the odd channel of a pair its own sum and bias. */
 #define AP_PART_QUICK(even, odd, bias) "sub " odd ", " odd ", " even "\n add " odd ", " bias ", " odd ", asr #8\n"
 #define AP_PART_ANY(even, odd, bias) "add " odd ", " odd ", " bias "\n"

@@ -105,8 +105,7 @@ AP_HOT AP_APART void list_taps(const ap_call *call, const int8_t *const *rows, i
 
 /* A run for each kernel row of a window that starts in column `left`, copied with its padding. */
 AP_HOT AP_APART void copy_window(const ap_call *call, const int8_t *const *rows, int32_t left, uintptr_t *runs,
-                                 int8_t *to,
-                                 uint32_t lead_bytes) {
+                                 int8_t *to, uint32_t lead_bytes) {
   const ap_conv_params *p = call->params;
   const int32_t start = left * p->window.channels, row_bytes = p->window.width * p->window.channels;
   const int32_t run_bytes = p->run_depth, first = start < 0 ? -start : 0;
@@ -156,8 +155,9 @@ AP_HOT int ap_conv_dsp_direct(const ap_call *call) {
         }
       } else if (w->channels % 4) {
         int8_t *const copies = (int8_t *)(runs + 2 * w->size_y);
-        copy_window(call, rows, left, runs, copies, 4 * (uint32_t)inside.skipped);
-        copy_window(call, rows, second_left, runs + 1, copies + w->size_y * p->conv.run_depth, 4 * (uint32_t)inside.skipped);
+        const uint32_t lead_bytes = 4 * (uint32_t)inside.skipped;
+        copy_window(call, rows, left, runs, copies, lead_bytes);
+        copy_window(call, rows, second_left, runs + 1, copies + w->size_y * p->conv.run_depth, lead_bytes);
       } else {
         job = &edge;
         list_taps(call, rows, left, second_left, runs, 4 * (uint32_t)edge.skipped);

@@ -2,7 +2,7 @@
 
 #include "ap_dsp_steps.h"
 
-#define AP_STEP_QUICK(at, ...) AP_PAIR_LOADS(at) AP_PAIR_PRODUCTS(__VA_ARGS__)
+#define AP_STEP_QUICK(at, ...) AP_STEP_LOADS(at) AP_STEP_PRODUCTS(__VA_ARGS__)
 #define AP_LOAD_TWO(at) "ldr r2, [r7, #" at "]\n sxtb16 r3, r2, ror #8\n sxtb16 r2, r2\n"
 #define AP_STEP_ANY(at, a0, a1, a2, a3, b0, b1, b2, b3)                                        \
   "ldr r0, [r6, #" at "]\n ldr r1, [r6, #" at " + 4]\n"                                        \

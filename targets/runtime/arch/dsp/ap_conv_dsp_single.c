@@ -2,10 +2,6 @@
 
 /* The four inputs in r0 against the sums in r4-r7. */
 #define AP_WIDEN "sxtb16 r1, r0, ror #8\n sxtb16 r0, r0\n"
-#define AP_TWO_QUICK(x, w, even, odd)      \
-  "smlad " odd ", " x ", " w ", " odd "\n" \
-  "sxtb16 " w ", " w "\n"                  \
-  "smlad " even ", " x ", " w ", " even "\n"
 #define AP_WORD_QUICK                                                       \
   "ldm lr!, {r8-r11}\n" AP_WIDEN                                            \
   AP_TWO_QUICK("r0", "r8", "r4", "r5") AP_TWO_QUICK("r0", "r9", "r6", "r7") \

@@ -33,15 +33,15 @@ AP_ASSEMBLY(ap_dsp_tile_block, (const block_shape *shape, const abreast *pairs, 
   "mov r7, r3\n"
   "push {r1-r3, r8-r11}\n"
   "2:\n" /* each pair */
-  AP_PAIR_LOADS("0")
+  AP_STEP_LOADS("0")
   "ldr r4, [r7]\n ldr r8, [r7, #4]\n ldr lr, " AP_SLOT(AP_SKIP) "\n"
   "add r6, lr\n add r7, lr\n"
-  AP_PAIR_PRODUCTS("r4", "r4", "r8", "r8", "r4", "r4", "r8", "r8")
+  AP_STEP_PRODUCTS("r4", "r4", "r8", "r8", "r4", "r4", "r8", "r8")
   AP_JUMP(AP_SLOT(AP_ENTRY), "r0")
   ".balign 4\n"
   "3:\n"
   ".irp step, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11\n"
-  AP_PAIR_LOADS("8 * \\step") AP_PAIR_PRODUCTS("r4", "r5", "r8", "r9", "r10", "r11", "r12", "lr")
+  AP_STEP_LOADS("8 * \\step") AP_STEP_PRODUCTS("r4", "r5", "r8", "r9", "r10", "r11", "r12", "lr")
   ".endr\n"
   "4:\n" AP_ASSERT_BYTES("3b", "4b", AP_UNROLL " * " AP_STEP_BYTES)
   "adds r6, #8 * " AP_UNROLL "\n adds r7, #8 * " AP_UNROLL "\n"

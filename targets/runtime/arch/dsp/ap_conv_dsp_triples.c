@@ -103,7 +103,8 @@ AP_HOT AP_APART const int8_t *space_out(ap_halves *to, const int8_t *from, int32
   const int8_t *const end = from + 4 * steps;
   if (steps & 1) to[0] = spaced(from[0], from[1]), to[1] = spaced(from[2], from[3]), to += 2, from += 4;
   for (; from != end; from += 8, to += 4) {
-    const int32_t a = from[0], b = from[1], c = from[2], d = from[3], e = from[4], f = from[5], g = from[6], h = from[7];
+    const int32_t a = from[0], b = from[1], c = from[2], d = from[3];
+    const int32_t e = from[4], f = from[5], g = from[6], h = from[7];
     to[0] = spaced(a, b), to[1] = spaced(c, d), to[2] = spaced(e, f), to[3] = spaced(g, h);
   }
   for (const ap_halves *const last = to + SCALE_WORDS; to != last; to += 4, from += 16) {

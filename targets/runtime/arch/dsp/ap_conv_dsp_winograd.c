@@ -23,7 +23,8 @@ AP_STEP uint32_t minus(uint32_t a, uint32_t b) {
 AP_STEP uint32_t twice(uint32_t a) { return plus(a, a); }
 
 /* The polynomials of the method at 0, 1, -1, 2, -2 and infinity. */
-AP_STEP void spread_inputs(ap_halves *to, uint32_t d0, uint32_t d1, uint32_t d2, uint32_t d3, uint32_t d4, uint32_t d5) {
+AP_STEP void spread_inputs(ap_halves *to, uint32_t d0, uint32_t d1, uint32_t d2, uint32_t d3, uint32_t d4,
+                           uint32_t d5) {
   const uint32_t even = minus(d4, d2), odd = twice(minus(d3, d1));
   to[0] = plus(twice(twice(minus(d0, d2))), even);
   to[5 * STEPS] = minus(minus(d5, d3), twice(odd));
@@ -44,7 +45,8 @@ AP_HOT AP_APART void spread_columns(ap_halves *to, const int8_t *const *in, int3
                                     const ap_halves *end) {
   do {
 #define AP_WORD(row) *(const ap_quad *)(in[row] + at)
-    const uint32_t d0 = AP_WORD(0), d1 = AP_WORD(1), d2 = AP_WORD(2), d3 = AP_WORD(3), d4 = AP_WORD(4), d5 = AP_WORD(5);
+    const uint32_t d0 = AP_WORD(0), d1 = AP_WORD(1), d2 = AP_WORD(2);
+    const uint32_t d3 = AP_WORD(3), d4 = AP_WORD(4), d5 = AP_WORD(5);
 #define AP_SIX(widen) widen(d0), widen(d1), widen(d2), widen(d3), widen(d4), widen(d5)
     spread_inputs(to, AP_SIX(ap_dsp_even));
     spread_inputs(to + 1, AP_SIX(ap_dsp_odd));
@@ -134,7 +136,7 @@ AP_ASSEMBLY(ap_dsp_planes, (ap_halves *sums, const ap_halves *sums_end, const ap
 /* What a quad's outputs need. The assembly loads these fields in this order. */
 typedef struct {
   int8_t *rows[QUAD]; /* a row past the band's end is the first again, which is stored last */
-  const ap_halves *scales;
+  const ap_halves *scales; /* a block's */
   int32_t pixel_bytes, output_zero;
 } outputs;
 
@@ -166,11 +168,12 @@ typedef struct {
   "strb r2, [r1, #16 * " column "]\n strb r3, [r1, #16 * " column " + 4]\n"                 \
   "strb r4, [r1, #16 * " column " + 8]\n strb r5, [r1, #16 * " column " + 12]\n"
 
-/* From the frame to the rows in r2 to r5. */
-#define AP_STORE_COLUMN(column, at)                                                         \
-  "ldr r8, " AP_SLOT(AP_WORDS + 16 * column) "\n ldr r9, " AP_SLOT(AP_WORDS + 16 * column + 4) "\n"        \
-  "ldr r10, " AP_SLOT(AP_WORDS + 16 * column + 8) "\n ldr r12, " AP_SLOT(AP_WORDS + 16 * column + 12) "\n" \
-  "str r12, [r5, " at "]\n str r10, [r4, " at "]\n str r9, [r3, " at "]\n str r8, [r2, " at "]\n"
+/* From the frame to the rows in r2 to r5, r1 bytes into each. */
+#define AP_LOAD_WORD(to, column, row) "ldr " to ", " AP_SLOT(AP_WORDS + 16 * column + 4 * row) "\n"
+#define AP_STORE_COLUMN(column)                                                             \
+  AP_LOAD_WORD("r8", column, 0) AP_LOAD_WORD("r9", column, 1)                               \
+  AP_LOAD_WORD("r10", column, 2) AP_LOAD_WORD("r12", column, 3)                             \
+  "str r12, [r5, r1]\n str r10, [r4, r1]\n str r9, [r3, r1]\n str r8, [r2, r1]\n"
 
 /* One block of the pixels that lie from `at` to `last_at` bytes into a quad's rows. They are stored as words, which
  * matters to a slow memory. r0 walks the sums, and r1 the channels in the frame. */
@@ -194,13 +197,13 @@ AP_ASSEMBLY(ap_dsp_planes_finish, (const ap_halves *sums, int32_t at, int32_t la
   "bne 2b\n"
   "add r1, sp, #" AP_TEXT(AP_ROWS) "\n ldm r1, {r2-r5}\n"
   "ldr r1, " AP_SLOT(AP_AT) "\n ldr r6, " AP_SLOT(AP_PIXEL_BYTES) "\n ldr r7, " AP_SLOT(AP_LAST_AT) "\n"
-  AP_STORE_COLUMN(0, "r1")
+  AP_STORE_COLUMN(0)
   "cmp r1, r7\n"
   "beq 3f\n"
   "add r1, r6\n"
-  AP_STORE_COLUMN(1, "r1")
+  AP_STORE_COLUMN(1)
   "add r6, r1\n str r6, " AP_SLOT(AP_AT) "\n"
-  "adds r0, #5 * 32\n"
+  "adds r0, #5 * 32\n" /* past the other planes */
   "cmp r1, r7\n"
   "bne 1b\n"
   "3:\n"
@@ -215,6 +218,8 @@ typedef struct {
 } tile;
 
 static inline int32_t least(int32_t a, int32_t b) { return a < b ? a : b; }
+
+static inline int32_t quads_of(const tile *t) { return (t->end_unit - t->first_unit + QUAD - 1) / QUAD; }
 
 static inline const ap_halves *block_at(const ap_call *call, int32_t block) {
   const ap_conv_params *p = call->params;
@@ -244,6 +249,7 @@ AP_HOT AP_APART void spread_quad(const ap_call *call, const tile *t, int32_t uni
   }
 }
 
+/* Adds the products of the slice whose inputs are in scratch to all the sums. */
 AP_HOT AP_APART void add_slice(const ap_call *call, const tile *t, int32_t end_channel) {
   ap_halves *const weights = call->scratch, *sums = t->sums;
   const slice job = {weights, end_channel > SLICE ? weights + WEIGHTS : NULL, end_channel < SLICE};
@@ -259,7 +265,8 @@ AP_HOT AP_APART void add_slice(const ap_call *call, const tile *t, int32_t end_c
 
 AP_HOT AP_APART void finish(const ap_call *call, const tile *t) {
   const ap_conv_params *p = call->params;
-  const int32_t pixel_bytes = p->out_channels, block_sums = (t->end_unit - t->first_unit + QUAD - 1) / QUAD * t->quad_sums;
+  const int32_t pixel_bytes = p->out_channels, block_sums = quads_of(t) * t->quad_sums;
+  const int32_t first_at = t->first_column * pixel_bytes, last_at = (t->end_column - 1) * pixel_bytes;
   const ap_halves *quad = t->sums;
   outputs to;
   to.pixel_bytes = pixel_bytes, to.output_zero = p->output_zero;
@@ -269,17 +276,17 @@ AP_HOT AP_APART void finish(const ap_call *call, const tile *t) {
     for (int32_t block = t->first_block; block < t->end_block; block++, sums += block_sums) {
       const int32_t channel = least(4 * block, pixel_bytes - 4);
       to.scales = block_at(call, block + 1) - SCALES;
-      ap_dsp_planes_finish(sums, t->first_column * pixel_bytes + channel, (t->end_column - 1) * pixel_bytes + channel, &to);
+      ap_dsp_planes_finish(sums, first_at + channel, last_at + channel, &to);
     }
   }
 }
 
-/* Inputs of a single slice stay from one tile of blocks to the next. */
 AP_STEP void compute(const ap_call *call, const tile *t) {
   const int32_t channels = ((const ap_conv_params *)call->params)->window.channels;
+  const int has_inputs = channels == SLICE && t->first_block; /* a single slice stays for the later blocks */
   for (int32_t end_channel = SLICE - channels % SLICE; end_channel <= channels; end_channel += SLICE) {
-    ap_halves *to = channels > SLICE || !t->first_block ? t->inputs : t->sums;
-    for (int32_t unit = t->first_unit; to != t->sums; unit += QUAD, to += t->quad_sums + PAIR) {
+    ap_halves *to = t->inputs;
+    for (int32_t unit = t->first_unit; !has_inputs && unit < t->end_unit; unit += QUAD, to += t->quad_sums + PAIR) {
       spread_quad(call, t, unit, end_channel, to);
     }
     add_slice(call, t, end_channel);
@@ -297,7 +304,7 @@ AP_HOT int ap_conv_dsp_winograd(const ap_call *call) {
     for (t.first_column = 0; t.first_column < width; t.first_column = t.end_column) {
       t.end_column = least(t.first_column + p->tile_columns, width);
       t.quad_sums = (t.end_column - t.first_column + 1) / 2 * PAIR;
-      t.sums = t.inputs + (t.end_unit - t.first_unit + QUAD - 1) / QUAD * (t.quad_sums + PAIR);
+      t.sums = t.inputs + quads_of(&t) * (t.quad_sums + PAIR);
       for (t.first_block = 0; t.first_block < blocks; t.first_block = t.end_block) {
         t.end_block = least(t.first_block + p->tile_blocks, blocks);
         compute(call, &t);

@@ -5,21 +5,19 @@
 /* Follows the widened inputs, all of which are less. It is one more if the layer is signed. */
 #define AP_END_MARK 0x01000000
 
-#define AP_TWO(x, w, even, odd)            \
-  "smlad " odd ", " x ", " w ", " odd "\n" \
-  "sxtb16 " w ", " w "\n"                  \
-  "smlad " even ", " x ", " w ", " even "\n"
 #define AP_WEIGHTS(to, word, index) "ldr " to ", [r7, #32 * " word " + 4 * " #index "]\n"
 
 /* Four inputs, with as many loads in a row as registers allow. The first operands are in r0 to r3 already.
  * No register is free for AP_JUMP, so with branch protection each word is a place to land. */
-#define AP_WORD(word, BETWEEN)                                                                   \
-  "3" word ":\n" AP_LANDING                                                                      \
-  AP_TWO("r0", "r1", "r4", "r5") AP_TWO("r0", "r2", "r8", "r9") AP_TWO("r0", "r3", "r10", "r11") \
-  AP_WEIGHTS("r1", word, 3) "ldr r2, [r6, #8 * " word " + 4]\n" AP_WEIGHTS("r3", word, 4)        \
-  BETWEEN AP_TWO("r0", "r1", "r12", "lr") AP_TWO("r2", "r3", "r4", "r5")                         \
-  AP_WEIGHTS("r0", word, 5) AP_WEIGHTS("r1", word, 6) AP_WEIGHTS("r3", word, 7)                  \
-  AP_TWO("r2", "r0", "r8", "r9") AP_TWO("r2", "r1", "r10", "r11") AP_TWO("r2", "r3", "r12", "lr")
+#define AP_WORD(word, BETWEEN)                                                              \
+  "3" word ":\n" AP_LANDING                                                                 \
+  AP_TWO_QUICK("r0", "r1", "r4", "r5") AP_TWO_QUICK("r0", "r2", "r8", "r9")                 \
+  AP_TWO_QUICK("r0", "r3", "r10", "r11")                                                    \
+  AP_WEIGHTS("r1", word, 3) "ldr r2, [r6, #8 * " word " + 4]\n" AP_WEIGHTS("r3", word, 4)   \
+  BETWEEN AP_TWO_QUICK("r0", "r1", "r12", "lr") AP_TWO_QUICK("r2", "r3", "r4", "r5")        \
+  AP_WEIGHTS("r0", word, 5) AP_WEIGHTS("r1", word, 6) AP_WEIGHTS("r3", word, 7)             \
+  AP_TWO_QUICK("r2", "r0", "r8", "r9") AP_TWO_QUICK("r2", "r1", "r10", "r11")               \
+  AP_TWO_QUICK("r2", "r3", "r12", "lr")
 #define AP_NEXT_WORD(word)                                                  \
   AP_WORD(word, "") "ldr r0, [r6, #8 * " word " + 8]\n"                     \
   AP_WEIGHTS("r1", word, 8) AP_WEIGHTS("r2", word, 9) AP_WEIGHTS("r3", word, 10)

@@ -98,7 +98,8 @@ AP_ASSEMBLY(ap_dsp_depthwise_any, (AP_ARGUMENTS), AP_DEPTHWISE(AP_FINISH_ANY))
 static inline void multiply(const ap_call *call, const int8_t *const *taps, int8_t *out, int32_t pixels) {
   const ap_dsp_params *p = call->params;
   const int32_t count = pixels * p->conv.out_channels;
-  (p->is_quick ? ap_dsp_depthwise_quick : ap_dsp_depthwise_any)(&p->shape, ap_data(call, p->conv.weights), taps, out, out + count);
+  const void *const stream = ap_data(call, p->conv.weights);
+  (p->is_quick ? ap_dsp_depthwise_quick : ap_dsp_depthwise_any)(&p->shape, stream, taps, out, out + count);
   if (p->settles) ap_dsp_settle(&p->conv, out, out, count);
 }
 

@@ -1,5 +1,5 @@
-/* Int8 3x3 depthwise convolution with Arm's DSP extension, one channel along a whole line at a time, so that its weights
- * stay in registers and each input is loaded once for the three outputs that it reaches.
+/* Int8 3x3 depthwise convolution with Arm's DSP extension, one channel along a whole line at a time, so that its
+ * weights stay in registers and each input is loaded once for the three outputs that it reaches.
  *
  * A line is an output row, or an output column where input and output are each one piece of memory. Each output channel
  * has a multiplier, a divisor and a bias in the stream, then ten 16-bit values. The first six pair the first and second

@@ -36,14 +36,15 @@ AP_STEP uint32_t ap_dsp_odd(uint32_t four) {
 #define AP_EACH_SUM(DO) DO("r4") DO("r5") DO("r8") DO("r9") DO("r10") DO("r11") DO("r12") DO("lr")
 
 /* A step of two pixels: two inputs of each are in r0 and r1, and their weights in r2 and r3. The sums are r4, r5, r8
- * and r9, then r10, r11, r12 and lr. It adds to the registers that it is given, so that the first step can start from two
- * biases. r6 walks the inputs, and r7 a block whose weights start 8 bytes in. Loads that update no base can overlap. */
-#define AP_PAIR_LOADS(at) \
+ * and r9, then r10, r11, r12 and lr. It adds to the registers that it is given, so that the first step can start from
+ * two biases. r6 walks the inputs, and r7 a block whose weights start 8 bytes in. Loads that update no base can
+ * overlap. */
+#define AP_STEP_LOADS(at) \
   "ldr r0, [r6, #" at "]\n ldr r1, [r6, #" at " + 4]\n ldr r2, [r7, #" at " + 8]\n ldr r3, [r7, #" at " + 12]\n"
 #define AP_BOTH(w, first, second, from_first, from_second) \
   "smlad " second ", r1, " w ", " from_second "\n"         \
   "smlad " first ", r0, " w ", " from_first "\n"
-#define AP_PAIR_PRODUCTS(a0, a1, a2, a3, b0, b1, b2, b3)               \
+#define AP_STEP_PRODUCTS(a0, a1, a2, a3, b0, b1, b2, b3)               \
   AP_BOTH("r2", "r5", "r11", a1, b1) AP_BOTH("r3", "r9", "lr", a3, b3) \
   "sxtb16 r2, r2\n sxtb16 r3, r3\n"                                    \
   AP_BOTH("r2", "r4", "r10", a0, b0) AP_BOTH("r3", "r8", "r12", a2, b2)

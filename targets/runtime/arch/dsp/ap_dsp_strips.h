@@ -40,7 +40,8 @@ typedef struct {
 AP_STEP columns_at find_columns(const ap_call *call, int32_t x) {
   const ap_conv_dsp_tile_params *p = call->params;
   const int32_t channels = p->conv.window.channels;
-  return (columns_at){ap_data(call, p->conv.padding), x < p->conv.window.width ? x * channels : -1, p->spacing * channels};
+  const int32_t offset = x < p->conv.window.width ? x * channels : -1;
+  return (columns_at){ap_data(call, p->conv.padding), offset, p->spacing * channels};
 }
 
 AP_STEP const int8_t *source(const columns_at *at, const int8_t *row, int32_t *step) {

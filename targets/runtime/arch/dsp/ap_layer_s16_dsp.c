@@ -35,8 +35,9 @@ typedef struct {
 #define AP_NEXT_ROW AP_SLOT(0)
 
 /* The sums are in r8 to r11. The shift leaves its rounding bit in the carry. */
-#define AP_RESCALE(sum, scale) \
-  "smulwt " sum ", " sum ", " scale "\n asrs " sum ", " sum ", " scale "\n adc " sum ", " sum ", #0\n ssat " sum ", #16, " sum "\n"
+#define AP_RESCALE(sum, scale)                                              \
+  "smulwt " sum ", " sum ", " scale "\n asrs " sum ", " sum ", " scale "\n" \
+  "adc " sum ", " sum ", #0\n ssat " sum ", #16, " sum "\n"
 #define AP_CLAMP(pair, second)                                                                  \
   "pkhbt " pair ", " pair ", " second ", lsl #16\n"                                             \
   "ssub16 " second ", " pair ", r0\n sel " pair ", " pair ", r0\n"                              \
