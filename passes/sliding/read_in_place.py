@@ -1,4 +1,7 @@
-"""Lets kernels read a history where it lies. Only a reader whose rows do not suit the ring still gets a copy."""
+"""Lets kernels read a history where it lies. A reader whose leanest kernel does not suit the ring gets a copy.
+
+A faster kernel may not suit it either, if it takes a whole plane. Then either that kernel goes or the copy stays.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
@@ -11,7 +14,7 @@ from planner.kernels.control.history import grain_bytes, spliced
 from planner.ops.control.history import RECALL, recalled_at, span_of
 
 
-def read_in_place(work: Sequence[Work], outputs: Collection[Tensor]) -> Sequence[Work]:
+def read_in_place(work: Sequence[Work], outputs: Collection[Tensor], keeps_kernels: bool) -> Sequence[Work]:
     recalls = [item for item in work if isinstance(item, Task) and item.node.op == RECALL]
     readers: defaultdict[Tensor, list[Work]] = defaultdict(list)
     for item in work if recalls else ():
@@ -26,7 +29,8 @@ def read_in_place(work: Sequence[Work], outputs: Collection[Tensor]) -> Sequence
             reshapes += found
             tensors += [copy.target for copy in found]
         uses = [(item, tensor) for tensor in tensors for item in readers[tensor] if item not in reshapes]
-        if all(_suits(*use, recall.node) for use in uses) and not any(tensor in outputs for tensor in tensors):
+        needs_copy = any(_needs_copy(*use, recall.node, keeps_kernels) for use in uses)
+        if not needs_copy and not any(tensor in outputs for tensor in tensors):
             dropped.update((recall, *reshapes))
             sources |= dict.fromkeys(tensors, recall)
     return [_on_rings(item, sources) if isinstance(item, Task) else item for item in work if item not in dropped]
@@ -36,21 +40,31 @@ def _is_reshape(copy: Copy) -> bool:
     return copy.size_bytes == copy.source.size_bytes == copy.target.size_bytes
 
 
-def _suits(reader: Work, tensor: Tensor, recall: Node) -> bool:
+def _needs_copy(reader: Work, tensor: Tensor, recall: Node, keeps_kernels: bool) -> bool:
     if isinstance(reader, Copy):
-        return False
-    grain = grain_bytes(span_of(recall), recalled_at(recall))
-    reads = (access for task in variants(reader) for access in task.reads if access.tensor is tensor)
-    return all(not access.offset_bytes and grain % access.row_bytes == 0 for access in reads)
+        return True
+    *faster, leanest = variants(reader)
+    needed = [*faster, leanest] if keeps_kernels else [leanest]
+    return not all(_suits(access, recall) for task in needed for access in task.reads if access.tensor is tensor)
+
+
+def _suits(access: Access, recall: Node) -> bool:
+    return not access.offset_bytes and grain_bytes(span_of(recall), recalled_at(recall)) % access.row_bytes == 0
 
 
 def _on_rings(task: Task, sources: Mapping[Tensor, Task]) -> Task:
+    """Without those of its kernels that do not suit them."""
+
     def moved(access: Access) -> Access:
         if access.tensor not in sources:
             return access
         recall = sources[access.tensor]
         return spliced(access, recall.reads[0].tensor, span_of(recall.node), recalled_at(recall.node))
 
-    if not any(access.tensor in sources for access in task.reads):
+    recalled = [access for access in task.reads if access.tensor in sources]
+    if not recalled:
         return task
-    return replace(task, reads=tuple(map(moved, task.reads)), leaner=task.leaner and _on_rings(task.leaner, sources))
+    leaner = task.leaner and _on_rings(task.leaner, sources)
+    if leaner and not all(_suits(access, sources[access.tensor].node) for access in recalled):
+        return leaner
+    return replace(task, reads=tuple(map(moved, task.reads)), leaner=leaner)

@@ -22,7 +22,7 @@ from planner.pipeline.memories import ArenaSizes, Pins, check_pins, with_memorie
 from planner.pipeline.native import Compiled, Search, after_each_pass, compile_models
 from planner.pipeline.output import Render, stale_files, write_files
 from planner.pipeline.ports import with_ports
-from planner.pipeline.progress import Progress
+from planner.pipeline.progress import Progress, silent
 from planner.pipeline.savings import port_savings, processor_saving, quantizing_hint
 from planner.pipeline.settings import InputShapes, parse_shapes, parse_size, resolve
 from planner.pipeline.settled import settled
@@ -42,10 +42,6 @@ Source = StrPath | bytes | bytearray | Model
 _UNSEARCHED = "The inputs exceed the budget, so nothing was computed twice; --arena 0 searches on for the least arena."
 
 
-def _silent(message: str) -> None:
-    """The default for `progress`."""
-
-
 @dataclass(frozen=True, eq=False)
 class Plan:
     """A verified plan. One that is over its budget can be inspected, but gives no files."""
@@ -59,7 +55,7 @@ class Plan:
     """As they were planned, with any new input shapes and types."""
     sources: tuple[Path, ...] = ()
     """The files that it was read from, which `write` never replaces."""
-    _progress: Progress = field(default=_silent, repr=False)
+    _progress: Progress = field(default=silent, repr=False)
     _searches: tuple[Search, ...] = field(default=(), repr=False)
     """Kept so that `curve` does not search again for what every budget shares."""
     _after_each_pass: Callable[[], Iterable[tuple[str, object]]] = field(default=tuple, repr=False)
@@ -103,7 +99,7 @@ class Plan:
             self._progress("planning other budgets for the report")
             options = replace(self.summary.options, budget_bytes=budget_bytes)
             options = options if minds_flash else replace(options, flash_budget_bytes=None)
-            return _planned(self.models, options, _silent, self._searches, minds_flash).summary
+            return _planned(self.models, options, silent, self._searches, minds_flash).summary
 
         has_one_budget = self.models and not self.summary.arenas
         return curve(self.summary, partial(replan, minds_flash=False), replan) if has_one_budget else []
@@ -216,7 +212,7 @@ def plan(
     )
     if time_axis is not None and hop is None:
         raise InputError("--time-axis says along which axis a window slides, so it needs --hop")
-    options, shapes, tell = resolve(given, cpu, kernels), parse_shapes(input_shapes), progress or _silent
+    options, shapes, tell = resolve(given, cpu, kernels), parse_shapes(input_shapes), progress or silent
     options = with_memories(options, arena, pins, align_ports, flash_waits)
     sources = [source] if isinstance(source, str | os.PathLike | bytes | bytearray | Model) else list(source)
     paths = tuple(Path(each) for each in sources if isinstance(each, str | os.PathLike))
@@ -273,7 +269,7 @@ def plan(
 
 
 def _measured(models: tuple[Model, ...], options: Options) -> int:
-    return _planned(models, replace(options, flash_budget_bytes=None, banks=(), pins=()), _silent).arena_bytes
+    return _planned(models, replace(options, flash_budget_bytes=None, banks=(), pins=()), silent).arena_bytes
 
 
 def _inputs_exceed_budget(models: Sequence[Model], options: Options) -> bool:

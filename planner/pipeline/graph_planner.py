@@ -116,21 +116,30 @@ class Offer:
 class GraphPlanner:
     """Takes one graph, as it is, through lowering, scheduling and placement."""
 
-    def __init__(self, graph: Graph, options: Options, progress: Progress) -> None:
-        self.graph, self.options, self.progress = graph, options, progress
+    def __init__(self, graph: Graph, options: Options, progress: Progress, keeps_kernels: bool = False) -> None:
+        """If it `keeps_kernels`, a history is copied out of its ring for any kernel that cannot read it there."""
+        self.graph, self.options, self.progress, self.keeps_kernels = graph, options, progress, keeps_kernels
         self._calls = round(SEARCH_CALLS * options.effort)
         progress("choosing kernels")
         self.lowered = lower(graph, options, self.subgraph)
         work = fuse_tables(self.lowered.work, self.lowered.outputs)
-        self.fused = replace(self.lowered, work=tuple(read_in_place(work, self.lowered.outputs)))
+        self.fused = replace(self.lowered, work=tuple(read_in_place(work, self.lowered.outputs, keeps_kernels)))
+        self.gave_up_kernels = len(self.fused.work) < len(read_in_place(work, self.lowered.outputs, keeps_kernels=True))
         self.flow = Flow(share(self.fused))
         self.floor_cycles = 0.0
         """No plan is to be faster. It is set, if at all, before any is asked for."""
         self._faster = self._faster_offers()
 
+    def for_rewritten(self, graph: Graph) -> "GraphPlanner":
+        return GraphPlanner(graph, self.options, self.progress, self.keeps_kernels)
+
+    def for_part(self, graph: Graph, progress: Progress, feed_rows: bool = False) -> "GraphPlanner":
+        """Its ports are not the user's, so nothing that was asked of those applies."""
+        options = replace(self.options, keep_inputs=False, feed_rows=feed_rows, pins=(), line_bytes=1)
+        return GraphPlanner(graph, options, progress, self.keeps_kernels)
+
     def subgraph(self, graph: Graph) -> Program:
-        options = replace(self.options, keep_inputs=False, feed_rows=False, pins=(), line_bytes=1)
-        return GraphPlanner(graph, options, self.progress).smallest.program
+        return self.for_part(graph, self.progress).smallest.program
 
     @cached_property
     def lean(self) -> Schedule:

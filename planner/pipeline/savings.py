@@ -14,6 +14,7 @@ from planner.pipeline.graph_planner import GraphPlanner
 from planner.pipeline.hints import OF_PORTS, Measure, listed, ports_of
 from planner.pipeline.native import Search
 from planner.pipeline.ports import with_ports
+from planner.pipeline.progress import silent
 from planner.pipeline.settled import with_graph
 from planner.report.summary import Summary
 
@@ -24,7 +25,7 @@ WORTH_NAMING = 1.05
 def processor_saving(searches: Sequence[Search]) -> Iterator[str]:
     """Portable code is priced on the example processor. Only kernels are chosen again, which is quick."""
     portable = [search.plain for search in searches if search.plain.options.cpu == GENERIC]
-    named = (GraphPlanner(each.graph, replace(each.options, cpu=EXAMPLE), lambda _: None) for each in portable)
+    named = (GraphPlanner(each.graph, replace(each.options, cpu=EXAMPLE), silent) for each in portable)
     ours, theirs = (sum(each.flow.least_cycles for each in planners) for planners in (portable, named))
     if ours > WORTH_NAMING * theirs:
         gain = f"with --cpu {EXAMPLE} it runs about {ours / theirs:.1f} times as fast on that core"

@@ -42,6 +42,15 @@ class _Choice:
     def stages(self) -> Stages:
         return Stages(self.planner)
 
+    @cached_property
+    def ways(self) -> list["_Choice"]:
+        """Itself, and if a faster kernel cannot read its history in place, the same with a copy for that kernel."""
+        own = self.planner
+        copying = _Choice(
+            self.division, lambda _: GraphPlanner(own.graph, own.options, own.progress, keeps_kernels=True)
+        )
+        return [copying, self] if own.gave_up_kernels else [self]
+
 
 def _stream_state(graph: Graph) -> Iterator[Tensor]:
     """Its variables, but for those of detection and of declared operators, which run once for each whole window."""
@@ -109,7 +118,7 @@ class Slider:
         return self.smallest.planner
 
     def describe(self, stages: Stages) -> Hop:
-        chosen = next(choice for choice in self.choices if choice.planner is stages.plain)
+        chosen = next(choice for choice in self.choices if choice.planner.graph is stages.plain.graph)
         fastest, faster = self.choices[-1], None
         if chosen is not fastest:
             plan = fastest.stages.smallest
@@ -170,8 +179,9 @@ def choose(sliders: Sequence[Slider], budget_bytes: int | None) -> list[Stages]:
     for number, slider in enumerate(sliders if budget_bytes else ()):
         assert budget_bytes
         least_cycles = float("inf")
-        for choice in reversed(slider.choices):
-            if choice.division.state_bytes > budget_bytes or choice.planner.flow.least_cycles >= least_cycles:
+        within = (choice for choice in reversed(slider.choices) if choice.division.state_bytes <= budget_bytes)
+        for choice in (way for each in within for way in each.ways):
+            if choice.planner.flow.least_cycles >= least_cycles:
                 continue
             trial = [*chosen[:number], choice, *chosen[number + 1 :]]
             work_bytes = _state(trial).work_bytes(budget_bytes)

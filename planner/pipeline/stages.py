@@ -19,6 +19,7 @@ from planner.ir.errors import UnsupportedError
 from planner.ir.graph import Graph, Node, Tensor
 from planner.pipeline.budget import Choice
 from planner.pipeline.graph_planner import UNDERSHOOT, GraphPlanner, Placed
+from planner.pipeline.progress import silent
 
 MAX_STAGES = 12
 MAX_TRIALS = 240
@@ -109,7 +110,7 @@ def _slicings(last: GraphPlanner) -> Iterator[GraphPlanner]:
         graphs = [graph for rewrite in (narrow_rows, slice_channels) if (graph := rewrite(last.graph, near))]
         if not graphs:
             return
-        trials = [GraphPlanner(graph, last.options, last.progress) for graph in graphs]
+        trials = [last.for_rewritten(graph) for graph in graphs]
         last = min(trials, key=lambda trial: trial.lean.peak_bytes)
         if last.lean.peak_bytes <= peak_bytes:
             yield last
@@ -174,7 +175,7 @@ class _Recomputer:
             last.progress("trading time for memory")
             if not (graph := self._relieved(last)):
                 break
-            stage = GraphPlanner(graph, last.options, last.progress)
+            stage = last.for_rewritten(graph)
             too_slow = stage.flow.least_cycles > MAX_SLOWDOWN * self._plain.flow.least_cycles
             if too_slow or stage.lean.peak_bytes > last.lean.peak_bytes * (1 - LEAST_GAIN / 2):
                 break
@@ -197,14 +198,13 @@ class _Recomputer:
         if self._trials <= 0 or not all(map(_is_pure, region.nodes)):
             return region.nodes
         is_fed = planner.options.feed_rows and region.inputs[:1] == planner.graph.inputs[:1]
-        options = replace(planner.options, feed_rows=is_fed, keep_inputs=False, pins=(), line_bytes=1)
         resident = region.inputs[1:] if is_fed else region.inputs
         kept = [tensor for tensor in resident if planner.options.keep_inputs and tensor in planner.graph.inputs]
 
         def measure(nodes: Nodes) -> _Rewrite:
             self._trials -= 1
             graph = replace(region, nodes=nodes, outputs=(*region.outputs, *kept))
-            trial = GraphPlanner(graph, options, lambda _: None)
+            trial = planner.for_part(graph, silent, is_fed)
             return _Rewrite(nodes, trial.lean.peak_bytes, trial.flow.least_cycles)
 
         peak_bytes = measure(region.nodes).peak_bytes

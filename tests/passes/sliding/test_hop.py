@@ -85,6 +85,16 @@ def test_without_padding_a_hop_computes_one_row_of_each_layer_and_copies_no_hist
     assert not copied_out(plan)
 
 
+def test_a_history_is_copied_only_for_a_faster_kernel_that_the_budget_has_room_for():
+    b = Builder()
+    x = b.conv(b.input((1, 24, 5, 4)), 64, 3)
+    model = b.build(b.dense(b.pool(b.conv(b.depthwise(x), 4), "AVERAGE", (24, 5)), 3))
+    tight, ample = (assert_slides(model, 6, "cortex-m4", arena=arena) for arena in ("5k", AMPLE))
+    assert any(history.turn_bytes == 2 * 5 * 64 for history in tight.executables[0].program.histories)
+    assert not copied_out(tight)
+    assert copied_out(ample)
+
+
 def test_a_budget_buys_history():
     model = keywords(rows=101)
     smallest = planner.plan(model, hop=2)
