@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from passes.schedule.addressing import program_of
 from passes.schedule.arena_map import ArenaMap
 from planner.ir.graph import Tensor
 from planner.ir.program import Program, Space, Step
@@ -56,7 +57,7 @@ def _all_in(subgraph: Program, cpu: Processor) -> float:
 def accesses_by_buffer(arena_map: ArenaMap) -> Accesses:
     lowered, count = arena_map.schedule.flow.shared.lowered, len(arena_map.problem.buffers)
     apart = tuple(number << BUFFER_BITS for number in range(count))
-    program = arena_map.program(Placement(apart, count << BUFFER_BITS, 0, "feasible", ""))
+    program = program_of(arena_map, Placement(apart, count << BUFFER_BITS, 0, "feasible", ""))
     buffers, variables = [0.0] * count, dict[Tensor, float]()
     for step in program.steps:
         for place, amount in accesses_of(step, lowered.cpu):

@@ -1,4 +1,4 @@
-"""Turns lifetimes into the solver's problem, and the solver's answer into a program.
+"""Turns lifetimes into the solver's problem, and finds each row in the solver's answer.
 
 An output row that can be computed in place is tied to the row that dies for it, so the two are one buffer. Where an
 output row can only trail a dying row, and that would lower the peak, the solver is told the distance.
@@ -14,7 +14,6 @@ from passes.schedule.grouping import Schedule
 from passes.schedule.lifetimes import Block, Cell, TimedLoop, lifetimes
 from passes.schedule.modes import Mode, runs_in_place
 from planner.ir.graph import Tensor
-from planner.ir.program import Loop, Operand, Port, Program, Ring, Rows, Space, Step
 from planner.ir.spans import live_profile
 from planner.ir.task import Access, Task
 from planner.solver.problem import Buffer, Overlap, Part, Placement, Problem
@@ -104,10 +103,11 @@ class ArenaMap:
         """The buffers before this one hold tensors, and the rest scratch."""
         self.shared = {step: self._add_shared(loop) for step, loop in loops.items() if step == loop.group.first}
         """By a loop's first step: the buffer of its scratch and its passing rows, if it has any."""
-        self._scratch = [
+        self.scratch = [
             self._add_scratch(mode.task, times) if number not in loops or mode.task.keeps_scratch else []
             for number, (mode, times) in enumerate(steps)
         ]
+        """By step: the buffer of each call's own scratch."""
         self.problem = Problem(tuple(self._buffers), self._overlaps_near_peak(trails))
 
     def _tie_rows_in_place(self, apart: Collection[Tensor]) -> None:
@@ -276,80 +276,3 @@ class ArenaMap:
         if bundle not in self._numbers:
             return 0
         return placement.offsets[self._numbers[bundle]] + address + bundle.shifts[block]
-
-    def _shared_address(self, placement: Placement, loop: TimedLoop, owner: Tensor | int) -> int:
-        number = self.shared[loop.group.first]
-        assert number is not None
-        return placement.offsets[number] + loop.layout.offsets[owner]
-
-    def _looped_rows(self, placement: Placement, loop: TimedLoop, access: Access, count: int) -> Rows:
-        root, base = self.schedule.flow.shared.home(access.tensor)
-        row_bytes = access.row_bytes
-        if not (row_bytes and (access.first < access.end).any() and in_arena(access.tensor)):
-            return range(1)
-        if root not in loop.layout.rings:
-            start = self.address(placement, access)
-            return range(start, start + count * row_bytes, row_bytes)
-        if root in loop.layout.offsets:
-            offset = self._shared_address(placement, loop, root)
-        else:
-            offset = self.address(placement, Access.whole(root))
-        slots = loop.layout.rings[root].size_bytes // row_bytes
-        return Ring(offset, row_bytes, slots, (base + access.offset_bytes) // row_bytes % slots)
-
-    def _scratch_addresses(self, placement: Placement, step: int) -> tuple[int, ...]:
-        own = tuple(placement.offsets[number] for number in self._scratch[step])
-        loop = self.lifetimes.loops.get(step)
-        if loop and step - loop.group.first in loop.layout.offsets:
-            return (self._shared_address(placement, loop, step - loop.group.first),)
-        return own[:1] if loop else own
-
-    def _order(self) -> tuple[tuple[int, ...], tuple[Loop, ...]]:
-        order: list[int] = []
-        loops = []
-        for group in self.schedule.groups:
-            tasks = group.order
-            if loop := self.lifetimes.loops.get(group.first):
-                tasks, paces, laps = loop.layout.pacing.lap
-                loops.append(Loop(len(order), len(order) + len(tasks), laps, dict(enumerate(paces, group.first))))
-            order += (group.first + task for task in tasks)
-        return tuple(order), tuple(loops)
-
-    def program(self, placement: Placement) -> Program:
-        def operand(access: Access, loop: TimedLoop | None) -> Operand:
-            tensor = access.tensor
-            count = max(int(access.end.max()), 1)
-            stride = max(access.row_bytes, 1)
-            if tensor.is_constant or tensor.is_variable:
-                rows = range(access.offset_bytes, access.offset_bytes + count * stride, stride)
-                return Operand(Space.STATE if tensor.is_variable else Space.CONSTANT, rows)
-            if loop:
-                return Operand(Space.ARENA, self._looped_rows(placement, loop, access, count))
-            return Operand(Space.ARENA, tuple(self.address(placement, access, y) for y in range(count)))
-
-        def port(tensor: Tensor, resident: bool = True) -> Port:
-            return Port(tensor, self.address(placement, Access.whole(tensor)) if resident else 0)
-
-        shared = self.schedule.flow.shared
-        lowered = shared.lowered
-        steps = tuple(
-            Step(
-                mode.task,
-                mode.band,
-                tuple(operand(access, self.lifetimes.loops.get(step)) for access in mode.task.reads + mode.task.writes),
-                self._scratch_addresses(placement, step),
-            )
-            for step, mode in enumerate(self.schedule.modes)
-        )
-        order, loops = self._order()
-        return Program(
-            steps=steps,
-            order=order,
-            loops=loops,
-            inputs=tuple(port(tensor, i >= lowered.feeds_rows) for i, tensor in enumerate(lowered.inputs)),
-            outputs=tuple(port(tensor) for tensor in lowered.outputs),
-            work_bytes=placement.height,
-            views=shared.views,
-            keeps_inputs=lowered.keeps_inputs,
-            feeds_rows=lowered.feeds_rows,
-        )

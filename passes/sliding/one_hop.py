@@ -24,10 +24,15 @@ from planner.ops.movement.slices import transpose_node
 def time_first(graph: Graph, axis: int) -> Graph:
     """The same graph on an input whose axis 0 is that axis of the given one."""
     window = graph.inputs[0]
-    order = [axis, *(other for other in range(len(window.shape)) if other != axis)]
-    turned = replace(window, shape=tuple(window.shape[each] for each in order), signature=None, index=None)
+    order, turned = _turned(window, axis)
     back = transpose_node(turned, [order.index(each) for each in range(len(order))], window, None)
     return replace(graph, nodes=(back, *graph.nodes), inputs=(turned, *graph.inputs[1:]))
+
+
+def _turned(tensor: Tensor, axis: int) -> tuple[list[int], Tensor]:
+    """The order of axes that puts that one first, and the tensor in that order."""
+    order = [axis, *(other for other in range(len(tensor.shape)) if other != axis)]
+    return order, replace(tensor, shape=tuple(tensor.shape[each] for each in order), signature=None, index=None)
 
 
 def one_hop(division: Division, port: Tensor, axis: int) -> Graph:
@@ -65,8 +70,7 @@ class _Rewriter:
         return node.output
 
     def _in_time_order(self, port: Tensor, axis: int) -> Tensor:
-        order = [axis, *(other for other in range(len(port.shape)) if other != axis)]
-        turned = replace(port, shape=tuple(port.shape[each] for each in order), index=None)
+        order, turned = _turned(port, axis)
         return self._add(transpose_node(port, order, turned, None))
 
     def _band(self, stream: Stream, part: range) -> Tensor:

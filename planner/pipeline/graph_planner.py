@@ -8,6 +8,7 @@ from itertools import takewhile, tee
 from passes.lower import lower
 from passes.memory.fuse_tables import fuse_tables
 from passes.memory.views import share
+from passes.schedule.addressing import program_of
 from passes.schedule.arena_map import ArenaMap
 from passes.schedule.flow import Flow
 from passes.schedule.grouping import Schedule, fastest, no_faster_than, smallest
@@ -70,7 +71,7 @@ class Placed:
     @cached_property
     def program(self) -> Program:
         validate(self.arena_map.problem, self.placement.offsets, self.placement.height)
-        program = self.arena_map.program(self.placement)
+        program = program_of(self.arena_map, self.placement)
         verify(program)
         verify_histories(program)
         return replace(program, priming_steps=priming_steps(program)) if program.histories else program
@@ -156,17 +157,24 @@ class GraphPlanner:
     def smallest(self) -> Placed:
         return self._first_offer.placed
 
+    def can_fit(self, budget_bytes: int) -> bool:
+        """Whether its smallest plan does. That is made only in doubt."""
+        return self._least_bytes <= budget_bytes and self._first_offer.fits(budget_bytes)
+
     def offers(self, budget_bytes: int) -> list[Offer]:
         """The smallest plan and then ever faster ones, for as long as they might fit."""
-        if self.lean.peak_bytes * (1 - UNDERSHOOT) > budget_bytes:
+        if self._least_bytes > budget_bytes:
             return []
         self._faster, faster = tee(self._faster)  # another budget gets the same offers without a new search
         return [self._first_offer, *takewhile(lambda offer: offer.least_bytes <= budget_bytes, faster)]
 
+    @property
+    def _least_bytes(self) -> int:
+        return int(self.lean.peak_bytes * (1 - UNDERSHOOT))
+
     @cached_property
     def _first_offer(self) -> Offer:
-        least_bytes = int(self.lean.peak_bytes * (1 - UNDERSHOOT))
-        return Offer(self, self._floored(self._smallest_schedule), least_bytes, self.options.effort)
+        return Offer(self, self._floored(self._smallest_schedule), self._least_bytes, self.options.effort)
 
     def _floored(self, schedule: Schedule) -> Schedule:
         is_too_fast = schedule.cycles < self.floor_cycles

@@ -18,7 +18,7 @@ from passes.schedule.tradeoffs import NEAR_ENOUGH
 from planner.ir.errors import UnsupportedError
 from planner.ir.graph import Graph, Node, Tensor
 from planner.pipeline.budget import Choice
-from planner.pipeline.graph_planner import UNDERSHOOT, GraphPlanner, Placed
+from planner.pipeline.graph_planner import GraphPlanner, Placed
 from planner.pipeline.progress import silent
 
 MAX_STAGES = 12
@@ -75,7 +75,7 @@ class Stages:
     def _least(self, stages: list[GraphPlanner]) -> Placed:
         best = self.smallest
         for stage in reversed(stages):
-            if _may_reach(stage, best.work_bytes) and stage.smallest.work_bytes < best.work_bytes:
+            if stage.can_fit(best.work_bytes - 1):
                 best = stage.smallest
         return best
 
@@ -149,10 +149,6 @@ def _made_near_peak(lean: Schedule) -> set[Tensor]:
 def _is_at_its_ports(lean: Schedule, gain: float) -> bool:
     """The inputs or the outputs alone leave no room for that gain."""
     return max(lean.flow.cut_bytes[0], lean.flow.cut_bytes[-1]) > lean.peak_bytes * (1 - gain)
-
-
-def _may_reach(stage: GraphPlanner, work_bytes: int) -> bool:
-    return stage.lean.peak_bytes * (1 - UNDERSHOOT) <= work_bytes
 
 
 class _Rewrite(NamedTuple):

@@ -4,6 +4,7 @@ import numpy as np
 
 from passes.lower import Lowered
 from passes.memory.views import share
+from passes.schedule.addressing import program_of
 from passes.schedule.arena_map import ArenaMap
 from passes.schedule.flow import Flow
 from passes.schedule.grouping import Group, Schedule, fastest, smallest
@@ -117,7 +118,7 @@ def test_a_row_that_trails_its_input_becomes_an_overlap():
 def test_a_placement_becomes_a_program():
     arena_map = ArenaMap(row_by_row(bulge()))
     placement = solve(arena_map.problem, None)
-    program = arena_map.program(placement)
+    program = program_of(arena_map, placement)
     verify(program)
     widen, narrow = program.steps
     assert widen.operands[1].rows == narrow.operands[0].rows == placement.offsets[1:5]
