@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from planner.frontends import load
     from planner.ir.graph import Model
     from planner.ops.control.custom import CustomOp
-    from planner.pipeline.api import Plan, plan
+    from planner.pipeline.api import plan
+    from planner.pipeline.result import Plan
     from planner.report.summary import Check, Summary
 
 __all__ = [
@@ -33,6 +34,15 @@ __all__ = [
     "load",
     "plan",
 ]
+_HOMES = {
+    "Check": "planner.report.summary",
+    "CustomOp": "planner.ops.control.custom",
+    "Model": "planner.ir.graph",
+    "Plan": "planner.pipeline.result",
+    "Summary": "planner.report.summary",
+    "load": "planner.frontends",
+    "plan": "planner.pipeline.api",
+}
 
 
 def __dir__() -> list[str]:
@@ -40,6 +50,6 @@ def __dir__() -> list[str]:
 
 
 def __getattr__(name: str) -> object:
-    if name not in __all__:
+    if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module("planner.pipeline.api"), name)
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,165 +1,29 @@
 """The Python API, over which the command is a thin layer."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, cast
 
-from planner.frontends import load, load_bytes
-from planner.ir.errors import DoesNotFitError, InputError, UnsupportedError
-from planner.ir.graph import Model, Shape
-from planner.ir.program import Executable
-from planner.ops.control.custom import CustomOp as CustomOp
+from planner.ir.errors import InputError
+from planner.ir.graph import Model
 from planner.options import Kernels, Options, Solver, Target
-from planner.pipeline.curve import curve
-from planner.pipeline.custom_ops import CustomOps, with_declarations
-from planner.pipeline.dump import dump_files, stale_dumps
-from planner.pipeline.flash_budget import within_flash
+from planner.pipeline.custom_ops import CustomOps
 from planner.pipeline.hints import hints
 from planner.pipeline.memories import ArenaSizes, Pins, check_pins, with_memories
-from planner.pipeline.native import Compiled, Search, after_each_pass, compile_models
-from planner.pipeline.output import Render, stale_files, write_files
 from planner.pipeline.ports import with_ports
 from planner.pipeline.progress import Progress, silent
-from planner.pipeline.savings import port_savings, processor_saving, quantizing_hint
+from planner.pipeline.result import Plan, planned, planned_buffers
+from planner.pipeline.savings import port_savings, quantizing_hint
 from planner.pipeline.settings import InputShapes, parse_shapes, parse_size, resolve
-from planner.pipeline.settled import settled
-from planner.pipeline.signatures import chosen_signatures, input_names, sharing_variables
-from planner.report import words
-from planner.report.data import to_json
-from planner.report.summary import Check, Summary, Tradeoff
-from planner.report.text import to_text
-from targets.c_text import checked_name, identifier
+from planner.pipeline.sources import Source, models_of
 
 if TYPE_CHECKING:
     from planner.pipeline.check.samples import Samples
 
-StrPath = str | os.PathLike[str]
-Source = StrPath | bytes | bytearray | Model
-
 _UNSEARCHED = "The inputs exceed the budget, so nothing was computed twice; --arena 0 searches on for the least arena."
-
-
-@dataclass(frozen=True, eq=False)
-class Plan:
-    """A verified plan. One that is over its budget can be inspected, but gives no files."""
-
-    summary: Summary
-    """All that is known about it. `to_json`, `to_text` and `to_html` are views of this."""
-    _render: Render = field(repr=False)
-    executables: tuple[Executable, ...] = field(default=(), repr=False)
-    """For the `c` and `python` targets, each model's program."""
-    models: tuple[Model, ...] = field(default=(), repr=False)
-    """As they were planned, with any new input shapes and types."""
-    sources: tuple[Path, ...] = ()
-    """The files that it was read from, which `write` never replaces."""
-    _progress: Progress = field(default=silent, repr=False)
-    _searches: tuple[Search, ...] = field(default=(), repr=False)
-    """Kept so that `curve` does not search again for what every budget shares."""
-    _after_each_pass: Callable[[], Iterable[tuple[str, object]]] = field(default=tuple, repr=False)
-    _savings: Callable[[], Iterable[str]] = field(default=tuple, repr=False)
-
-    def __repr__(self) -> str:
-        return f"<Plan: {words.title(self.summary)} {words.verdict(self.summary)}>"
-
-    @property
-    def arena_bytes(self) -> int:
-        return self.summary.arena_bytes
-
-    @property
-    def fits(self) -> bool:
-        """Whether the arena and the flash are within their budgets, where they have one."""
-        return self.summary.fits
-
-    def to_json(self) -> dict[str, Any]:
-        """What `plan --json` prints."""
-        return to_json(self.summary)
-
-    def to_text(self) -> str:
-        """What `plan` prints."""
-        return to_text(self.with_savings())
-
-    def with_savings(self) -> Summary:
-        """The summary, with notes on what a named processor or other ports would save. Those take more planning."""
-        notes = (*self._savings(), *processor_saving(self._searches if self.fits else ()))
-        return replace(self.summary, notes=(*self.summary.notes, *notes))
-
-    def to_html(self) -> str:
-        """What `plan --report` writes. It takes as long as `curve`."""
-        from planner.report.page import to_html
-
-        return to_html(self.summary, self.curve())
-
-    def curve(self) -> list[Tradeoff]:
-        """Plans the models again at a few budgets, and gives those that are worth choosing, smallest first."""
-
-        def replan(budget_bytes: int, minds_flash: bool = True) -> Summary:
-            self._progress("planning other budgets for the report")
-            options = replace(self.summary.options, budget_bytes=budget_bytes)
-            options = options if minds_flash else replace(options, flash_budget_bytes=None)
-            return _planned(self.models, options, silent, self._searches, minds_flash).summary
-
-        has_one_budget = self.models and not self.summary.arenas
-        return curve(self.summary, partial(replan, minds_flash=False), replan) if has_one_budget else []
-
-    def check(self, inputs: "Sequence[Samples]" = (), timeout: float | None = None) -> list[Check]:
-        """Builds and runs the emitted code as `--check` does, and raises `VerificationError` if a tensor differs.
-
-        `inputs` has an array or a file for each of the model's inputs. Without it they are random. `timeout` is
-        `--check-timeout`.
-        """
-        from planner.pipeline.check.compare import check
-
-        self._require_fit()
-        return check(self.models, self.summary, self.executables, self._render, inputs, self._progress, timeout)
-
-    def files(self, name: str | None = None) -> Mapping[str, bytes]:
-        """The target's files by relative path. `name` prefixes files and symbols; its default is the model's."""
-        self._require_fit()
-        return self._render(self._name(name))
-
-    def dump(self, name: str | None = None) -> Mapping[str, bytes]:
-        """What `plan --dump` writes, by file name: the printed value after each pass."""
-        return dump_files(self._name(name), self._after_each_pass())
-
-    def write(
-        self,
-        folder: StrPath | None,
-        name: str | None = None,
-        report: StrPath | None = None,
-        dump: StrPath | None = None,
-    ) -> list[Path]:
-        """Writes the target's files into `folder`, the page to `report` and the passes into `dump`: all, or none.
-
-        Unchanged files keep their timestamps, and generated ones that are no longer needed are removed. It returns the
-        paths in `folder`.
-        """
-        files, stale = {}, []
-        if folder is not None:
-            files = {Path(folder).absolute() / relative: data for relative, data in self.files(name).items()}
-            stale = stale_files(Path(folder).absolute(), self._name(name), files)
-        page = [] if report is None else [(Path(report).absolute(), self.to_html().encode())]
-        dumps = {}
-        if dump is not None:
-            dumps = {Path(dump).absolute() / relative: data for relative, data in self.dump(name).items()}
-            stale += stale_dumps(Path(dump).absolute(), self._name(name), dumps)
-        write_files([*files.items(), *dumps.items(), *page], self.sources, stale)
-        return list(files)
-
-    def _require_fit(self) -> None:
-        if self.summary.fits_arena and not self.fits:
-            flash_bytes, budget = self.summary.flash_bytes, self.summary.options.flash_budget_bytes
-            raise DoesNotFitError(f"the plan needs {flash_bytes:,} bytes of flash, and the budget is {budget:,}")
-        if not self.fits:
-            budget = self.summary.options.budget_bytes
-            raise DoesNotFitError(f"the plan needs {self.arena_bytes:,} bytes, and the budget is {budget:,}")
-
-    def _name(self, name: str | None) -> str:
-        if name is not None:
-            return checked_name(name)
-        return "models" if self.summary.models else identifier(self.summary.name)
 
 
 def plan(
@@ -217,59 +81,42 @@ def plan(
     sources = [source] if isinstance(source, str | os.PathLike | bytes | bytearray | Model) else list(source)
     paths = tuple(Path(each) for each in sources if isinstance(each, str | os.PathLike))
     samples = list(quantize) if isinstance(quantize, list | tuple) else [cast("Samples", quantize)]
-    if samples and (len(sources) > 1 or any(path.suffix.lower() == ".csv" for path in paths)):
+    is_buffer_list = any(path.suffix.lower() == ".csv" for path in paths)
+    if samples and (len(sources) > 1 or is_buffer_list):
         raise InputError("--quantize takes one ONNX model")
     if not sources:
         raise InputError("there is no model to plan")
-    if any(path.suffix.lower() == ".csv" for path in paths):
-        from planner.pipeline.buffers import plan_buffers
-
-        if (
-            len(sources) > 1
-            or signatures
-            or input_shapes
-            or custom_ops
-            or keep_inputs
-            or feed_rows
-            or int8_io
-            or channels_last
-            or hop
-            or mhz
-            or step_cycles
-            or target != "c"
-        ):
+    if is_buffer_list:
+        of_models = signatures, input_shapes, custom_ops, keep_inputs, feed_rows, int8_io, channels_last, hop
+        if len(sources) > 1 or any(of_models) or mhz or step_cycles or target != "c":
             raise InputError("a buffer list is planned alone, and takes only --arena, --solver and --effort")
         if options.banks or align_ports is not None or flash_waits is not None:
             raise InputError("a buffer list has no traffic or ports to place by, so it takes one unnamed --arena")
         if flash is not None:
             raise InputError("a buffer list takes no flash, so it has no use for --flash")
-        summary, render = plan_buffers(paths[0], options, progress)
-        return Plan(summary, render, sources=paths, _after_each_pass=partial(_ending_in_placement, [], summary))
+        return planned_buffers(paths[0], options, tell)
     tell("reading")
-    if target == "tflite" and len(sources) > 1:
-        raise InputError("--target tflite plans one model at a time; models share an arena with --target c")
-    loaded = [_loaded(each) for each in sources]
-    if signatures:
-        loaded = chosen_signatures(loaded, [signatures] if isinstance(signatures, str) else signatures, target)
-    loaded = with_declarations(loaded, custom_ops, target)
-    resized = _resized([_understood(model, target) for model in loaded], shapes, target, samples)
-    if signatures and len(resized) > 1:
-        resized = sharing_variables(resized)
-    models = with_ports(resized, options)
+    names = [signatures] if isinstance(signatures, str) and signatures else signatures
+    return _advised(models_of(sources, target, names, custom_ops, shapes, samples), options, paths, tell)
+
+
+def _advised(as_filed: Sequence[Model], options: Options, paths: tuple[Path, ...], tell: Progress) -> Plan:
+    """The plan, with what other options would save. `as_filed` have the ports that their files have."""
+    models = with_ports(as_filed, options)
     check_pins(models, options)
-    make = _refused if _inputs_exceed_budget(models, options) else _planned
+    make = _refused if _inputs_exceed_budget(models, options) else planned
     result = replace(make(models, options, tell), sources=paths, _progress=tell)
     if result.fits:
-        return replace(result, _savings=partial(port_savings, result.summary, resized, _measured))
+        return replace(result, _savings=partial(port_savings, result.summary, as_filed, _measured))
     if result.summary.fits_arena or options.banks:
         return result
     tell("trying other options")
-    found = (hint for source in (hints, quantizing_hint) for hint in source(result.summary, resized, _measured))
+    found = (hint for source in (hints, quantizing_hint) for hint in source(result.summary, as_filed, _measured))
     return replace(result, summary=replace(result.summary, hints=tuple(found)))
 
 
 def _measured(models: tuple[Model, ...], options: Options) -> int:
-    return _planned(models, replace(options, flash_budget_bytes=None, banks=(), pins=()), silent).arena_bytes
+    return planned(models, replace(options, flash_budget_bytes=None, banks=(), pins=()), silent).arena_bytes
 
 
 def _inputs_exceed_budget(models: Sequence[Model], options: Options) -> bool:
@@ -283,74 +130,7 @@ def _inputs_exceed_budget(models: Sequence[Model], options: Options) -> bool:
 
 def _refused(models: tuple[Model, ...], options: Options, progress: Progress) -> Plan:
     """No trade of time for memory can meet the budget, so the plan without one explains the miss."""
-    unlimited = _planned(models, replace(options, budget_bytes=None), progress)
+    unlimited = planned(models, replace(options, budget_bytes=None), progress)
     each = tuple(replace(model, options=options) for model in unlimited.summary.models)
     notes = (*unlimited.summary.notes, _UNSEARCHED)
     return replace(unlimited, summary=replace(unlimited.summary, options=options, models=each, notes=notes))
-
-
-def _planned(
-    models: tuple[Model, ...],
-    options: Options,
-    progress: Progress,
-    searches: Sequence[Search] = (),
-    minds_flash: bool = True,
-) -> Plan:
-    if options.target == "tflite":
-        from planner.pipeline.tflite import plan_tflite
-
-        values: list[tuple[str, object]] = [("read", models[0].graph)]
-        summary, render = plan_tflite(models[0], options, progress, lambda *made: values.append(made))
-        return Plan(summary, render, models=models, _after_each_pass=partial(_ending_in_placement, values, summary))
-    first = compile_models(models, options, progress, searches)
-    compiled = within_flash(first, models, progress) if minds_flash else first
-    return Plan(
-        compiled.summary,
-        partial(_render, compiled),
-        compiled.executables,
-        models,
-        _searches=first.searches,
-        _after_each_pass=partial(after_each_pass, models, compiled),
-    )
-
-
-def _ending_in_placement(values: list[tuple[str, object]], summary: Summary) -> list[tuple[str, object]]:
-    return [*values, ("problem", summary.problem), ("placement", summary.placement)]
-
-
-def _loaded(source: Source) -> Model:
-    if isinstance(source, Model):
-        return source
-    return load_bytes(bytes(source)) if isinstance(source, bytes | bytearray) else load(source)
-
-
-def _understood(model: Model, target: Target) -> Model:
-    """A planned .tflite file passes the unknowns on to TFLite Micro as they are. Our own kernels would ignore them."""
-    if model.unknowns and target != "tflite":
-        raise UnsupportedError(f"{model.name!r}: {model.unknowns[0]}")
-    kept = (f"Left to TFLite Micro: {unknown}." for unknown in model.unknowns)
-    return replace(model, notes=(*model.notes, *kept))
-
-
-def _resized(
-    models: list[Model], shapes: Sequence[tuple[str | None, Shape]], target: Target, samples: "Sequence[Samples]"
-) -> list[Model]:
-    """Among several models, a shape goes to those that have an input of its name."""
-    names = [input_names(model) for model in models]
-    known = {name for own in names for name in own}
-    if len(models) > 1 and any(name not in known for name, _ in shapes):
-        inputs = ", ".join(map(repr, sorted(known)))
-        raise InputError(f"with several models, --input-shape needs NAME= with one of their inputs: {inputs}")
-    resized = []
-    for model, own in zip(models, names, strict=True):
-        asked = [(name and own.get(name, name), shape) for name, shape in shapes if len(models) == 1 or name in own]
-        resized.append(settled(model, asked, target, samples))
-    return resized
-
-
-def _render(compiled: Compiled, name: str) -> Mapping[str, bytes]:
-    if compiled.summary.options.target == "python":
-        from targets.python import render_python as render
-    else:
-        from targets.c import render_c as render
-    return render(compiled.executables, compiled.images, compiled.summary.options.cpu, name)

@@ -15,7 +15,7 @@ LIST_EFFORT = 2
 """Placement is the whole job here, so it gets more work than in a model's plan."""
 
 
-def plan_buffers(path: Path, options: Options, progress: Progress | None = None) -> tuple[Summary, Render]:
+def plan_buffers(path: Path, options: Options, progress: Progress) -> tuple[Summary, Render]:
     listed = read_buffers(path)
     problem = listed.problem
     effort = options.effort * LIST_EFFORT

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import planner
-from planner.pipeline import api
+from planner.pipeline import result
 from planner.pipeline.check import references
 from tests.support import Builder, moves
 from tests.support.samples import chain, cnn, saved
@@ -62,8 +62,8 @@ def test_models_that_share_an_arena_are_each_checked():
 def test_a_wrong_weight_is_traced_to_its_tensor_and_nothing_is_written(run, monkeypatch, request, reference):
     if reference != "TFLite Micro":
         request.getfixturevalue("no_wheel")
-    render = api._render
-    monkeypatch.setattr(api, "_render", lambda *arguments: with_wrong_weight(render(*arguments)))
+    render = result._render
+    monkeypatch.setattr(result, "_render", lambda *arguments: with_wrong_weight(render(*arguments)))
     status, output, errors = run(saved("net.tflite", cnn()), "--check", "-o", "out", "--report", "map.html")
     assert (status, output) == (3, "")
     assert re.search(rf"first to differ from {reference} is tensor \d+ 'narrow'.*operator 1 DEPTHWISE_CONV_2D", errors)
