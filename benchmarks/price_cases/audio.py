@@ -1,11 +1,11 @@
 """The custom operators that TFLite Micro ships."""
 
+from benchmarks.price_cases.drawing import picker
 from tests.support import audio
 
 
 def add_operators(b):
-    def pick(*choices):
-        return choices[b.rng.integers(len(choices))]
+    pick = picker(b)
 
     audio.front_end(b, audio.samples(b, pick(20, 48, 60)), pick(64, 128), pick(3, 8, 20))
     audio.energy(b, audio.samples(b, pick(40, 200)), pick(0, 5), pick(9, 20))

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from benchmarks.price_cases.drawing import picker
 from tests.support.weighted import lstm, product, svdf, transposed
 
 _FLOAT_FUNCTIONS = "RELU LEAKY_RELU HARD_SWISH ABS NEG SQUARE LOGISTIC TANH ELU GELU FLOOR CEIL ROUND EXP SIN COS"
@@ -105,8 +106,7 @@ def add_reductions(b):
 
 
 def add_layers(b):
-    def pick(*choices):
-        return int(b.rng.choice(choices))
+    pick = picker(b)
 
     def image(dtype, channels=None):
         return b.input((1, pick(1, 3, 5), pick(2, 4, 7), channels or pick(1, 3, 8, 16, 22, 40, 64)), dtype)

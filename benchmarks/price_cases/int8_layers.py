@@ -1,12 +1,13 @@
 """Convolutions, depthwise and dense layers with int8 activations and constant weights."""
 
+from benchmarks.price_cases.drawing import picker
+
 MAX_PRODUCTS = 50_000
 """A layer's image is narrowed until it has about this many, or is very small."""
 
 
 def add_layers(b):
-    def pick(*choices):
-        return choices[b.rng.integers(len(choices))]
+    pick = picker(b)
 
     def ending():
         """Most real layers are rectified. A tiny output scale makes a layer shift left."""

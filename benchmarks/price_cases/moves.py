@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from benchmarks.price_cases.drawing import picker
 from tests.support import moves, stateful
 
 
 def add_moves(b):
-    def pick(*choices):
-        return choices[b.rng.integers(len(choices))]
+    pick = picker(b)
 
     def image(dtype="int8"):
         return b.input((1, pick(2, 3, 6), pick(2, 5, 12), pick(1, 2, 3, 4, 7, 12, 16, 24, 37, 64)), dtype)
@@ -41,8 +41,7 @@ def add_moves(b):
 
 
 def add_control(b):
-    def pick(*choices):
-        return choices[b.rng.integers(len(choices))]
+    pick = picker(b)
 
     def values():
         return [b.input((pick(1, 8, 50, 300),), "float32") for _ in range(pick(1, 2, 5))]

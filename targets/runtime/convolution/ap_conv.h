@@ -8,17 +8,15 @@
 #ifndef AP_CONV_H
 #define AP_CONV_H
 
+#include "ap_apart.h"
 #include "ap_fixed_point.h"
 #include "ap_window.h"
 
-/* A walk shares its kernel's frame and calls its loops directly, whatever the level of optimisation.
- * Loops in C that need every register stay apart from it. */
+/* A walk shares its kernel's frame and calls its loops directly, whatever the level of optimisation. */
 #if defined(__GNUC__)
 #define AP_WALK static inline __attribute__((always_inline))
-#define AP_APART static __attribute__((noinline))
 #else
 #define AP_WALK static inline
-#define AP_APART static
 #endif
 
 enum { AP_MAX_TILE = 8, AP_MAX_LANES = 16, AP_STACK_TAPS = 60, AP_STACK_ROWS = 11, AP_STACK_SCRATCH_BYTES = 160 };

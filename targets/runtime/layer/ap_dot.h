@@ -6,6 +6,7 @@
 #ifndef AP_DOT_H
 #define AP_DOT_H
 
+#include "ap_apart.h"
 #include "ap_fixed_point.h"
 
 /* Callers take at most so many rows at once, with the sums on the stack. */
@@ -22,13 +23,6 @@ void ap_dot_s16(uint32_t *sums, const int16_t *input, const int8_t *weights, con
 
 /* These sums do not wrap, and have at most AP_DOT_WIDE_ROWS rows. */
 void ap_dot_s16_wide(int64_t *sums, const int16_t *input, const int8_t *weights, const ap_dot_shape *shape);
-
-/* Keeps a loop's registers, or a rare path, apart from those of its caller. */
-#if defined(__GNUC__)
-#define AP_APART static __attribute__((noinline, unused))
-#else
-#define AP_APART static
-#endif
 
 #if defined(__OPTIMIZE__)
 AP_APART int32_t ap_rescale_by_any(int32_t sum, int32_t multiplier, int32_t shift) {

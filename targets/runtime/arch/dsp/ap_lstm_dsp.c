@@ -1,18 +1,18 @@
 #include "ap_lstm_dsp.h"
 
+#include "ap_apart.h"
 #include "ap_sigmoid16.h"
 
 /* Each loop has registers enough for its constants. They are copied from flash, whose cache the table fills. */
-#define AP_LOOP static __attribute__((noinline))
 
-AP_LOOP void take_sigmoids(const uint16_t *table, int16_t *gate, int32_t count) {
+AP_APART void take_sigmoids(const uint16_t *table, int16_t *gate, int32_t count) {
   const int16_t *end = gate + count;
   do *gate = (int16_t)ap_gate_sigmoid16(table, *gate);
   while (++gate != end);
 }
 
 /* Leaves what each cell gains in place of its input gate. */
-AP_LOOP void take_news(const uint16_t *table, ap_shrink scale, ap_row_values *gates, int32_t count) {
+AP_APART void take_news(const uint16_t *table, ap_shrink scale, ap_row_values *gates, int32_t count) {
   int16_t *gate = gates[AP_INPUT_GATE].values;
   const int16_t *end = gate + count, *candidate = gates[AP_CELL_GATE].values;
   do {
@@ -21,8 +21,8 @@ AP_LOOP void take_news(const uint16_t *table, ap_shrink scale, ap_row_values *ga
   } while (++gate != end);
 }
 
-AP_LOOP void update_cells(const uint16_t *table, const ap_lstm_cell *p, const ap_row_values *gates, int32_t count,
-                          int16_t *cell) {
+AP_APART void update_cells(const uint16_t *table, const ap_lstm_cell *p, const ap_row_values *gates, int32_t count,
+                           int16_t *cell) {
   const ap_shrink scale = p->forget_scale;
   const int32_t low = p->cell_low, high = p->cell_high;
   const int16_t *end = cell + count, *news = gates[AP_INPUT_GATE].values, *forget = gates[AP_FORGET_GATE].values;
@@ -32,8 +32,8 @@ AP_LOOP void update_cells(const uint16_t *table, const ap_lstm_cell *p, const ap
   } while (++cell != end);
 }
 
-AP_LOOP void emit(const uint16_t *table, const ap_lstm_cell *p, const int16_t *gate, int32_t count, const int16_t *cell,
-                  int8_t *output) {
+AP_APART void emit(const uint16_t *table, const ap_lstm_cell *p, const int16_t *gate, int32_t count,
+                   const int16_t *cell, int8_t *output) {
   const ap_lstm_cell own = *p;
   const int8_t *end = output + count;
   do {

@@ -1,20 +1,20 @@
 #include "ap_svdf_dsp.h"
 
+#include "ap_apart.h"
 #include "ap_svdf_fours.h"
 
-/* Each loop has registers enough for its constants. */
-#define AP_LOOP static __attribute__((noinline))
+/* Each loop is apart, so that it has registers enough for its constants. */
 
-AP_LOOP void weigh_8(const ap_svdf_dsp_params *p, int8_t *state, const int8_t *weights, const int16_t *feature,
-                     uint32_t *sums, const uint32_t *end) {
+AP_APART void weigh_8(const ap_svdf_dsp_params *p, int8_t *state, const int8_t *weights, const int16_t *feature,
+                      uint32_t *sums, const uint32_t *end) {
   const int32_t count = p->layer.memory, zero = p->state_zero;
   for (; sums != end; state += count, weights += count) {
     *sums++ = remember_8(state, weights, count, (int8_t)(ap_saturate_int8(*feature++) + zero));
   }
 }
 
-AP_LOOP void weigh_16(const ap_svdf_dsp_params *p, int16_t *state, const int16_t *weights, const int16_t *feature,
-                      uint32_t *sums, const uint32_t *end) {
+AP_APART void weigh_16(const ap_svdf_dsp_params *p, int16_t *state, const int16_t *weights, const int16_t *feature,
+                       uint32_t *sums, const uint32_t *end) {
   const int32_t count = p->layer.memory, zero = p->state_zero;
   if (count % 4 == 0 && !zero) {
     do *sums++ = remember_fours(0, &state, &weights, count, *feature++);
