@@ -9,8 +9,10 @@ import numpy as np
 import pytest
 
 import planner
+from planner.frontends import load_bytes
 from planner.pipeline import result
 from planner.pipeline.check import references
+from planner.pipeline.check.tolerance import Tolerance
 from tests.support import Builder, moves
 from tests.support.samples import chain, cnn, saved
 from tests.support.stateful import assign, handle, read
@@ -121,12 +123,34 @@ def test_an_unshared_plan_has_variables_and_delay_lines(no_wheel):
     assert (check.reference, check.tensors) == ("an unshared plan", 3)
 
 
-def test_a_stale_stored_shape_is_no_failure():
+def test_tflite_micro_judges_a_file_with_a_stale_stored_shape():
     b = Builder()
     y = b.conv(b.input((1, 4, 4, 2)), 2)
+    z = b.conv(y, 2)
     y.table.shape = [1, 1, 1, 2]
+    [check] = planner.plan(b.build(z)).check()
+    assert (check.reference, check.tensors) == ("TFLite Micro", 2)
+
+
+def test_a_file_that_needs_rewriting_and_a_missing_kernel_gets_an_unshared_plan():
+    b = Builder()
+    y = b.op("GELU", [b.input((1, 4), "float32")])
+    y.table.shape = [1, 1]
     [check] = planner.plan(b.build(y)).check()
-    assert "missing or stale" in check.why_not_tflite_micro
+    assert "no kernel for GELU" in check.why_not_tflite_micro
+
+
+def test_a_sum_that_cancels_may_differ_by_the_rounding_of_its_terms():
+    b = Builder()
+    graph = load_bytes(b.build(b.op("MEAN", [b.input((1, 2), "float32"), [1]], (1,)))).graph
+    [terms], [mean] = graph.inputs, graph.outputs
+
+    def allowed(*values):
+        expected = {terms: np.float32(values).tobytes(), mean: np.mean(values, dtype=np.float32).tobytes()}
+        return Tolerance(graph, has_state=False).allowed(expected)[mean]
+
+    assert allowed(50, -50) == pytest.approx(50e-6)
+    assert allowed(50, 10) == pytest.approx(30e-4)
 
 
 def test_supplied_inputs_are_the_ones_run(run):

@@ -18,7 +18,6 @@ from planner.frontends.open_model import OpenModel
 from planner.ir.errors import InputError, UnsupportedError, VerificationError
 from planner.ir.graph import DType, Graph, Model, Tensor
 from planner.ir.program import Executable
-from planner.ops.weighted.compact import stepped_weights
 from planner.pipeline.check.references import (
     WHEEL,
     NoReferenceError,
@@ -31,6 +30,7 @@ from planner.pipeline.check.runners import Inputs, Result, RunError
 from planner.pipeline.check.samples import Samples, given_runs, random_runs
 from planner.pipeline.check.sliding import sliding
 from planner.pipeline.check.subjects import Subject, Workshop
+from planner.pipeline.check.tolerance import Tolerance, is_float
 from planner.pipeline.check.unwritten import as_written
 from planner.pipeline.output import Render
 from planner.pipeline.progress import Progress
@@ -38,10 +38,6 @@ from planner.pipeline.sliding import stored_time_axis
 from planner.report.summary import Check, Summary
 from targets.declarations import constants
 
-FLOAT_TOLERANCE = 1e-4
-"""Of a tensor's largest value. Integers must be equal."""
-HYBRID_TOLERANCE = 1e-3
-"""In its place, from the first layer that rounds its input to 16 bits to multiply it by int8 weights."""
 TIMEOUT_SECONDS = 120.0
 
 
@@ -144,24 +140,27 @@ def _compared(graph: Graph, subject: Subject, reference: Reference, runs: Sequen
     compared: set[Tensor] = set()
     diverged: set[Tensor] = set()
     has_state = any(tensor.is_variable for each in graph.walk() for tensor in each.tensors)
-    after_hybrid = _after_hybrid_layers(graph, has_state)
+    tolerance = Tolerance(graph, has_state)
     with ExitStack() as children:
         theirs, *ours = (children.enter_context(closing(runner(runs))) for runner in (reference.run, *subject.runners))
-        for number in range(1, len(runs) + 1):
+        for number, inputs in enumerate(runs, start=1):
             failed = f"the check failed on input {number} of {len(runs)}"
             results = [_result(each, failed) for each in ours]
             expected = _valid(next(theirs))
             if any(result.status != expected.status for result in results):
                 raise VerificationError(f"{failed}: only one of the plan and {reference.name} waits for more input")
             pairs = [pair for result in results if not result.status for pair in _pairs(graph, result, expected)]
-            for tensor, got, wanted in as_written(graph, pairs):
+            pairs = list(as_written(graph, pairs))
+            given = {port: values.tobytes() for port, values in zip(graph.inputs, inputs, strict=True)}
+            float_errors = tolerance.allowed(given | {tensor: wanted for tensor, _, wanted in pairs})
+            for tensor, got, wanted in pairs:
                 if tensor.index in reference.unknown or tensor in diverged:
                     continue
                 is_rounded = _is_rounded_from_floats(graph, tensor)
                 allowed_steps = int(is_rounded or tensor.index in reference.estimates)
                 shown, wanted = _pruned(tensor, wanted, subject.kept_channels.get(tensor.index))
-                tolerance = HYBRID_TOLERANCE if tensor in after_hybrid else FLOAT_TOLERANCE
-                if difference := _difference(shown, got, wanted, allowed_steps, tolerance):
+                allowed = float_errors[tensor] if is_float(tensor) else allowed_steps
+                if difference := _difference(shown, got, wanted, allowed):
                     made = f", from {node}" if (node := graph.producer(tensor)) else ""
                     raise VerificationError(
                         f"{failed}: the first to differ from {reference.name} is {tensor}{made}: {difference}"
@@ -173,16 +172,6 @@ def _compared(graph: Graph, subject: Subject, reference: Reference, runs: Sequen
             if not has_state:
                 diverged.clear()
     return compared
-
-
-def _after_hybrid_layers(graph: Graph, has_state: bool) -> set[Tensor]:
-    """Their results, and all that follows from those. State can carry them to any tensor."""
-    after: set[Tensor] = set()
-    for node in graph.nodes:
-        nested = (inner for subgraph in node.subgraphs for each in subgraph.walk() for inner in each.nodes)
-        if not after.isdisjoint(node.reads) or any(map(stepped_weights, (node, *nested))):
-            after.update(node.outputs)
-    return set(graph.tensors) if after and has_state else after
 
 
 def _is_rounded_from_floats(graph: Graph, tensor: Tensor) -> bool:
@@ -227,14 +216,11 @@ def _pruned(tensor: Tensor, values: bytes, kept: tuple[int, ...] | None) -> tupl
     return tensor.channels(np.array(kept)), whole[:, kept].tobytes()
 
 
-def _difference(tensor: Tensor, got: bytes, wanted: bytes, allowed_steps: int, tolerance: float) -> str:
+def _difference(tensor: Tensor, got: bytes, wanted: bytes, allowed: float) -> str:
     if len(got) != len(wanted):
         return f"it has {len(got):,} bytes, not {len(wanted):,}"
     ours, theirs = (np.frombuffer(data, tensor.dtype.numpy) for data in (got, wanted))
-    wrong = np.abs(ours.astype(np.int64) - theirs) > allowed_steps if allowed_steps else ours != theirs
-    if tensor.dtype.numpy.kind in "fc":
-        allowed = tolerance * np.abs(theirs[np.isfinite(theirs)]).max(initial=1e-3)
-        wrong = ~np.isclose(ours, theirs, rtol=0, atol=allowed, equal_nan=True)
+    wrong = ~np.isclose(ours, theirs, rtol=0, atol=allowed, equal_nan=True) if allowed else ours != theirs
     if not wrong.any():
         return ""
     first = int(wrong.argmax())

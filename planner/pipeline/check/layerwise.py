@@ -20,10 +20,9 @@ from planner.ir.errors import VerificationError
 from planner.ir.graph import Array, DType, Model, Tensor
 from planner.pipeline.check.references import NoReferenceError
 from planner.pipeline.check.runners import Inputs, Result, RunError, Runner, in_child
+from planner.pipeline.check.tolerance import FLOAT_SHARE
 
 ONNXRUNTIME = "onnxruntime"
-FLOAT_SHARE = 1e-4
-"""Of a tensor's largest value."""
 DYNAMIC_SHARE = 0.05
 """Inside a dynamically quantised layer, a value that is near a tie may round either way."""
 DIFFERING_SHARE = 0.05

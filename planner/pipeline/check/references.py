@@ -16,8 +16,10 @@ from passes.graph.compact_weights import without_densify
 from passes.graph.list_updates import update_lists
 from passes.graph.mediapipe import without_mediapipe_operators
 from passes.graph.ports import unturned
+from passes.graph.simplify import simplify
 from passes.graph.tensor_lists import has_lists
 from passes.memory.views import in_arena
+from passes.tflm.small_weights import stays_in_file
 from planner import schema
 from planner.frontends.tflite.flatbuffer import read_graph
 from planner.frontends.tflite.signatures import with_first_subgraph
@@ -31,7 +33,7 @@ from planner.pipeline.check.runners import Inputs, Result, Runner, in_child
 from planner.pipeline.tflite.stored import read_subgraphs
 from planner.tflm.arena import Interpreter
 from planner.tflm.mistakes import corrected, estimates, mistake_in
-from planner.tflm.needs import Build
+from planner.tflm.needs import BUILTINS, Build
 from targets.tflite.original import Original
 from targets.tflite.writer import read_plan, write_unplanned
 
@@ -68,6 +70,10 @@ def wheel_references(model: Model, graph: Graph, inner: Sequence[int], timeout_s
     file = _usable_file(model, graph)
     stored = read_subgraphs(file)
     graphs = [without_densify(each) for each in stored]
+    if _has_stale_shapes(model, graph):
+        if len(graphs) > 1:
+            raise NoReferenceError(f"{WHEEL} trusts the file's shapes, and some are missing or stale")
+        graphs = [simplify(graphs[0], stays=lambda node: stays_in_file(node) or mistake_in(node) is not None)]
     numbers = {tensor: tensor for tensor in inner}
     forms = (f"{node.op} {mistake.about}" for each in graphs for node in each.nodes if (mistake := mistake_in(node)))
     remark = ""
@@ -107,12 +113,16 @@ def _in_file_order(run: Runner, graph: Graph, runs: Sequence[Inputs]) -> Generat
 
 def _corrected_file(file: bytes, graphs: Sequence[Graph], inner: Sequence[int]) -> tuple[bytes, dict[int, int]]:
     """Also the new number of each inner tensor."""
+    if missing := {node.op for graph in graphs for node in graph.nodes} - {*BUILTINS, "CUSTOM"}:
+        raise NoReferenceError(f"{WHEEL} has no kernel for {', '.join(sorted(missing))}")
     try:
         interpreter = Interpreter([corrected(graph) for graph in graphs], Build(HOST, "reference"))
     except UnsupportedError as error:
         raise NoReferenceError(str(error)) from None
     numbers = {tensor.index: number for number, tensor in enumerate(interpreter.tensor_tables[0])}
-    return write_unplanned(Original(file), interpreter), {tensor: numbers[tensor] for tensor in inner}
+    return write_unplanned(Original(file), interpreter), {
+        tensor: numbers[tensor] for tensor in inner if tensor in numbers
+    }
 
 
 def _usable_file(model: Model, graph: Graph) -> bytes:
@@ -132,14 +142,17 @@ def _usable_file(model: Model, graph: Graph) -> bytes:
     for node in (node for each in graph.walk() for node in each.nodes if node.op == DETECTION):
         if classes_per_box(node) > 1:
             raise NoReferenceError(f"{WHEEL} misplaces the results of {node}, which gives a box several classes")
-    shapes = {(each.index, t.index): t.shape for each in model.graph.walk() for t in each.tensors}
-    made = ((each.index, tensor) for each in graph.walk() for node in each.nodes for tensor in node.outputs)
-    if any(shapes.get((number, t.index), t.shape) != t.shape for number, t in made if t.index is not None):
-        raise NoReferenceError(f"{WHEEL} trusts the file's shapes, and some are missing or stale")
     root = schema.open_model(model.flatbuffer)
     if any(root.Buffers(number).Offset() > 1 for number in range(root.BuffersLength())):
         raise NoReferenceError(f"{WHEEL} misreads weights that are stored after the model")
     return _signature_first(model.flatbuffer, model, graph)
+
+
+def _has_stale_shapes(model: Model, graph: Graph) -> bool:
+    """The converter stores such shapes for a dynamic batch, and none for detections. The wheel would trust them."""
+    shapes = {(each.index, t.index): t.shape for each in model.graph.walk() for t in each.tensors}
+    made = ((each.index, tensor) for each in graph.walk() for node in each.nodes for tensor in node.outputs)
+    return any(shapes.get((number, t.index), t.shape) != t.shape for number, t in made if t.index is not None)
 
 
 def _signature_first(file: bytes, model: Model, graph: Graph) -> bytes:
