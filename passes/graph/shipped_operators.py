@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 
+from passes.graph.simplify import drop_dead
 from passes.graph.walk import at_every_depth
 from planner.ir.graph import Graph, Node, Tensor
 from planner.ops.control.custom import shipped_definition
-from planner.ops.families import CIRCULAR_BUFFER
+from planner.ops.elementwise.conversions import dequantized_bytes
+from planner.ops.families import CIRCULAR_BUFFER, DETECTION
 from planner.ops.signal.streams import buffer_stride, with_buffer_stride
 
 _UNSTRIDED_SLOTS = (5, 13, 25)
@@ -17,12 +19,18 @@ def adopt_shipped(graph: Graph) -> Graph:
     if not any(map(shipped_definition, graph.nodes)):
         return graph
     nodes = [op.adopted(node) if (op := shipped_definition(node)) else node for node in graph.nodes]
+    nodes = [_on_integers(graph, node) if node.op == DETECTION else node for node in nodes]
     results: dict[Tensor, Tensor] = {
         node.output: replace(node.output, is_variable=False, data=None)
         for node in nodes
         if node.op == CIRCULAR_BUFFER and node.output.is_variable
     }
-    return replace(graph, nodes=tuple(_with_cycles(nodes))).substitute(results)
+    return drop_dead(replace(graph, nodes=tuple(_with_cycles(nodes))).substitute(results))
+
+
+def _on_integers(graph: Graph, detection: Node) -> Node:
+    """The converter dequantises all the boxes and scores before it. Its kernel does the same to those that it reads."""
+    return detection.substitute({real: dequantized_bytes(graph, real) or real for real in detection.reads[:2]})
 
 
 def _with_cycles(nodes: list[Node]) -> list[Node]:

@@ -65,3 +65,18 @@ def test_the_check_ignores_stale_boxes():
     b = Builder()
     audio.detection(b, 8, 2, nms_score_threshold=0.6)
     assert planner.plan(b.build()).check()[0].reference == "TFLite Micro"
+
+
+def test_the_floats_that_the_converter_puts_before_it_are_never_made():
+    b = Builder()
+    stored = [b.input((1, 200, width), "int8", scale=1 / 128) for width in (4, 3)]
+    inputs = [b.op("DEQUANTIZE", [each], b.tensor(each.shape, "float32")) for each in stored]
+    anchors = b.constant(b.rng.uniform(0.2, 0.8, (200, 4)), "float32")
+    options = {"max_detections": 6, "max_classes_per_detection": 1, "num_classes": 2}
+    options |= {"nms_score_threshold": 0.1, "nms_iou_threshold": 0.4} | {f"{side}_scale": 5.0 for side in "yxhw"}
+    unstated = [((), "float32")] * 4
+    plan = planner.plan(
+        b.build(*audio.shipped(b, "TFLite_Detection_PostProcess", [*inputs, anchors], unstated, **options))
+    )
+    assert plan.arena_bytes < 200 * 7 + 1024
+    assert plan.check()[0].reference == "TFLite Micro"
