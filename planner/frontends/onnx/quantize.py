@@ -7,6 +7,7 @@ import contextlib
 import io
 import logging
 import tempfile
+import warnings
 from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -18,12 +19,15 @@ import onnx.version_converter
 
 from planner.frontends.onnx.file import File, parse
 from planner.frontends.onnx.pieces import is_quantized, with_inputs
+from planner.frontends.onnx.precision import float_nodes, has_finite_scales, round_input
 from planner.frontends.onnx.sessions import session
 from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Array, Tensor
 
 Runs = Sequence[Sequence[Array]]
 """For each sample, a value for each input."""
+Feeds = Sequence[dict[str, Array]]
+"""The same, by the inputs' names."""
 
 HELD_OUT_EVERY = 5
 _PER_CHANNEL_OPSET = 13
@@ -37,21 +41,23 @@ def quantized(file: File, inputs: Sequence[Tensor], runs: Runs) -> File:
         raise UnsupportedError("--quantize needs onnxruntime; install 'arenaplan[onnxruntime]'")
     feeds = _feeds(inputs, runs)
     with tempfile.TemporaryDirectory() as folder, _in_onnxruntime():
-        data = _through_onnxruntime(with_inputs(file, inputs), file.opset, feeds, Path(folder))
-    return parse(data, None)
+        model = _through_onnxruntime(with_inputs(file, inputs), file.opset, feeds, Path(folder))
+    for port, samples in zip(inputs, zip(*runs, strict=True), strict=True):
+        round_input(model.graph, port.name, np.stack(samples))
+    return parse(model.SerializeToString(), None)
 
 
-def _feeds(inputs: Sequence[Tensor], runs: Runs) -> Iterator[dict[str, Array]]:
-    return ({port.name: values for port, values in zip(inputs, run, strict=True)} for run in runs)
+def _feeds(inputs: Sequence[Tensor], runs: Runs) -> Feeds:
+    return [{port.name: values for port, values in zip(inputs, run, strict=True)} for run in runs]
 
 
 @contextlib.contextmanager
 def _in_onnxruntime() -> Iterator[None]:
-    """The quantiser prints, and logs advice on its own use to the root logger."""
+    """The quantiser prints, warns, and logs advice on its own use to the root logger."""
     level = logging.root.manager.disable
     logging.disable(logging.ERROR)
     try:
-        with contextlib.redirect_stdout(io.StringIO()):
+        with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
             yield
     except Exception as error:  # it has no common base class for what it raises
         raise UnsupportedError(f"onnxruntime cannot quantise this model: {str(error).strip()}") from error
@@ -59,7 +65,7 @@ def _in_onnxruntime() -> Iterator[None]:
         logging.disable(level)
 
 
-def _through_onnxruntime(model: onnx.ModelProto, opset: int, feeds: Iterator[dict[str, Array]], folder: Path) -> bytes:
+def _through_onnxruntime(model: onnx.ModelProto, opset: int, feeds: Feeds, folder: Path) -> onnx.ModelProto:
     """Its preparation folds BatchNormalization into the weights before they are rounded."""
     from onnxruntime import quantization
 
@@ -68,16 +74,42 @@ def _through_onnxruntime(model: onnx.ModelProto, opset: int, feeds: Iterator[dic
     source, prepared, result = (folder / f"{stage}.onnx" for stage in ("source", "prepared", "result"))
     source.write_bytes(model.SerializeToString())
     quantization.quant_pre_process(source, prepared, skip_symbolic_shape=True)
-    quantization.quantize_static(
-        prepared,
-        result,
-        SimpleNamespace(get_next=lambda: next(feeds, None)),
-        quant_format=quantization.QuantFormat.QDQ,
-        per_channel=True,
-        activation_type=quantization.QuantType.QInt8,
-        weight_type=quantization.QuantType.QInt8,
-    )
-    return result.read_bytes()
+    model = onnx.load(prepared)
+    in_float = float_nodes(model.graph)
+    for node in in_float:
+        node.name = node.name or node.output[0]
+    onnx.save(model, prepared)
+    remaining = iter(feeds)
+    try:
+        quantization.quantize_static(
+            prepared,
+            result,
+            SimpleNamespace(get_next=lambda: next(remaining, None)),
+            quant_format=quantization.QuantFormat.QDQ,
+            per_channel=True,
+            nodes_to_exclude=[node.name for node in in_float],
+            activation_type=quantization.QuantType.QInt8,
+            weight_type=quantization.QuantType.QInt8,
+        )
+    except AssertionError:  # for some infinite ranges; for the others it writes an infinite scale
+        _require_finite(model, in_float, feeds)
+        raise
+    rounded = onnx.load(result)
+    if not has_finite_scales(rounded.graph):
+        _require_finite(model, in_float, feeds)
+    return rounded
+
+
+def _require_finite(model: onnx.ModelProto, in_float: Sequence[onnx.NodeProto], feeds: Feeds) -> None:
+    """Names the first activation that has no range."""
+    names = [name for node in model.graph.node if node not in in_float for name in node.output if name]
+    del model.graph.output[:]
+    model.graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, names))
+    runner = session(model.SerializeToString())
+    for feed in feeds:
+        for name, values in zip(names, runner.run(None, feed), strict=True):
+            if not np.isfinite(values).all():
+                raise ValueError(f"{name!r} is infinite or NaN on these samples; clamp it in the model")
 
 
 def quantized_and_tried(file: File, inputs: Sequence[Tensor], runs: Runs) -> tuple[File, list[str]]:

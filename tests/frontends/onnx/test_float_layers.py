@@ -91,3 +91,9 @@ def test_a_known_condition_leaves_one_branch_and_any_other_both():
     assert "EXP" not in operators(model)
     [[values]] = random_inputs(model, 1)
     assert_matches_onnxruntime(model, [[values], [-values]])
+
+
+def test_a_third_spatial_axis_is_refused_in_those_words():
+    net = Net()
+    with pytest.raises(planner.UnsupportedError, match="one or two spatial axes"):
+        planner.plan(net.build(net.Conv(net.input([1, 1, 4, 4, 4]), net.weights(2, 1, 3, 3, 3))))

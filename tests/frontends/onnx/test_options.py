@@ -59,6 +59,33 @@ def test_quantize_refuses_what_it_cannot_use(source, samples, words):
         planner.plan(source, quantize=samples)
 
 
+@pytest.mark.parametrize("lowest", [-np.inf, -1e9, -1e4])
+def test_quantize_keeps_the_scores_behind_an_attention_mask(lowest):
+    net = Net()
+    x = net.input([1, 6, 6])
+    mask = np.triu(np.full((6, 6), lowest, np.float32), 1)
+    model = net.build(net.MatMul(net.Softmax(net.Add(net.MatMul(x, net.random(6, 6)), mask)), x))
+    plan = planner.plan(model, quantize=net.rng.uniform(-1, 1, (20, 6, 6)).astype(np.float32))
+    assert number_after("at most", " ".join(plan.summary.notes)) < 0.05
+
+
+@pytest.mark.parametrize(("units", "dtype"), [((1, 1, 1), "int8"), ((1, 1, 100), "float32")])
+def test_quantize_takes_in_a_normalised_input_unless_its_channels_differ_in_units(units, dtype):
+    net, units = Net(), np.float32(units).reshape(3, 1, 1)
+    x = net.Div(net.Sub(net.input([1, 3, 16, 16]), 0.1 * units), np.float32([[[0.5]], [[0.6]], [[0.7]]]) * units)
+    plan = planner.plan(net.build(net.Conv(x, net.weights(4, 3, 3, 3))), quantize=SAMPLES * units, **LEAN)
+    assert plan.to_json()["inputs"][0]["dtype"] == dtype
+    assert number_after("moved by", " ".join(plan.summary.notes)) < 0.03
+
+
+def test_quantize_names_an_infinite_activation_and_warns_of_nothing(recwarn):
+    net = Net()
+    model = net.build(net.MatMul(net.Log(net.Relu(net.input([1, 3, 16, 16]))), net.random(16, 2)))
+    with pytest.raises(planner.UnsupportedError, match=r"'Log\w+' is infinite"):
+        planner.plan(model, quantize=SAMPLES)
+    assert not recwarn
+
+
 def test_the_sizes_that_the_report_promises_are_reached():
     lean_bytes = planner.plan(classifier(), quantize=SAMPLES, **LEAN).arena_bytes
     missed = planner.plan(classifier(), arena=lean_bytes).to_text()

@@ -7,11 +7,11 @@ from dataclasses import replace
 from planner.frontends.onnx.builder import Builder, indices
 from planner.frontends.onnx.call import Call, Translator
 from planner.frontends.onnx.operators.windows import (
-    IMAGE_RANKS,
     auto_pad,
     is_same,
     padded,
     per_axis,
+    require_image,
     stated_windows,
     stride_options,
     windows_of,
@@ -36,7 +36,7 @@ def convolve(b: Builder, image: Tensor, filters: Tensor, bias: Tensor | None, wi
 
 
 def _operands(call: Call) -> tuple[Tensor, Tensor, Tensor | None]:
-    x = call.real(0, *IMAGE_RANKS)
+    x = require_image(call.real(0))
     weights = call.real(1, len(x.shape))
     if call.integers("kernel_shape") not in (None, weights.shape[2:]):
         raise InputError(f"its kernel_shape is not that of {weights}")

@@ -11,11 +11,11 @@ from planner.frontends.onnx.builder import Builder, constant
 from planner.frontends.onnx.call import Call, Translator
 from planner.frontends.onnx.operators.layers import convolve
 from planner.frontends.onnx.operators.windows import (
-    IMAGE_RANKS,
     auto_pad,
     is_same,
     padded,
     per_axis,
+    require_image,
     stride_options,
     windows_of,
 )
@@ -52,7 +52,7 @@ def _is_dilated(windows: Sequence[Window]) -> bool:
 
 def _max_pool(call: Call) -> Tensor:
     b, dtype = call.b, call.input(0).dtype
-    x = call.on(b.cast(call.input(0), DType.FLOAT32)).real(0, *IMAGE_RANKS)
+    x = require_image(b.cast(call.input(0), DType.FLOAT32))
     image, (_, windows) = b.to_image(x), _windows(call, x)
     if _is_dilated(windows):
         image = padded(b, image, windows, -math.inf)
@@ -76,7 +76,7 @@ def _taps(window: Window, size: int, before: int = 0, after: int = 0) -> Array:
 
 
 def average_pool(call: Call) -> Tensor:
-    b, x = call.b, call.real(0, *IMAGE_RANKS)
+    b, x = call.b, require_image(call.real(0))
     image, (stated, windows) = b.to_image(x), _windows(call, x)
     sizes, counts_pads = image.shape[1:3], call.get("count_include_pad", 0)
     if all(window == Window(size, window.stride) for window, size in zip(windows, sizes, strict=True)):

@@ -6,12 +6,18 @@ from typing import Any
 
 from planner.frontends.onnx.builder import Builder
 from planner.frontends.onnx.call import Call
-from planner.ir.errors import InputError
+from planner.ir.errors import InputError, UnsupportedError
 from planner.ir.graph import Shape, Tensor
 from planner.ops.window import Window
 
-IMAGE_RANKS = (3, 4)
-"""One or two spatial axes."""
+
+def require_image(x: Tensor) -> Tensor:
+    if len(x.shape) not in (3, 4):
+        raise UnsupportedError(
+            f"it runs over one or two spatial axes after the batch and the channels, which {x} does not have; "
+            "make a third axis part of the channels or of the batch"
+        )
+    return x
 
 
 def per_axis(call: Call, name: str, axes: int, least: int, count: int = 1) -> tuple[int, ...]:
