@@ -1,6 +1,6 @@
 """Reads an ONNX model into the same graph as a .tflite one.
 
-    file -> translate (all in float) -> fusion -> integers -> ports
+    file -> translate (all in float) -> regrouping -> fusion -> integers -> ports
 
 Shapes are fixed before translating, since shape arithmetic is folded on the way. Layers with a window are emitted
 between transposes, which a later pass cancels.
@@ -18,6 +18,7 @@ from planner.frontends.onnx.file import File, parse
 from planner.frontends.onnx.fusion import fuse
 from planner.frontends.onnx.integers import with_integers
 from planner.frontends.onnx.ports import stated_inputs, with_input_scales, with_output_names
+from planner.frontends.onnx.regrouping import without_regrouping
 from planner.frontends.onnx.translate import refuse_unknown, translate
 from planner.frontends.open_model import OpenModel
 from planner.ir.graph import Graph, Shape
@@ -49,7 +50,7 @@ def _optimised(graph: Graph, shared: Shared) -> Graph:
     nodes = (
         replace(node, subgraphs=tuple(_optimised(inner, shared) for inner in node.subgraphs)) for node in graph.nodes
     )
-    return with_integers(fuse(replace(graph, nodes=tuple(nodes))), shared)
+    return with_integers(fuse(without_regrouping(replace(graph, nodes=tuple(nodes)))), shared)
 
 
 def read_model(data: bytes, name: str, folder: Path | None) -> OpenModel:

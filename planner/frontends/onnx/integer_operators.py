@@ -7,6 +7,7 @@ Only for stock TFLite Micro, which has no table operator, do LOGISTIC and TANH r
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -34,6 +35,7 @@ _FIXED_RESULTS = {
 }
 """Their kernels prescribe the result's quantisation."""
 _BYTE_SOFTMAX = _FIXED_RESULTS["LOGISTIC"]
+_MAX_BANDS = 8
 _RESIZE_POSITION_STEPS = 1024
 _MAX_RESIZE_DRIFT = 1 / 256
 """In pixels. TFLite's int8 interpolation rounds the distance between samples, and the error adds up along a side."""
@@ -156,12 +158,27 @@ def line_form(b: Builder, node: Node, line: Line, like: Tensor) -> Tensor | None
     if not axes:
         return _one_line(b, x, line.gain.item(), line.offset.item(), like, activation)
     if len(axes) > 1:
-        return None
+        return _line_by_bands(b, node, line, like, axes[-1]) if len(axes) == 2 else None
     gain, offset = (np.broadcast_to(term, shape).ravel() for term in (line.gain, line.offset))
     moved = b.move_axis(x, axes[0], -1)
     image = moved if len(x.shape) == 4 else b.reshape(moved, (1, x.count // len(gain), 1, len(gain)))
     result = integer_layer(b, depthwise(image, gain[None, None], offset, **activation), image, like)
     return result and b.move_axis(b.reshape(result, moved.shape), -1, axes[0])
+
+
+def _line_by_bands(b: Builder, node: Node, line: Line, like: Tensor, axis: int) -> Tensor | None:
+    """A layer for each run of indices along that axis that have the same line, if there are few."""
+    x = line.source
+    terms = np.broadcast_arrays(line.gain, line.offset, np.empty((1,) * len(x.shape)))[:2]
+    by_index = np.moveaxis(np.stack(terms), 1 + axis, 0).reshape(x.shape[axis], -1)
+    starts = [0, *(np.flatnonzero((by_index[1:] != by_index[:-1]).any(axis=1)) + 1).tolist()]
+    if len(starts) > _MAX_BANDS:
+        return None
+    results = []
+    for start, end in pairwise([*starts, x.shape[axis]]):
+        band = Line(b.part(x, axis, start, end - start), *(term.take([start], axis) for term in terms))
+        results.append(line_form(b, node, band, like))
+    return b.concatenate(list(filter(None, results)), axis) if all(results) else None
 
 
 def _one_line(

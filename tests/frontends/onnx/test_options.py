@@ -86,6 +86,18 @@ def test_quantize_names_an_infinite_activation_and_warns_of_nothing(recwarn):
     assert not recwarn
 
 
+@pytest.mark.parametrize("samples", [(), SAMPLES], ids=["float", "int8"])
+def test_sub_spectral_normalisation_streams(samples):
+    net = Net()
+    x = net.Conv(net.input([1, 3, 16, 16]), net.weights(16, 3, 1, 1))
+    scale, bias, mean, deviation = net.random(4, 64)
+    x = net.BatchNormalization(net.Reshape(x, [1, 64, 4, 16]), scale, bias, mean, deviation**2 + 0.5)
+    model = net.build(net.Conv(net.Reshape(x, [1, 16, 16, 16]), net.weights(2, 16, 1, 1)))
+    plan = planner.plan(model, quantize=samples, channels_last=True, int8_io=len(samples) > 0)
+    assert plan.arena_bytes < 2 * plan.to_json()["inputs"][0]["size_bytes"]
+    assert "onnxruntime" in plan.check()[0].reference
+
+
 def test_the_sizes_that_the_report_promises_are_reached():
     lean_bytes = planner.plan(classifier(), quantize=SAMPLES, **LEAN).arena_bytes
     missed = planner.plan(classifier(), arena=lean_bytes).to_text()
