@@ -27,6 +27,7 @@ COLUMNS = (*REQUIRED, "alignment", "offset")
 DELIMITERS = ",;\t|"
 
 _DECIMAL = re.compile(r"([+-]?\d{1,30})(?:[.,]00?)?")
+_SCIENTIFIC = re.compile(r"([+-]?\d)(?:[.,](\d{1,30}))?[eE]\+?(\d{1,2})")
 _TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 _HEXADECIMAL = re.compile(r"0[xX][0-9a-fA-F]{1,30}")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([\s_',.])\d{3}(?:\1\d{3}){0,8}")
@@ -142,6 +143,10 @@ def _integer(cell: str, delimiter: str) -> int | None:
         return int(plain[1])
     if _HEXADECIMAL.fullmatch(cell):
         return int(cell, 16)
+    if scientific := _SCIENTIFIC.fullmatch(cell):
+        fraction, exponent = scientific[2] or "", int(scientific[3])
+        has_every_digit = len(fraction) >= exponent and not fraction[exponent:].strip("0")
+        return int(scientific[1] + fraction[:exponent]) if has_every_digit else None
     if grouped := _GROUPED.fullmatch(cell):
         mark = grouped[1]
         may_be_decimal = mark in ",." and mark != delimiter and cell.count(mark) == 1

@@ -49,6 +49,7 @@ SAVED = {
     "trailing delimiters": CLEAN.replace("\n", ",,\n"),
     "column order": "size,note,upper,id,lower\n4096,x,2,in,0\n1500,,3,mid,1\n1234567,y,4,out,2",
     "numbers": 'id,lower,upper,size\nin,0,2.0,0x1000\nmid,+1,3,"1,500"\nout,2,4,1 234 567\n',
+    "exponents": "id,lower,upper,size\nin,0E+00,2e0,4.096000000000000000e+03\nmid,1,3,1.500E+03\nout,2,4,1.234567E+06",
 }
 
 

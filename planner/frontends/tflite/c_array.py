@@ -39,7 +39,7 @@ def extract(source: bytes) -> bytes:
     models = list(dict.fromkeys(_models(code)))
     if not models:
         raise InputError(
-            "this C source holds no array of a .tflite model's bytes; "
+            "this C source holds no array of a .tflite model's bytes, or one whose first 8 items are damaged; "
             "if it only declares one, plan the file that defines it"
         )
     if len(models) > 1:
