@@ -2,13 +2,17 @@
 #
 #   make run
 #   make run CPU=cortex-m55 ARENA=8k SAMPLE=../digit_4.raw
+#   make run MODEL=mine.onnx SAMPLE=mine.raw ARENA=64k OPTIONS="--quantize samples.npy --int8-io --channels-last"
+#
+# The model is a classifier with int8 scores, and SAMPLE holds the bytes of one input.
 
-MODEL  := ../digits.tflite
-SAMPLE := ../digit_7.raw
-ARENA  := 16k
-CPU    := cortex-m4
-BUILD  := build
-PLAN   := plan
+MODEL   := ../digits.tflite
+SAMPLE  := ../digit_7.raw
+ARENA   := 16k
+CPU     := cortex-m4
+OPTIONS :=
+BUILD   := build
+PLAN    := plan
 
 BOARD_cortex-m4  := mps2-an386
 BOARD_cortex-m55 := mps3-an547
@@ -34,7 +38,7 @@ clean:
 
 # A model that passes the budget stops the build here. Planning again removes the sources that are no longer needed.
 $(BUILD)/planned: $(MODEL) $(BUILD)/plan.txt
-	$(PLAN) $(MODEL) --arena $(ARENA) --cpu $(CPU) --name model -o $(BUILD)/model
+	$(PLAN) $(MODEL) --arena $(ARENA) --cpu $(CPU) $(OPTIONS) --name model -o $(BUILD)/model
 	@touch $@
 
 # The plan decides which sources there are, so the shell lists them once they exist.
@@ -42,7 +46,7 @@ $(BUILD)/firmware.elf: $(BUILD)/planned $(SOURCES) board.h profile.h firmware.ld
 	$(CC) $(CFLAGS) -I$(BUILD)/model -DSAMPLE='"$(SAMPLE)"' $(SOURCES) $(BUILD)/model/*.c $(LDFLAGS) -o $@
 
 # Each of these files changes only when its settings do, so values given on the command line are prerequisites too.
-SETTINGS_plan    = $(MODEL) $(ARENA) $(CPU)
+SETTINGS_plan    = $(MODEL) $(ARENA) $(CPU) $(OPTIONS)
 SETTINGS_compile = $(CC) $(CFLAGS) $(LDFLAGS) $(SAMPLE)
 
 $(BUILD)/plan.txt $(BUILD)/compile.txt: $(BUILD)/%.txt: FORCE

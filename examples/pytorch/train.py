@@ -38,9 +38,8 @@ def recording(gesture, random):
 
 def batch(count, random):
     labels = random.permutation(count) % len(GESTURES)
-    return torch.from_numpy(np.stack([recording(GESTURES[label], random) for label in labels])), torch.from_numpy(
-        labels
-    )
+    recordings = np.stack([recording(GESTURES[label], random) for label in labels])
+    return torch.from_numpy(recordings), torch.from_numpy(labels)
 
 
 def block(inputs, outputs):
