@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from passes.graph.simplify import drop_dead
 from passes.graph.walk import at_every_depth
-from planner.ir.graph import Graph, Node, Tensor
+from planner.ir.graph import DType, Graph, Node, Tensor
 from planner.ops.control.custom import shipped_definition
-from planner.ops.elementwise.conversions import dequantized_bytes
 from planner.ops.families import CIRCULAR_BUFFER, DETECTION
+from planner.ops.numeric.stored import BYTES, check_quantized
 from planner.ops.signal.streams import buffer_stride, with_buffer_stride
 
 _UNSTRIDED_SLOTS = (5, 13, 25)
@@ -30,7 +30,19 @@ def adopt_shipped(graph: Graph) -> Graph:
 
 def _on_integers(graph: Graph, detection: Node) -> Node:
     """The converter dequantises all the boxes and scores before it. Its kernel does the same to those that it reads."""
-    return detection.substitute({real: dequantized_bytes(graph, real) or real for real in detection.reads[:2]})
+    return detection.substitute({real: _as_stored(graph, real) for real in detection.reads[:2]})
+
+
+def _as_stored(graph: Graph, real: Tensor) -> Tensor:
+    """The 8-bit activation that a DEQUANTIZE made it from, or else itself."""
+    node = graph.producer(real)
+    if node is None or node.op != "DEQUANTIZE" or real.dtype is not DType.FLOAT32:
+        return real
+    stored = node.input(0)
+    if stored.dtype not in BYTES or stored.is_constant or stored.is_variable:
+        return real
+    check_quantized(node, stored)
+    return stored
 
 
 def _with_cycles(nodes: list[Node]) -> list[Node]:

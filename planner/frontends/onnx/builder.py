@@ -16,6 +16,7 @@ from planner.ir import limits
 from planner.ir.errors import InputError
 from planner.ir.graph import Array, DType, Graph, Node, Quantization, Shape, Tensor, show_shape
 from planner.ops import definitions
+from planner.ops.elementwise.activations import real_gelu
 from planner.ops.elementwise.formula import Elementwise
 
 Operand = Tensor | float
@@ -38,20 +39,11 @@ _OF_NOTHING = {
 }
 """What a reduction over an empty axis gives."""
 
-_erf = np.vectorize(math.erf, otypes=[float])
-
-
-def _gelu(node: Node, x: Array) -> Array:
-    if node.options.get("approximate"):
-        return np.asarray(x / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))))
-    return np.asarray(x / 2 * (1 + _erf(x / math.sqrt(2))))
-
-
 _FROM_THE_LIBRARY: dict[str, Callable[..., Array]] = {
     "LOGISTIC": lambda _, x: 1 / (1 + np.exp(-x)),
     "TANH": lambda _, x: np.tanh(x),
     "ELU": lambda _, x: np.expm1(np.minimum(x, 0)) + np.maximum(x, 0),
-    "GELU": _gelu,
+    "GELU": real_gelu,
     "POW": lambda _, x, y: np.power(x, y),
 }
 """Their definitions do not fold, since the device's C library has the last bit. ONNX does not prescribe that bit."""

@@ -118,14 +118,14 @@ def _precise(function: Curve) -> Curve:
     return lambda x: function(x.astype(np.float64)).astype(f32)
 
 
-def _gelu(node: Node) -> Formula:
-    def exact(x: Array) -> Array:
-        return np.asarray(x / 2 * np.vectorize(math.erfc, otypes=[float])(-x / math.sqrt(2)))
-
-    def approximate(x: Array) -> Array:
+def real_gelu(node: Node, x: Array) -> Array:
+    if node.options.get("approximate"):
         return np.asarray(x / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))))
+    return np.asarray(x / 2 * np.vectorize(math.erfc, otypes=[float])(-x / math.sqrt(2)))
 
-    return _sampled(_precise(approximate if node.options.get("approximate") else exact), node)
+
+def _gelu(node: Node) -> Formula:
+    return _sampled(_precise(partial(real_gelu, node)), node)
 
 
 def _log(node: Node) -> Formula:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from planner.ir.errors import InputError
-from planner.ir.graph import Array, DType, Graph, Node, Tensor
+from planner.ir.graph import Array, DType, Node
 from planner.ops.elementwise.formula import Formula, Unchanged, elementwise
 from planner.ops.numeric.fixed_point import multiplier, rescale, round_half_away
 from planner.ops.numeric.stored import INTEGERS, QUANTIZED, centred, check_quantized, common_type, stored_limits
@@ -88,18 +88,6 @@ def _dequantize(node: Node) -> Formula:
     common_type(node, QUANTIZED, source)
     check_quantized(node, source)
     return Dequantizing(lambda values: _real_values(node, values))
-
-
-def dequantized_bytes(graph: Graph, real: Tensor) -> Tensor | None:
-    """The 8-bit activation of which `real` holds the real values, if a DEQUANTIZE made it from one."""
-    node = graph.producer(real)
-    if node is None or node.op != "DEQUANTIZE" or real.dtype is not DType.FLOAT32:
-        return None
-    stored = node.input(0)
-    if stored.dtype not in (DType.INT8, DType.UINT8) or stored.data is not None or stored.is_variable:
-        return None
-    check_quantized(node, stored)
-    return stored
 
 
 def _real_values(node: Node, values: Array) -> Array:

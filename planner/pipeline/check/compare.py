@@ -149,8 +149,8 @@ def _compared(graph: Graph, subject: Subject, reference: Reference, runs: Sequen
             expected = _valid(next(theirs))
             if any(result.status != expected.status for result in results):
                 raise VerificationError(f"{failed}: only one of the plan and {reference.name} waits for more input")
-            pairs = [pair for result in results if not result.status for pair in _pairs(graph, result, expected)]
-            pairs = list(as_written(graph, pairs))
+            seen = [pair for result in results if not result.status for pair in _pairs(graph, result, expected)]
+            pairs = list(as_written(graph, seen))
             given = {port: values.tobytes() for port, values in zip(graph.inputs, inputs, strict=True)}
             float_errors = tolerance.allowed(given | {tensor: wanted for tensor, _, wanted in pairs})
             for tensor, got, wanted in pairs:

@@ -18,7 +18,7 @@ from planner.frontends.onnx.sessions import session
 from planner.frontends.open_model import OpenModel
 from planner.ir.errors import VerificationError
 from planner.ir.graph import Array, DType, Model, Tensor
-from planner.pipeline.check.references import NoReferenceError
+from planner.pipeline.check.references import NoReferenceError, in_model_order
 from planner.pipeline.check.runners import Inputs, Result, RunError, Runner, in_child
 from planner.pipeline.check.tolerance import FLOAT_SHARE
 
@@ -43,7 +43,7 @@ def against_onnxruntime(
         raise NoReferenceError("onnxruntime is not installed; install 'arenaplan[onnxruntime]'")
     assert isinstance(model.source, OnnxSource)
     file, cuts = model.source.file, cuts_of(model.source.file)
-    shapes = [_in_model_order(np.empty(port.shape), port).shape for port in model.graph.inputs]
+    shapes = [in_model_order(port, np.empty(port.shape)).shape for port in model.graph.inputs]
     shown = OnnxSource(with_outputs(file, cuts)).graph(shapes, builtins_only=model.flatbuffer is not None)
     inputs = [_as_stated(values, model.graph.inputs, shown.inputs) for values in runs]
     ours = _values(built(Model(model.name, shown)), inputs, shown.outputs)
@@ -89,17 +89,13 @@ def _array(data: bytes, tensor: Tensor) -> Array:
     return np.frombuffer(data, tensor.dtype.numpy).reshape(tensor.shape)
 
 
-def _in_model_order(values: Array, port: Tensor) -> Array:
-    return values if port.axes is None else values.transpose(np.argsort(port.axes))
-
-
 def _as_stated(values: Inputs, planned: Sequence[Tensor], stated: Sequence[Tensor]) -> list[Array]:
     """Undoes --int8-io and --channels-last."""
     results = []
     for value, port, original in zip(values, planned, stated, strict=False):
         if original.dtype is DType.FLOAT32 and port.dtype is not DType.FLOAT32:
             value = (value.astype(np.float32) - port.zero_point) * np.float32(port.scale)
-        results.append(np.asarray(_in_model_order(value, port), order="C"))
+        results.append(in_model_order(port, value))
     return results
 
 

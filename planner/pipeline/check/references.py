@@ -70,13 +70,14 @@ def wheel_references(model: Model, graph: Graph, inner: Sequence[int], timeout_s
     file = _usable_file(model, graph)
     stored = read_subgraphs(file)
     graphs = [without_densify(each) for each in stored]
+    remark = ""
     if _has_stale_shapes(model, graph):
         if len(graphs) > 1:
             raise NoReferenceError(f"{WHEEL} trusts the file's shapes, and some are missing or stale")
         graphs = [simplify(graphs[0], stays=lambda node: stays_in_file(node) or mistake_in(node) is not None)]
+        remark = "after repairing the file's shapes"
     numbers = {tensor: tensor for tensor in inner}
     forms = (f"{node.op} {mistake.about}" for each in graphs for node in each.nodes if (mistake := mistake_in(node)))
-    remark = ""
     if listed := "; ".join(dict.fromkeys(forms)):
         remark = f"after rewriting what it gets wrong: {listed}"
         file, numbers = _corrected_file(file, graphs, inner)
@@ -94,11 +95,13 @@ def wheel_references(model: Model, graph: Graph, inner: Sequence[int], timeout_s
         yield Reference(WHEEL, run, remark, frozenset(t.index for t in inexact), unknown)
 
 
+def in_model_order(port: Tensor, values: Array) -> Array:
+    """Undoes --channels-last."""
+    return np.ascontiguousarray(values.transpose(np.argsort(port.axes))) if port.axes else values
+
+
 def _in_file_order(run: Runner, graph: Graph, runs: Sequence[Inputs]) -> Generator[Result, None, None]:
     """Runs the file on the values of a graph whose ports may have their channels last."""
-
-    def stored(port: Tensor, values: Array) -> Array:
-        return np.ascontiguousarray(values.transpose(np.argsort(port.axes))) if port.axes else values
 
     def taken(port: Tensor, data: bytes) -> bytes:
         if not port.axes:
@@ -106,7 +109,7 @@ def _in_file_order(run: Runner, graph: Graph, runs: Sequence[Inputs]) -> Generat
         values = np.frombuffer(data, port.dtype.numpy).reshape(np.take(port.shape, np.argsort(port.axes)))
         return values.transpose(port.axes).tobytes()
 
-    with closing(run([list(map(stored, graph.inputs, inputs)) for inputs in runs])) as results:
+    with closing(run([list(map(in_model_order, graph.inputs, inputs)) for inputs in runs])) as results:
         for result in results:
             yield result._replace(outputs=list(map(taken, graph.outputs, result.outputs)))
 
