@@ -13,12 +13,17 @@ _MASKED = -1e4
 """Models add this or less to the scores that attention must ignore."""
 _MOVES = ("Reshape", "Squeeze", "Unsqueeze", "Transpose")
 _CARRY_MASKS = (*_MOVES, "Add", "Sub", "Mul", "Where", "Cast", "Expand", "Slice", "Trilu")
+_CARRY_SPECTRA = (
+    *_MOVES,
+    *("Slice", "Gather", "Add", "Mul", "Div", "Pow", "Sqrt", "Clip", "Max"),
+    *("ReduceL2", "ReduceSum", "MatMul", "Gemm"),
+)
 _LEAST_SHARE_OF_RANGE = 1 / 4
 
 
 def float_nodes(graph: onnx.GraphProto) -> list[onnx.NodeProto]:
     """Those whose values span more than 8 bits can hold."""
-    return _masking(graph)
+    return [*_masking(graph), *_before_log_spectra(graph)]
 
 
 def _masking(graph: onnx.GraphProto) -> list[onnx.NodeProto]:
@@ -26,6 +31,18 @@ def _masking(graph: onnx.GraphProto) -> list[onnx.NodeProto]:
     stored = ((tensor.name, numpy_helper.to_array(tensor)) for tensor in graph.initializer)
     masked = {name for name, values in stored if values.dtype.kind == "f" and values.min(initial=0) <= _MASKED}
     return _reached(graph, masked, _CARRY_MASKS, "Softmax")
+
+
+def _before_log_spectra(graph: onnx.GraphProto) -> list[onnx.NodeProto]:
+    """From a signal to the logarithm of its spectrum, which is there to tell the quiet bins apart."""
+    spectra = {node.output[0] for node in graph.node if node.op_type in ("STFT", "DFT")}
+    wanted = {node.output[0] for node in _reached(graph, spectra, _CARRY_SPECTRA, "Log") if node.op_type == "Log"}
+    nodes = []
+    for node in reversed(graph.node):
+        if not wanted.isdisjoint(node.output):
+            nodes.append(node)
+            wanted.update(filter(None, node.input))
+    return nodes
 
 
 def _reached(graph: onnx.GraphProto, sources: set[str], through: Sequence[str], last: str) -> list[onnx.NodeProto]:

@@ -93,6 +93,25 @@ def test_a_known_condition_leaves_one_branch_and_any_other_both():
     assert_matches_onnxruntime(model, [[values], [-values]])
 
 
+def test_spectra_match_at_any_length_and_step():
+    net = Net()
+    signal, lines = net.input([2, 50, 1]), net.input([1, 12, 3, 1])
+    outputs = (
+        net.STFT(signal, np.int64(5), net.random(16)),
+        net.STFT(signal, np.int64(9), "", np.int64(6), onesided=0),
+        net.DFT(lines, np.int64(16), np.int64(1), onesided=1),
+        net.DFT(lines),
+    )
+    assert operators(net.build(*outputs)).count("RFFT2D") == 2
+    assert_matches_onnxruntime(net.build(*outputs))
+
+
+def test_the_arc_tangent_is_as_good_as_a_float():
+    net = Net()
+    values = np.float32([0, np.inf, -np.inf, *np.tan(np.linspace(-1.57, 1.57, 500))])
+    assert_matches_onnxruntime(net.build(net.Atan(net.input([503]))), [[values]], tolerance=3e-7)
+
+
 def test_a_third_spatial_axis_is_refused_in_those_words():
     net = Net()
     with pytest.raises(planner.UnsupportedError, match="one or two spatial axes"):

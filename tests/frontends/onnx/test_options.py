@@ -78,6 +78,17 @@ def test_quantize_takes_in_a_normalised_input_unless_its_channels_differ_in_unit
     assert number_after("moved by", " ".join(plan.summary.notes)) < 0.03
 
 
+def test_quantize_keeps_the_quiet_bins_of_a_log_spectrum():
+    net = Net()
+    power = net.ReduceSum(
+        net.Pow(net.STFT(net.input([1, 64, 1]), np.int64(16), "", np.int64(32)), 2.0), [3], keepdims=0
+    )
+    levels = net.Log(net.Add(net.MatMul(power, np.abs(net.random(17, 4))), 1e-9))
+    samples = net.random(20, 64, 1) * np.float32([1e-3, 1, 0.03, 0.1, 0.01] * 4).reshape(20, 1, 1)
+    plan = planner.plan(net.build(net.MatMul(levels, net.weights(4, 4))), quantize=samples)
+    assert number_after("at most", " ".join(plan.summary.notes)) < 0.5
+
+
 def test_quantize_names_an_infinite_activation_and_warns_of_nothing(recwarn):
     net = Net()
     model = net.build(net.MatMul(net.Log(net.Relu(net.input([1, 3, 16, 16]))), net.random(16, 2)))

@@ -13,6 +13,7 @@ from planner.frontends.onnx.operators import (
     recurrent,
     reductions,
     resize,
+    spectra,
 )
 
 _FAMILIES = (
@@ -27,5 +28,6 @@ _FAMILIES = (
     recurrent,
     reductions,
     resize,
+    spectra,
 )
 TRANSLATORS: dict[str, Translator] = {kind: each for family in _FAMILIES for kind, each in family.OPERATORS.items()}

@@ -1,7 +1,7 @@
 """Activations, arithmetic, comparisons and casts."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial, reduce
 
 import numpy as np
@@ -157,11 +157,33 @@ _ERF_REACH = 4.0
 
 def _erf(b: Builder, x: Tensor) -> Tensor:
     """No runtime has an operator for it. This is within 3e-7, from operators that they all have."""
-    x = b.clamp(x, -_ERF_REACH, _ERF_REACH)
-    square, total = b.emit("SQUARE", x), constant(_ERF_SERIES[0], DType.FLOAT32)
-    for term in _ERF_SERIES[1:]:
+    return b.emit("TANH", _odd_polynomial(b, b.clamp(x, -_ERF_REACH, _ERF_REACH), _ERF_SERIES))
+
+
+def _odd_polynomial(b: Builder, x: Tensor, series: Sequence[float]) -> Tensor:
+    square, total = b.emit("SQUARE", x), constant(series[0], DType.FLOAT32)
+    for term in series[1:]:
         total = b.emit("ADD", b.emit("MUL", square, total), term)
-    return b.emit("TANH", b.emit("MUL", x, total))
+    return b.emit("MUL", x, total)
+
+
+_ATAN_SERIES = (-0.0046684103, 0.024164905, -0.059365289, 0.099059672, -0.14016536, 0.19969226, -0.33331959, 0.9999999)
+"""Highest power first: atan(x) / x as a polynomial in x * x, fitted by least squares for |x| up to 1."""
+
+
+def _atan(call: Call) -> Tensor:
+    """No runtime has an operator for it. Beyond 1, it is a right angle less that of the reciprocal."""
+    b, x = call.b, call.real(0)
+    size = b.emit("ABS", x)
+    angle = _odd_polynomial(b, b.emit("MINIMUM", size, b.emit("DIV", 1, size)), _ATAN_SERIES)
+    angle = b.select(b.compare("GREATER", size, 1), b.emit("SUB", math.pi / 2, angle), angle)
+    return b.select(b.compare("LESS", x, 0), b.emit("NEG", angle), angle)
+
+
+def _is_infinite(call: Call) -> Tensor:
+    b, x = call.b, call.real(0)
+    low, high = (math.inf if call.get(f"detect_{side}", 1) else math.nan for side in ("negative", "positive"))
+    return b.emit("LOGICAL_OR", b.compare("EQUAL", x, -low), b.compare("EQUAL", x, high))
 
 
 def _cast(call: Call) -> Tensor:
@@ -200,6 +222,7 @@ OPERATORS: dict[str, Translator] = {
     **{kind: partial(_comparison, op) for kind, op in _COMPARISONS.items()},
     **{kind: partial(_binary, kind.upper()) for kind in ("Add", "Sub", "Mul", "Div")},
     "Abs": partial(_signed, "ABS"),
+    "Atan": _atan,
     "Cast": _cast,
     "CastLike": lambda call: _cast_to(call, call.input(1).dtype),
     "Celu": _celu,
@@ -209,6 +232,8 @@ OPERATORS: dict[str, Translator] = {
     "Erf": lambda call: _erf(call.b, call.real(0)),
     "Gelu": _gelu,
     "HardSigmoid": lambda call: hard_sigmoid(call.b, call.real(0), call.get("alpha", 0.2), call.get("beta", 0.5)),
+    "IsInf": _is_infinite,
+    "IsNaN": lambda call: call.b.compare("NOT_EQUAL", call.real(0), call.real(0)),
     "LeakyRelu": lambda call: call.b.emit("LEAKY_RELU", call.real(0), alpha=call.get("alpha", 0.01)),
     "Max": partial(_chained, "MAXIMUM"),
     "Mean": lambda call: call.b.emit("DIV", _chained("ADD", call), len(call.values)),

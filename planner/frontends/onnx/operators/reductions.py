@@ -5,7 +5,7 @@ from functools import partial
 
 from planner.frontends.onnx.builder import Builder, indices
 from planner.frontends.onnx.call import Call, Translator, all_within, within
-from planner.ir.graph import DType, Tensor
+from planner.ir.graph import DType, Node, Tensor
 
 Reduce = Callable[[str, Tensor], Tensor]
 Formula = Callable[[Builder, Reduce, Tensor], Tensor]
@@ -53,6 +53,20 @@ def _arg(op: str, call: Call) -> Tensor:
     return b.cast(b.reshape(places, shape), DType.INT64)
 
 
+def _top_k(call: Call) -> list[Tensor]:
+    """The smallest values are the largest of their negatives."""
+    b, x = call.b, call.real(0)
+    axis, takes_largest = call.axis(len(x.shape), -1), call.get("largest", 1)
+    (kept,) = call.required("k", 1) if call.value(1) else (call.get("k", 0),)
+
+    def signed(values: Tensor) -> Tensor:
+        return values if takes_largest else b.emit("NEG", values)
+
+    lines = signed(b.move_axis(x, axis, -1))
+    values, places = b.add(Node("TOPK_V2", (lines, indices(kept)), (b.like(x), b.like(indices(0)))))
+    return [b.move_axis(each, -1, axis) for each in (signed(values), b.cast(places, DType.INT64))]
+
+
 def _cumulative_sum(call: Call) -> Tensor:
     x, (axis,) = call.input(0), call.required("axis", 1)
     flags = {flag: bool(call.get(flag, 0)) for flag in ("exclusive", "reverse")}
@@ -75,4 +89,5 @@ OPERATORS: dict[str, Translator] = {
     "ReduceProd": _plain("REDUCE_PROD"),
     "ReduceSum": _plain("SUM"),
     "ReduceSumSquare": partial(_reduction, lambda b, reduce, x: reduce("SUM", b.emit("MUL", x, x))),
+    "TopK": _top_k,
 }
