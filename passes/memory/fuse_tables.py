@@ -1,7 +1,8 @@
 """Merges elementwise tasks that together lead from one byte to one byte into a single table lookup.
 
 The values on the way may be of any type, and may fork and join: DEQUANTIZE, SQRT, QUANTIZE becomes one table, and so
-does x * LOGISTIC(x). Only tensors that nothing else reads disappear, and the merged task gives the same bytes.
+does x * LOGISTIC(x). Only tensors that nothing else reads disappear. The merged task gives the bytes that the others
+give with a C library that rounds correctly.
 """
 
 from collections import defaultdict

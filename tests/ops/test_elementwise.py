@@ -291,6 +291,18 @@ def test_a_chain_from_byte_to_byte_is_one_table():
     assert (kernels(plan), plan.arena_bytes) == (["lookup"], 315)
 
 
+@pytest.mark.parametrize("op", ["ELU", "LOGISTIC", "TANH", "GELU", "POW"])
+def test_a_function_that_the_converter_left_in_float_is_one_table(op):
+    b = Builder()
+    for scale in b.rng.uniform(0.005, 0.2, 12):
+        real = b.op("DEQUANTIZE", [b.input((256,), scale=scale, zero_point=-5)], b.tensor((256,), "float32"))
+        result = b.op(op, [real, np.float32([3])] if op == "POW" else [real])
+        b.op("QUANTIZE", [result], b.tensor((256,), "int8", b.rng.uniform(0.004, 0.03), -70))
+    every_value = [np.arange(-128, 128, dtype=np.int8)] * 12
+    judge = "litert" if op in ("GELU", "POW") else "tflm"
+    assert set(kernels(assert_matches(b.build(), judge, inputs=[every_value]))) == {"lookup"}
+
+
 def test_swish_is_one_table():
     b = Builder()
     x = b.op("RELU", [b.input(IMAGE)], b.tensor(IMAGE, scale=0.05, zero_point=-20))

@@ -4,7 +4,7 @@ Shapes and folding come from the operators' own definitions, so shape arithmetic
 """
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import Any
@@ -16,7 +16,6 @@ from planner.ir import limits
 from planner.ir.errors import InputError
 from planner.ir.graph import Array, DType, Graph, Node, Quantization, Shape, Tensor, show_shape
 from planner.ops import definitions
-from planner.ops.elementwise.activations import real_gelu
 from planner.ops.elementwise.formula import Elementwise
 
 Operand = Tensor | float
@@ -38,15 +37,6 @@ _OF_NOTHING = {
     "REDUCE_ALL": 1,
 }
 """What a reduction over an empty axis gives."""
-
-_FROM_THE_LIBRARY: dict[str, Callable[..., Array]] = {
-    "LOGISTIC": lambda _, x: 1 / (1 + np.exp(-x)),
-    "TANH": lambda _, x: np.tanh(x),
-    "ELU": lambda _, x: np.expm1(np.minimum(x, 0)) + np.maximum(x, 0),
-    "GELU": real_gelu,
-    "POW": lambda _, x, y: np.power(x, y),
-}
-"""Their definitions do not fold, since the device's C library has the last bit. ONNX does not prescribe that bit."""
 
 
 def constant(
@@ -131,8 +121,6 @@ class Builder:
         if made > max(sum(tensor.count for tensor in node.reads), FOLDED_INDICES if steers else FOLDED_ITEMS):
             return None
         self.shared.made_bytes.spend(sum(tensor.size_bytes for tensor in node.outputs))
-        if node.op in _FROM_THE_LIBRARY:
-            return [_FROM_THE_LIBRARY[node.op](node, *(values_of(tensor).astype(float) for tensor in node.reads))]
         op = definitions()[node.op]
         if isinstance(op, Elementwise) and made > FOLDED_ITEMS:  # it would decline to broadcast that far itself
             shape = node.output.shape

@@ -87,13 +87,24 @@ def _leaky_float(node: Node) -> Formula:
     return _simple(FloatOperation.LEAKY_RELU, lambda x: np.where(x > 0, x, x * f32(alpha)), alpha)
 
 
-def _library(name: str, exact: Curve | None = None) -> Builder:
-    """A float function from <math.h>. `exact` rounds it correctly, where good C libraries do too."""
-    return lambda node: FloatFunction(exact, name)
+def _library(name: str, curve: Curve) -> Builder:
+    """It needs a function of <math.h>, which `curve` rounds correctly. A C library may miss that in the last bit."""
+    return lambda node: FloatFunction(curve, name)
+
+
+def _logistic_float(x: Array) -> Array:
+    """TensorFlow Lite takes the limit at each end."""
+    exp = _precise(np.exp)
+    return np.select([x > f32(16.619047), x < -9], [f32(1), exp(x)], 1 / (1 + exp(-x)))
+
+
+def _elu_float(x: Array) -> Array:
+    return np.where(x < 0, _precise(np.expm1)(x), x)
 
 
 def _gelu_float(node: Node) -> Formula:
-    return _library("gelu_tanh" if node.options.get("approximate") else "gelu")(node)
+    name = "gelu_tanh" if node.options.get("approximate") else "gelu"
+    return FloatFunction(_precise(partial(_real_gelu, node)), name)
 
 
 def _sampled(curve: Curve, node: Node) -> Formula:
@@ -118,14 +129,14 @@ def _precise(function: Curve) -> Curve:
     return lambda x: function(x.astype(np.float64)).astype(f32)
 
 
-def real_gelu(node: Node, x: Array) -> Array:
+def _real_gelu(node: Node, x: Array) -> Array:
     if node.options.get("approximate"):
         return np.asarray(x / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))))
     return np.asarray(x / 2 * np.vectorize(math.erfc, otypes=[float])(-x / math.sqrt(2)))
 
 
 def _gelu(node: Node) -> Formula:
-    return _sampled(_precise(partial(real_gelu, node)), node)
+    return _sampled(_precise(partial(_real_gelu, node)), node)
 
 
 def _log(node: Node) -> Formula:
@@ -310,9 +321,9 @@ OPS = (
     _unary(
         "HARD_SWISH", lambda _: _simple(FloatOperation.HARD_SWISH, lambda x: x * np.clip(x + 3, 0, 6) / 6), _hard_swish
     ),
-    _unary("LOGISTIC", _library("logistic"), partial(_squash, False), QUANTIZED),
-    _unary("TANH", _library("tanh"), partial(_squash, True), QUANTIZED),
-    _unary("ELU", _library("elu"), partial(_sampled, _elu)),
+    _unary("LOGISTIC", _library("logistic", _logistic_float), partial(_squash, False), QUANTIZED),
+    _unary("TANH", _library("tanh", _precise(np.tanh)), partial(_squash, True), QUANTIZED),
+    _unary("ELU", _library("elu", _elu_float), partial(_sampled, _elu)),
     _unary("GELU", _gelu_float, _gelu, QUANTIZED),
     _unary("RSQRT", _library("rsqrt", lambda x: 1 / np.sqrt(x)), _rsqrt, QUANTIZED),
     _unary("SQUARE", lambda _: _simple(FloatOperation.SQUARE, np.square), partial(_sampled, np.square)),

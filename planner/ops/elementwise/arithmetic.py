@@ -125,7 +125,7 @@ def _binary(operation: Operation, on_scaled: Callable[[Node], Formula] | None, i
 
 def _power(node: Node) -> Formula:
     common_type(node, (DType.FLOAT32,), *node.reads, node.output)
-    return FloatFunction(None, "pow")
+    return FloatFunction(partial(np.power, dtype=np.float64), "pow")
 
 
 OPS = (

@@ -24,7 +24,7 @@ class Formula:
     """One that is of no subclass is only ever folded or made a table."""
 
     evaluate: Callable[..., Array | None] | None
-    """From stored inputs to stored outputs; None where only the device can tell, as with its C library's `sinf`."""
+    """From stored inputs to stored outputs; None where only a kernel computes them."""
 
 
 class Unchanged(Formula):
