@@ -8,6 +8,11 @@ from planner.ir.graph import Graph, Model, Shape
 
 
 class Source(Protocol):
+    @property
+    def size_bytes(self) -> int:
+        """Of its file, with any weights that lie beside it."""
+        ...
+
     def graph(self, shapes: Sequence[Shape], builtins_only: bool) -> Graph:
         """For inputs of those shapes. With `builtins_only` it does without arenaplan's own operators."""
         ...

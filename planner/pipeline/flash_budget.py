@@ -12,6 +12,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from passes.lower import lower
+from planner.frontends.open_model import OpenModel
 from planner.ir.graph import Model
 from planner.ir.limits import rows_in
 from planner.ir.program import Program
@@ -68,7 +69,9 @@ def within_flash(first: Compiled, models: Sequence[Model], progress: Progress) -
 
 
 def _file_bytes(model: Model) -> int:
-    """For another format, the constants stand for the file."""
+    """For a graph that has no file, the constants stand for one."""
+    if isinstance(model, OpenModel):
+        return model.source.size_bytes
     if model.flatbuffer:
         return len(model.flatbuffer)
     constants = {tensor for graph in model.graph.walk() for node in graph.nodes for tensor in node.reads}

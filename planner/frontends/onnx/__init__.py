@@ -28,6 +28,10 @@ from planner.ir.graph import Graph, Shape
 class OnnxSource:
     file: File
 
+    @property
+    def size_bytes(self) -> int:
+        return self.file.proto.ByteSize()
+
     def graph(self, shapes: Sequence[Shape], builtins_only: bool) -> Graph:
         """For inputs of those shapes. With `builtins_only` it has no operator that TFLite Micro lacks, if it can."""
         body, b = self.file.body, Builder(Shared(builtins_only))

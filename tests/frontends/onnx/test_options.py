@@ -10,6 +10,7 @@ import planner
 from planner.frontends.onnx import integer_operators
 from planner.frontends.onnx.integer_layers import integer_layer
 from planner.frontends.onnx.operators import windows
+from planner.pipeline import flash_budget
 from tests.frontends.onnx.models import Net, assert_matches_onnxruntime, random_inputs, run_onnxruntime
 from tests.frontends.onnx.random_models import quantized, random_model
 from tests.support import assert_same, run_plan, run_tflm
@@ -57,6 +58,18 @@ def test_quantize_reports_how_far_the_held_out_samples_moved(opset):
 def test_quantize_refuses_what_it_cannot_use(source, samples, words):
     with pytest.raises(planner.InputError, match=words):
         planner.plan(source, quantize=samples)
+
+
+def test_without_a_flash_budget_the_whole_file_sets_one(monkeypatch):
+    net = Net()
+    weights = net.DequantizeLinear(np.sign(net.random(64, 256)).astype(np.int8), np.float32(0.01))
+    rounded = net.DequantizeLinear(net.QuantizeLinear(net.input([1, 256]), 0.05, np.int8(0)), 0.05, np.int8(0))
+    file = net.build(net.QuantizeLinear(net.Gemm(rounded, weights, transB=1), 0.02, np.int8(0)))
+    options = {"cpu": "cortex-m4", "arena": "16k"}
+    ample_bytes = planner.plan(file, **options).summary.flash_bytes
+    for spare_bytes in (0, -1):
+        monkeypatch.setattr(flash_budget, "CODE_ALLOWANCE_BYTES", ample_bytes + spare_bytes - len(file))
+        assert (planner.plan(file, **options).summary.flash_bytes == ample_bytes) == (spare_bytes == 0)
 
 
 @pytest.mark.parametrize("lowest", [-np.inf, -1e9, -1e4])
